@@ -1,0 +1,28 @@
+"""One file for each kind of column. Nothing outside this package branches on kind."""
+
+from typing import Annotated
+
+from pydantic import Field as Tagged
+
+from rowmint.columns.base import UNKNOWN, Column, Draw, Field, Name, Observed
+from rowmint.columns.category import Category
+from rowmint.columns.datetime import Datetime
+from rowmint.columns.identifier import Identifier
+from rowmint.columns.number import Number
+from rowmint.columns.personal import Personal
+from rowmint.columns.safety import RARE_BELOW, Safety
+from rowmint.columns.text import Text
+
+AnyColumn = Annotated[Personal | Identifier | Datetime | Number | Text | Category, Tagged(discriminator="kind")]
+
+# A column is of the first kind that claims it.
+KINDS: dict[str, type[Column]] = {
+    "personal": Personal,
+    "identifier": Identifier,
+    "datetime": Datetime,
+    "number": Number,
+    "text": Text,
+    "category": Category,
+}
+
+__all__ = ["KINDS", "RARE_BELOW", "UNKNOWN", "AnyColumn", "Column", "Draw", "Field", "Name", "Observed", "Safety"]

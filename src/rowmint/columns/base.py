@@ -1,0 +1,189 @@
+"""What every kind of column does: recognise, protect, encode and restore its own values."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from rowmint.columns.forms import AnyForm, unwrap
+from rowmint.columns.forms.infer import READERS
+from rowmint.columns.safety import Safety
+
+Name = str | int | float
+UNKNOWN = -1  # the code of a cell that the model is not told
+
+
+@dataclass(frozen=True)
+class Field:
+    """One integer code in each row. Engines see a table as fields and nothing else."""
+
+    name: str
+    size: int
+    labels: Callable[[], list[str]]  # the words for each code
+    bounds: np.ndarray | None = None  # if codes are ordered, the range of each; a code past these is "missing"
+
+
+@dataclass(frozen=True)
+class Draw:
+    """What a column needs to turn codes into values."""
+
+    rng: np.random.Generator
+    key: int = 0  # the same for every batch of one output
+    start: int = 0  # the place of the batch's first row in that output
+
+
+@dataclass
+class Observed:
+    """A real column, as evidence for its kind."""
+
+    name: Name
+    form: AnyForm
+    values: pd.Series  # plain
+    dtype: Any  # the caller's
+    is_target: bool = False
+
+    @cached_property
+    def present(self) -> pd.Series:
+        return self.values.dropna()
+
+    @cached_property
+    def distinct(self) -> pd.Series:
+        return pd.Series(self.present.unique(), dtype=self.values.dtype)
+
+    @cached_property
+    def examples(self) -> list[str]:
+        """Some of the distinct values, as text."""
+        return self.distinct.iloc[:: len(self.distinct) // 300 + 1].astype("str").str.strip().tolist()
+
+    @cached_property
+    def header(self) -> list[str]:
+        """The name's whole words: `hostName`, `host_name` and `Host Name` are alike."""
+        return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(self.name)).lower())
+
+    @property
+    def is_text(self) -> bool:
+        return self.form.type == "text"
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return self.form.type == "number" and bool((self.distinct % 1 == 0).all())
+
+    @property
+    def uniqueness(self) -> float:
+        return len(self.distinct) / max(1, len(self.present))
+
+    def share(self, test: Callable[[str], object]) -> float:
+        """The share of the examples that pass a test."""
+        return sum(bool(test(example)) for example in self.examples) / max(1, len(self.examples))
+
+
+class Column(BaseModel):
+    readers: ClassVar[Sequence[Any]] = READERS  # the forms that text may take when the user names this kind
+    invented: ClassVar[bool] = False  # engines learn only whether a value is present
+
+    kind: str
+    name: Name
+    form: AnyForm
+    has_missing: bool
+    categorical: bool = False  # the caller holds a pandas categorical
+    reason: str = ""  # why it is of this kind
+    protection: str = ""  # what is done to its values
+
+    @classmethod
+    def claim(cls, seen: Observed) -> str | None:
+        """The reason that a column is of this kind, or None to leave it to the next kind."""
+        raise NotImplementedError
+
+    @classmethod
+    def can_hold(cls, seen: Observed) -> bool:
+        """Whether a user may give the column this kind."""
+        return True
+
+    @classmethod
+    def tells_people_apart(cls, seen: Observed) -> bool:
+        return False
+
+    @classmethod
+    def fit(cls, seen: Observed, safety: Safety) -> Self:
+        shared = {"name": seen.name, "form": seen.form, "has_missing": seen.values.hasnans}
+        learnt = cls._learn(seen, safety.rows(seen.values.notna().to_numpy()))
+        return cls(**shared, categorical=isinstance(seen.dtype, pd.CategoricalDtype), **learnt)
+
+    @classmethod
+    def _learn(cls, seen: Observed, safety: Safety) -> dict[str, Any]:
+        """The kind's own attributes, from the values that are present."""
+        raise NotImplementedError
+
+    def _fields(self) -> list[Field]:
+        """The fields of a value that is present."""
+        raise NotImplementedError
+
+    def _encode(self, values: pd.Series) -> list[np.ndarray]:
+        raise NotImplementedError
+
+    def _decode(self, codes: np.ndarray, draw: Draw) -> pd.Series:
+        raise NotImplementedError
+
+    def _typical(self, chances: list[np.ndarray], draw: Draw) -> pd.Series:
+        return self._decode(np.stack([each.argmax(1) for each in chances], 1), draw)
+
+    def permits(self, values: pd.Series) -> np.ndarray:
+        """Whether values that a rule has computed are safe to write."""
+        return np.ones(len(values), bool)
+
+    def conform(self, values: pd.Series) -> pd.Series:
+        """Values that a rule has computed, at the column's precision."""
+        return values
+
+    @property
+    def precision(self) -> float | None:
+        """The smallest step between values (0 for any), or None if they are no quantity."""
+        return None
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        """A missing value is one more code in each field."""
+
+        def with_missing(field: Field) -> Field:
+            return Field(field.name, field.size + 1, lambda: [*field.labels(), "missing"], field.bounds)
+
+        return [with_missing(field) if self.has_missing else field for field in self._fields()]
+
+    def parse(self, raw: pd.Series) -> pd.Series:
+        return parse(self.form, raw)
+
+    def encode(self, values: pd.Series) -> np.ndarray:
+        """Plain values as one column of codes for each field."""
+        codes = np.full((len(values), len(self.fields)), UNKNOWN, np.int32)
+        present = values.notna().to_numpy()
+        if self.has_missing:
+            codes[:] = [field.size - 1 for field in self.fields]
+        if present.any():
+            codes[present] = np.stack(self._encode(values[present]), 1)
+        return codes
+
+    def decode(self, codes: np.ndarray, draw: Draw) -> pd.Series:
+        if not self.has_missing:
+            return self._decode(codes, draw)
+        missing = np.array([field.size - 1 for field in self.fields])
+        return self._decode(np.where(codes == missing, 0, codes), draw).mask(codes[:, 0] == missing[0])
+
+    def typical(self, chances: list[np.ndarray], draw: Draw) -> pd.Series:
+        """The best single guess at a value that is present, from the chances of each field's codes."""
+        chances = [each[:, : max(1, each.shape[1] - self.has_missing)] + 1e-30 for each in chances]
+        return self._typical([each / each.sum(1, keepdims=True) for each in chances], draw)
+
+    def restore(self, values: pd.Series) -> pd.Series:
+        restored = self.form.restore(values)
+        return restored.astype("category") if self.categorical else restored
+
+
+def parse(form: AnyForm, raw: pd.Series) -> pd.Series:
+    """Plain values, in which an infinity is missing."""
+    values = form.parse(unwrap(raw).reset_index(drop=True))
+    return values.mask(np.isinf(values)) if values.dtype == "float64" else values

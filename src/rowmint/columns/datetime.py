@@ -1,0 +1,146 @@
+"""Dates, timestamps, times of day and durations."""
+
+import calendar
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from rowmint.columns.base import Column, Draw, Field, Observed
+from rowmint.columns.forms import ClockForm, DateForm
+from rowmint.columns.forms.clocks import DAY
+from rowmint.columns.number import extremes_note
+from rowmint.columns.safety import Safety
+from rowmint.columns.scale import Scale
+
+Unit = Literal["microsecond", "day", "month", "month end"]
+THURSDAY = 3  # the weekday of 1 January 1970
+
+
+class Datetime(Column):
+    """A place on the timeline and, where bins would blur them, the weekday and the time of day."""
+
+    readers = [DateForm, ClockForm]
+
+    kind: Literal["datetime"] = "datetime"
+    unit: Unit
+    timeline: Scale
+    weekdays: list[int] = []  # those that occur, if they are a field
+    clock: Scale | None = None
+    limits: tuple[int, int]
+
+    @classmethod
+    def can_hold(cls, seen: Observed) -> bool:
+        return seen.form.type in ("date", "clock") and not seen.present.empty
+
+    @classmethod
+    def claim(cls, seen: Observed) -> str | None:
+        if not cls.can_hold(seen) or isinstance(seen.dtype, pd.CategoricalDtype):
+            return None
+        return "every value is a " + ("date" if seen.form.type == "date" else "time of day or a duration")
+
+    @classmethod
+    def _learn(cls, seen: Observed, safety: Safety) -> dict[str, Any]:
+        local = _to_local(seen.form, seen.present)
+        unit = _unit_of(local) if seen.form.type == "date" else "microsecond"
+        timeline = Scale.fit(_integers(_count(local, unit)), safety)
+        learnt = {"unit": unit, "timeline": timeline, "protection": extremes_note(timeline.trimmed)}
+        first, last = _start(timeline.limits.to_numpy("int64"), unit)
+        if unit == "day" and (timeline.bounds[:, 0] < timeline.bounds[:, 1]).any():
+            learnt["weekdays"] = np.unique(_weekday(local // DAY)).tolist()
+        if unit == "day" and (local % DAY).any():
+            learnt["clock"] = Scale.fit(_integers(local % DAY), safety)
+            last += DAY - 1
+        return learnt | {"limits": _from_local(seen.form, np.array([first, last])).tolist()}
+
+    def _fields(self) -> list[Field]:
+        def middles(scale: Scale) -> np.ndarray:
+            return scale.decode(np.arange(scale.size), np.full(scale.size, 0.5)).to_numpy("int64")
+
+        def dates() -> list[str]:
+            return self.form.words(_from_local(self.form, _start(middles(self.timeline), self.unit))).tolist()
+
+        fields = [Field(str(self.name), self.timeline.size, dates, self.timeline.bounds)]
+        if self.weekdays:
+            names = [calendar.day_name[day] for day in self.weekdays]
+            fields.append(Field(f"{self.name} weekday", len(names), lambda: names))
+        if clock := self.clock:
+            times = ClockForm(dtype="str").words(_integers(middles(clock))).tolist()
+            fields.append(Field(f"{self.name} time", clock.size, lambda: times, clock.bounds))
+        return fields
+
+    def _encode(self, values: pd.Series) -> list[np.ndarray]:
+        local = _to_local(self.form, values)
+        codes = [self.timeline.encode(_integers(_count(local, self.unit)))]
+        if self.weekdays:
+            codes.append(pd.Index(self.weekdays).get_indexer(_weekday(local // DAY)))
+        if self.clock:
+            codes.append(self.clock.encode(_integers(local % DAY)))
+        return codes
+
+    def _decode(self, codes: np.ndarray, draw: Draw) -> pd.Series:
+        counts = self.timeline.decode(codes[:, 0], draw.rng.random(len(codes))).to_numpy("int64")
+        if self.weekdays:
+            first, last = self.timeline.limits
+            moved = counts + (np.array(self.weekdays)[codes[:, 1]] - _weekday(counts) + 3) % 7 - 3
+            moved += 7 * (moved < first) - 7 * (moved > last)
+            low, high = self.timeline.bounds[codes[:, 0]].T
+            counts = np.where((low < high) & (moved >= first) & (moved <= last), moved, counts)
+        clock = self.clock and self.clock.decode(codes[:, -1], draw.rng.random(len(codes))).to_numpy("int64")
+        return _from_local(self.form, _start(counts, self.unit) + (0 if clock is None else clock))
+
+    def _typical(self, chances: list[np.ndarray], draw: Draw) -> pd.Series:
+        middle = self.timeline.encode(self.timeline.mean(chances[0]))
+        return self._decode(np.stack([middle, *(each.argmax(1) for each in chances[1:])], 1), draw)
+
+    def permits(self, values: pd.Series) -> np.ndarray:
+        allowed = values.between(*self.limits).to_numpy(bool, na_value=False, copy=True)
+        if self.weekdays:
+            allowed[allowed] = np.isin(_weekday(_to_local(self.form, values[allowed]) // DAY), self.weekdays)
+        return allowed
+
+    def conform(self, values: pd.Series) -> pd.Series:
+        return values if values.dtype.kind == "i" else values.round().astype("Int64")
+
+    @property
+    def precision(self) -> float:
+        return 1
+
+
+def _integers(numbers: np.ndarray) -> pd.Series:
+    return pd.Series(pd.array(numbers))
+
+
+def _to_local(form: object, values: pd.Series) -> np.ndarray:
+    return (form.to_local(values) if isinstance(form, DateForm) else values).to_numpy("int64")
+
+
+def _from_local(form: object, local: np.ndarray) -> pd.Series:
+    return form.from_local(_integers(local)) if isinstance(form, DateForm) else _integers(local)
+
+
+def _weekday(days: np.ndarray) -> np.ndarray:
+    return (days + THURSDAY) % 7
+
+
+def _unit_of(local: np.ndarray) -> Unit:
+    units: tuple[Unit, ...] = ("month", "month end")
+    for unit in units:
+        if (_start(_count(local, unit), unit) == local).all():
+            return unit
+    return "day" if np.ptp(local) >= 7 * DAY or not (local % DAY).any() else "microsecond"
+
+
+def _count(local: np.ndarray, unit: Unit) -> np.ndarray:
+    """Whole units since 1970."""
+    if unit.startswith("month"):
+        return local.view("datetime64[us]").astype("datetime64[M]").view("int64")
+    return local // DAY if unit == "day" else local
+
+
+def _start(counts: np.ndarray, unit: Unit) -> np.ndarray:
+    """The inverse of `_count`."""
+    if unit.startswith("month"):
+        end = unit == "month end"
+        return (counts + end).view("datetime64[M]").astype("datetime64[us]").view("int64") - end * DAY
+    return counts * DAY if unit == "day" else counts

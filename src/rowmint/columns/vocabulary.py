@@ -1,0 +1,39 @@
+"""The words by which headers tell what a column holds, and the words that invented values are made of."""
+
+from functools import cache
+from importlib import import_module
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+PEOPLE = _words(
+    "person people user customer cust client patient member employee emp staff student pupil teacher host guest owner "
+    "passenger driver doctor physician nurse agent manager author contact applicant subject participant respondent "
+    "donor buyer seller sender payee payer tenant borrower player visitor subscriber holder cardholder account "
+    "household salesperson rep spouse mother father guardian officer reviewer assignee"
+)
+THINGS = _words(
+    "product item article sku movie film book song track game store shop branch warehouse category type class status "
+    "group brand model make country county city town state region province district zone area location site station "
+    "department dept team school course campaign channel plan project company bank currency language file day month "
+    "event drug species breed airport hospital supplier vendor"
+)
+IDENTIFIERS = _words("id uuid guid identifier key pk mrn")
+NUMBERED = _words("no nr num number code ref reference serial token hash index")
+MEASURES = _words(
+    "year age day week month date time timestamp epoch amount price cost total count value score salary income rank of"
+)
+
+
+@cache
+def faker_words(provider: str, attribute: str, locale: str = "en_US") -> list[str]:
+    """One of Faker's word lists."""
+    return list(dict.fromkeys(getattr(import_module(f"faker.providers.{provider}.{locale}").Provider, attribute)))
+
+
+@cache
+def known_names(attribute: str) -> frozenset[str]:
+    locales = ("en_US", "en_GB", "en_IN", "de_DE", "fr_FR", "es_ES", "it_IT", "pt_BR", "nl_NL", "pl_PL", "tr_TR")
+    return frozenset(name.lower() for locale in locales for name in faker_words("person", attribute, locale))

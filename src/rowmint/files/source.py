@@ -1,0 +1,95 @@
+"""Any table that a user may hand over, as batches of rows."""
+
+import csv
+import lzma
+import os
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from python_calamine import CalamineError
+
+from rowmint.errors import RowmintError, unknown
+from rowmint.files import delimited, typed, workbook
+from rowmint.files.formats import Style, format_of
+
+MAX_COLUMNS = 2_000
+DAMAGE = (OSError, EOFError, csv.Error, zlib.error, lzma.LZMAError, pa.ArrowException, CalamineError)
+
+TableLike = Any  # a path, a DataFrame, a two-dimensional array, or anything that Arrow can stream, such as polars
+
+
+class Reading(TypedDict, total=False):
+    """Answers to what a file leaves open."""
+
+    encoding: str | None
+    sheet: str | int | None
+    decimal: Literal[".", ","] | None
+    day_first: bool | None
+
+
+class Source:
+    """A table that can be read more than once."""
+
+    def __init__(self, table: TableLike, **reading: Unpack[Reading]) -> None:
+        for option in reading.keys() - Reading.__annotations__.keys():
+            raise unknown("reading option", option, Reading.__annotations__)
+        self.reading, self.style = reading, Style()
+        self.path = Path(table).expanduser() if isinstance(table, str | os.PathLike) else None
+        self.frame = None if self.path else _as_frame(table)
+        if self.path and not self.path.exists():
+            raise RowmintError(f"There is no file {self.path}. Check the path.")
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the cells are text that stands for typed values."""
+        return self.path is not None and format_of(self.path) not in ("parquet", "jsonl")
+
+    def batches(self) -> Iterator[pd.DataFrame]:
+        for batch in [self.frame] if self.path is None else self._read(self.path):
+            if batch.shape[1] > MAX_COLUMNS:
+                raise RowmintError(f"The table has {batch.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
+            for name in batch.columns[batch.columns.astype("str").duplicated()]:
+                raise RowmintError(f"The column name {name!r} is used twice. Give each column its own name.")
+            yield batch
+
+    def whole(self) -> pd.DataFrame:
+        if self.path is None:
+            return next(self.batches())
+        return pd.concat(list(self.batches()) or [pd.DataFrame()], ignore_index=True)
+
+    def _read(self, path: Path) -> Iterator[pd.DataFrame]:
+        encoding = self.reading.get("encoding")
+        try:
+            match format_of(path):
+                case "parquet":
+                    yield from typed.read_parquet(path)
+                case "jsonl":
+                    yield from typed.read_jsonl(path, encoding)
+                case "workbook":
+                    yield from workbook.read(path, self.reading.get("sheet"))
+                case _:
+                    self.style, batches = delimited.read(path, encoding)
+                    yield from batches
+        except (UnicodeError, LookupError) as error:
+            raise RowmintError(f"Cannot read {path}: {error}. Name its encoding with --encoding.") from error
+        except (RowmintError, *DAMAGE) as error:
+            reason = " ".join(str(error).split()).rstrip(".")
+            hint = " Name its encoding with --encoding." if "UTF8" in reason else ""
+            raise RowmintError(f"Cannot read {path}: {reason}.{hint}") from error
+
+
+def _as_frame(table: TableLike) -> pd.DataFrame:
+    if isinstance(table, pd.DataFrame):
+        if isinstance(table.columns, pd.MultiIndex):
+            raise RowmintError("The table has several levels of column names. Flatten them to one.")
+        return table
+    if hasattr(table, "__arrow_c_stream__") and not isinstance(table, pd.Series):
+        return typed.from_arrow(pa.table(table))
+    if isinstance(table, np.ndarray) and table.ndim == 2:
+        return pd.DataFrame(table)
+    raise RowmintError(f"Expected a path, a DataFrame, or a polars or Arrow table; got {type(table).__name__}.")
