@@ -1,1 +1,50 @@
+"""Turn a real table into a synthetic one that looks the same, trains models as well and gives away no real row."""
 
+import os
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rowmint.engines.options import Compact, MeTGAN, PredLLM
+    from rowmint.errors import RowmintError
+    from rowmint.inspection import inspect, read_table
+    from rowmint.oversampler import Oversampler
+    from rowmint.report import Evaluation, evaluate
+    from rowmint.synthesizer import Synthesizer, load
+
+__all__ = [
+    "Compact",
+    "Evaluation",
+    "MeTGAN",
+    "Oversampler",
+    "PredLLM",
+    "RowmintError",
+    "Synthesizer",
+    "evaluate",
+    "inspect",
+    "load",
+    "read_table",
+]
+
+# By default OpenMP's idle threads spin for so long that training slows tenfold when another program wants a core.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+
+# Each name is imported on first use, so that `rowmint --help` and evaluation never load torch.
+_HOMES = {
+    **dict.fromkeys(["Compact", "MeTGAN", "PredLLM"], "engines.options"),
+    **dict.fromkeys(["Evaluation", "evaluate"], "report"),
+    **dict.fromkeys(["Synthesizer", "load"], "synthesizer"),
+    **dict.fromkeys(["inspect", "read_table"], "inspection"),
+    "Oversampler": "oversampler",
+    "RowmintError": "errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rowmint' has no attribute {name!r}")
+    return resolve_name(f"rowmint.{_HOMES[name]}:{name}")
+
+
+def __dir__() -> list[str]:
+    return __all__

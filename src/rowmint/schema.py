@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns import AnyColumn, Column, Field, Name
+from rowmint.columns import AnyColumn, Column, Field, Name, Safety
 from rowmint.columns.infer import fit_columns
 from rowmint.errors import RowmintError, unknown
 from rowmint.files import Source, Style
@@ -28,20 +29,20 @@ class Schema(BaseModel):
     @classmethod
     def fit(
         cls, table: pd.DataFrame, source: Source, kinds: Mapping[Name, str], target: Name | None, protect: bool
-    ) -> tuple["Schema", Values]:
+    ) -> tuple["Schema", Values, Safety]:
         if table.empty:
             raise RowmintError("The table is empty. Give one with a header and some rows.")
         if len(table) < MIN_ROWS:
             raise RowmintError(f"The table has {len(table)} rows, too few to protect. It needs at least {MIN_ROWS}.")
         target = None if target is None else find_name(target, table.columns)
         kinds = {find_name(name, table.columns): kind for name, kind in kinds.items()}
-        columns, values = fit_columns(table, source, kinds, target, protect)
+        columns, values, safety = fit_columns(table, source, kinds, target, protect)
         schema = cls.model_validate({"columns": columns, "target": target, "rows": len(table), "style": source.style})
         for column, plain in zip(columns, values):
             if column.name == target and (column.invented or plain.isna().all()):
                 why = "has no values" if plain.isna().all() else f"is {column.kind}, so its values are invented"
                 raise RowmintError(f"The target {target!r} {why}. Choose another, or set its kind with --column.")
-        return schema, {column.name: plain for column, plain in zip(columns, values)}
+        return schema, {column.name: plain for column, plain in zip(columns, values)}, safety
 
     @cached_property
     def by_name(self) -> dict[Name, Column]:
@@ -60,6 +61,8 @@ class Schema(BaseModel):
         return {name: slice(end - len(column.fields), end) for (name, column), end in zip(self.by_name.items(), ends)}
 
     def column(self, name: Name) -> Column:
+        if name in self.by_name:
+            return self.by_name[name]
         return self.by_name[find_name(name, [column.name for column in self.columns])]
 
     def with_helpers(self, helpers: Iterable[Column]) -> "Schema":
@@ -75,11 +78,13 @@ class Schema(BaseModel):
         return np.hstack([column.encode(values[name]).astype(dtype) for name, column in self.by_name.items()])
 
 
-def find_name(name: Name, names: Iterable[Name]) -> Name:
+def find_name(name: Name, names: Iterable[Name], required: bool = True) -> Any:
     """A column's own name. The command line cannot tell 3 from "3", and padding and letter case are forgiven."""
     names = list(names)
     for simplify in (str, lambda each: str(each).strip().lower()):
         matches = [each for each in names if simplify(each) == simplify(name)]
         if len(matches) == 1:
             return matches[0].item() if isinstance(matches[0], np.generic) else matches[0]
-    raise unknown("column", name, names)
+    if required:
+        raise unknown("column", name, names)
+    return None

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns.forms import AnyForm, unwrap
+from rowmint.columns.forms import AnyForm, Habits, Unreadable, infer_form, unwrap
 from rowmint.columns.forms.infer import READERS
 from rowmint.columns.safety import Safety
 
@@ -140,6 +140,15 @@ class Column(BaseModel):
         """Values that a rule has computed, at the column's precision."""
         return values
 
+    def extent(self) -> str:
+        """A few words on the values that the column can take."""
+        return "it is " + ("sometimes" if self.has_missing else "never") + " missing"
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether each code stands for just one value."""
+        return False
+
     @property
     def precision(self) -> float | None:
         """The smallest step between values (0 for any), or None if they are no quantity."""
@@ -155,7 +164,14 @@ class Column(BaseModel):
         return [with_missing(field) if self.has_missing else field for field in self._fields()]
 
     def parse(self, raw: pd.Series) -> pd.Series:
-        return parse(self.form, raw)
+        """Plain values from another table, which may spell them in its own way."""
+        try:
+            return parse(self.form, raw)
+        except Unreadable:
+            own = infer_form(raw, Habits(), from_file=True)
+            if own.type != self.form.type:
+                raise
+            return parse(own, raw)
 
     def encode(self, values: pd.Series) -> np.ndarray:
         """Plain values as one column of codes for each field."""

@@ -120,6 +120,14 @@ class Category(Column):
     def permits(self, values: pd.Series) -> np.ndarray:
         return values.isin(self._labels).to_numpy(bool)
 
+    def extent(self) -> str:
+        some = ", ".join(map(repr, self._words[:12])) + ", ..." * (len(self._words) > 12)
+        return f"its values are {some or 'none'}, and {super().extent()}"
+
+    @property
+    def is_listed(self) -> bool:
+        return not self.masks
+
     def restore(self, values: pd.Series) -> pd.Series:
         if not self.categorical:
             return super().restore(values)
@@ -135,7 +143,12 @@ def _is_code(seen: Observed) -> bool:
         return False
     if not seen.is_text:
         return seen.is_whole and not seen.present.empty and seen.present.abs().max() < 1e18
-    return seen.share(lambda word: re.search(r"\d", word) and not re.search("[a-z]{3}|@", word) and len(word) <= MAX_LENGTH) > 0.8
+    return (
+        seen.share(
+            lambda word: re.search(r"\d", word) and not re.search("[a-z]{3}|@", word) and len(word) <= MAX_LENGTH
+        )
+        > 0.8
+    )
 
 
 def _as_text(values: pd.Series) -> pd.Series:

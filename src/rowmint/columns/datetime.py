@@ -102,6 +102,10 @@ class Datetime(Column):
     def conform(self, values: pd.Series) -> pd.Series:
         return values if values.dtype.kind == "i" else values.round().astype("Int64")
 
+    def extent(self) -> str:
+        first, last = self.form.words(_integers(np.array(self.limits)))
+        return f"its values run from {first} to {last}, and {super().extent()}"
+
     @property
     def precision(self) -> float:
         return 1

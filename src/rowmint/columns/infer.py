@@ -29,13 +29,15 @@ def typed_table(source: Source) -> pd.DataFrame:
 
 def fit_columns(
     table: pd.DataFrame, source: Source, kinds: Mapping[Name, str], target: Name | None, protect: bool
-) -> tuple[list[Column], list[pd.Series]]:
-    """Each column, fitted, and its plain values."""
+) -> tuple[list[Column], list[pd.Series], Safety]:
+    """Each column, fitted; its plain values; and the protection that it was fitted under."""
     habits = habits_of(table, source)
     found = [_recognise(raw, habits, source.is_text, kinds.get(name), name == target) for name, raw in table.items()]
     if not protect:  # real values may be used again, unless that would break uniqueness
         found = [
-            (seen, Category, reason) if kind.invented and (kind, seen.uniqueness) != (Identifier, 1) else (seen, kind, reason)
+            (seen, Category, reason)
+            if kind.invented and (kind, seen.uniqueness) != (Identifier, 1)
+            else (seen, kind, reason)
             for seen, kind, reason in found
         ]
     people = {seen.name: _holders(seen) for seen, kind, _ in found if kind.tells_people_apart(seen)}
@@ -44,7 +46,7 @@ def fit_columns(
     _link_holders([(column, seen) for column, (seen, _, _) in zip(columns, found) if isinstance(column, Invented)])
     for column in columns:
         column.protection += "; rare values are counted by its people, not by rows" * (column.name in people)
-    return columns, [seen.values for seen, _, _ in found]
+    return columns, [seen.values for seen, _, _ in found], safety
 
 
 def _recognise(
@@ -62,7 +64,9 @@ def _recognise(
     if seen.present.empty:
         return seen, Category, Category.claim(seen)
     if not KINDS[asked].can_hold(seen):
-        raise RowmintError(f"The column {name!r} cannot be read as {asked}: not every value fits. Give it another kind.")
+        raise RowmintError(
+            f"The column {name!r} cannot be read as {asked}: not every value fits. Give it another kind."
+        )
     return seen, KINDS[asked], "as you asked"
 
 

@@ -13,11 +13,16 @@ MAX_LENGTH = 40
 
 
 def find_masks(codes: pd.Series, safety: Safety) -> list[Mask]:
-    """For the rare codes of some rows, the masks with the longest prefixes that enough people share."""
+    """For the rare codes of some rows, the masks with the longest prefixes that enough people share.
+
+    Two places stay free, since with one an invented code would often be a real one.
+    """
     masks: list[Mask] = []
     shapes, left = _shapes(codes), np.ones(len(codes), bool)
     for length in reversed(range(min(MAX_LENGTH, codes.str.len().max()))):
-        rows = np.flatnonzero(left & shapes.str[length:].str.contains("[91Aa]").to_numpy())
+        rows = np.flatnonzero(
+            left & shapes.str[length:].str.contains("[91Aa].*[91Aa]" if length else "[91Aa]").to_numpy()
+        )
         groups, keys = pd.factorize(_keys(codes.iloc[rows], shapes.iloc[rows], length))
         safe = safety.rows(rows).holders(groups, len(keys)) >= RARE_BELOW
         masks += [(key[:length], key[length + 1 :]) for key in keys[safe]]

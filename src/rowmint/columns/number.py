@@ -62,10 +62,17 @@ class Number(Column):
         numbers = pd.Series(values.to_numpy(float, na_value=np.nan), values.index)
         return numbers if self.scale.decimals is None else numbers.round(self.scale.decimals)
 
+    def extent(self) -> str:
+        return "its values run from {} to {}, and {}".format(*self.scale.limits, super().extent())
+
+    @property
+    def is_listed(self) -> bool:
+        return bool((self.scale.bounds[:, 0] == self.scale.bounds[:, 1]).all())
+
     @property
     def precision(self) -> float:
         return 0 if self.scale.decimals is None else 10.0**-self.scale.decimals
 
 
 def extremes_note(rows: int) -> str:
-    return f"the most extreme values ({rows:,} rows) are drawn in" if rows else ""
+    return "the most extreme values are drawn in" if rows else ""

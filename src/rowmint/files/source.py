@@ -38,16 +38,24 @@ class Source:
     def __init__(self, table: TableLike, **reading: Unpack[Reading]) -> None:
         for option in reading.keys() - Reading.__annotations__.keys():
             raise unknown("reading option", option, Reading.__annotations__)
+        if isinstance(table, Source):
+            vars(self).update(vars(table))
+            return
         self.reading, self.style = reading, Style()
         self.path = Path(table).expanduser() if isinstance(table, str | os.PathLike) else None
         self.frame = None if self.path else _as_frame(table)
+        # Whether the cells are text that stands for typed values.
+        self.is_text = self.path is not None and format_of(self.path) not in ("parquet", "jsonl")
         if self.path and not self.path.exists():
             raise RowmintError(f"There is no file {self.path}. Check the path.")
+        if reading.get("decimal") not in (None, ".", ","):
+            raise RowmintError(f"The decimal mark is '.' or ','; got {reading['decimal']!r}.")
 
-    @property
-    def is_text(self) -> bool:
-        """Whether the cells are text that stands for typed values."""
-        return self.path is not None and format_of(self.path) not in ("parquet", "jsonl")
+    def holding(self, rows: pd.DataFrame) -> "Source":
+        """Some rows that were read from this source, still known to be written as it is."""
+        part = Source(self)
+        part.path, part.frame = None, rows
+        return part
 
     def batches(self) -> Iterator[pd.DataFrame]:
         for batch in [self.frame] if self.path is None else self._read(self.path):

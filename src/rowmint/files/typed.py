@@ -23,7 +23,9 @@ def from_arrow(table: pa.Table) -> pd.DataFrame:
         column = table[name] if table.column_names.count(name) == 1 else None
         if column and column.null_count and (pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)):
             nullable = str(column.type).replace("uint", "UInt").replace("int", "Int").replace("bool", "boolean")
-            frame.isetitem(at, column.to_pandas(types_mapper={column.type: pd.api.types.pandas_dtype(nullable)}.get).array)
+            frame.isetitem(
+                at, column.to_pandas(types_mapper={column.type: pd.api.types.pandas_dtype(nullable)}.get).array
+            )
     return frame
 
 

@@ -41,7 +41,9 @@ class ClockForm(Form):
         words = self._without_blanks(raw.astype("str"))
         parts = words.str.extract(CLOCK)
         refuse_unread(words, parts.hours, "a time such as 14:30")
-        days, hours, minutes, seconds = (parts[unit].astype("Int64") for unit in ("days", "hours", "minutes", "seconds"))
+        days, hours, minutes, seconds = (
+            parts[unit].astype("Int64") for unit in ("days", "hours", "minutes", "seconds")
+        )
         hours = hours.mask(parts.half.notna(), hours % 12 + 12 * parts.half.str.lower().str.contains("p"))
         fraction = parts.fraction.fillna("").str[:6].str.ljust(6, "0").astype("Int64")
         clock = hours * HOUR + minutes * MINUTE + seconds.fillna(0) * SECOND + fraction

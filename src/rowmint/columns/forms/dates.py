@@ -24,7 +24,9 @@ DATES = [
 ]
 CLOCKS = ["%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p", "%I:%M%p"]
 FORMATS = DATES + [date + gap + clock for date in DATES for gap in (" ", "T", ", ") for clock in CLOCKS if "%d" in date]
-DATE_LIKE = r"(?:19|20)\d{6}(?:[T ].*)?|\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}.*|\d{4}[-/]\d\d|\d\d/\d{4}|.*[A-Za-z]{3}.*\d\d.*"
+DATE_LIKE = (
+    r"(?:19|20)\d{6}(?:[T ].*)?|\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}.*|\d{4}[-/]\d\d|\d\d/\d{4}|.*[A-Za-z]{3}.*\d\d.*"
+)
 MAX_FORMATS = 4
 
 

@@ -71,7 +71,9 @@ def infer_form(raw: pd.Series, habits: Habits, from_file: bool, readers: Sequenc
             return ClockForm(dtype=dtype, days=True)
         case "time":
             return ClockForm(dtype=dtype, holder="time")
-    if raw.dtype == object and any(isinstance(cell, list | dict | set | bytes) or hasattr(cell, "shape") and cell.shape for cell in present[:1000]):
+    if raw.dtype == object and any(
+        isinstance(cell, list | dict | set | bytes) or hasattr(cell, "shape") and cell.shape for cell in present[:1000]
+    ):
         raise RowmintError(f"The column {raw.name!r} holds lists, records or bytes. Flatten it or leave it out.")
     return _text_form(raw.astype("str"), dtype, habits, from_file, readers if holds_text(present) else [])
 

@@ -72,7 +72,9 @@ class NumberForm(Form):
             numbers = digits.astype("int64[pyarrow]").astype("Int64") if whole else digits.astype("double[pyarrow]")
             raw = pd.Series(numbers.array.take(codes, allow_fill=True), raw.index, name=raw.name)
         elif str(raw.dtype).lower().startswith(("float32", "float[")):
-            raw = raw.astype("float[pyarrow]").astype("string[pyarrow]").astype("double[pyarrow]")  # 0.1, not 0.100000001
+            raw = (
+                raw.astype("float[pyarrow]").astype("string[pyarrow]").astype("double[pyarrow]")
+            )  # 0.1, not 0.100000001
         if self.plain != "float64" and (raw.dtype.kind in "iu" or (raw.dropna() % 1 == 0).all()):
             return raw.astype(self.plain)
         return pd.Series(raw.to_numpy("float64", na_value=np.nan), raw.index, name=raw.name)

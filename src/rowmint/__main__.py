@@ -1,0 +1,3 @@
+from rowmint.cli import main
+
+main()

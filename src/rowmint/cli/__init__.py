@@ -1,0 +1,26 @@
+"""Arguments and display. Heavy libraries are imported inside the commands, so that --help answers at once."""
+
+import logging
+import signal
+import sys
+
+from typer.exceptions import TyperException
+
+from rowmint.cli.commands import app
+from rowmint.errors import Interrupted, RowmintError
+
+
+def main(arguments: list[str] | None = None) -> None:
+    log = logging.getLogger("rowmint")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind as on Ctrl-C, which removes partial files
+    try:
+        sys.exit(app(arguments, prog_name="rowmint", standalone_mode=False))
+    except RowmintError as error:
+        log.error("rowmint: %s", " ".join(str(error).splitlines()))
+        sys.exit(130 if isinstance(error, Interrupted) else 1)
+    except TyperException as error:
+        if message := error.format_message():
+            log.error("rowmint: %s See --help.", message.rstrip(".") + ".")
+        sys.exit(2)

@@ -1,0 +1,113 @@
+"""What every engine does. The base class sets constant fields aside and calls the engine's own methods."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pkgutil import resolve_name
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from rowmint.columns import Field
+from rowmint.engines.options import Options
+from rowmint.errors import RowmintError
+from rowmint.storage import Arrays
+from rowmint.training import Hardware, Run, seeded
+
+Settings = TypeVar("Settings", bound=Options)
+Wanted = dict[int, np.ndarray]  # for some fields, how far each code meets a condition, from 0 to 1
+
+MAX_HELD_BACK = 3000
+
+
+class Engine(ABC, Generic[Settings]):
+    batch_rows = 8192  # drawn at a time
+
+    def __init__(self, options: Settings, fields: Sequence[Field], has_label: bool, hardware: Hardware) -> None:
+        self.options, self.hardware, self._width = options, hardware, len(fields)
+        self._places = [at for at, field in enumerate(fields) if field.size > 1]
+        self.fields = [fields[at] for at in self._places]
+        self.label = len(self.fields) - 1 if has_label and fields[-1].size > 1 else None
+
+    @staticmethod
+    def of(options: Options, fields: Sequence[Field], has_label: bool, hardware: Hardware) -> "Engine[Any]":
+        return resolve_name(options.implementation)(options, fields, has_label, hardware)
+
+    def fit(self, codes: np.ndarray, run: Run) -> None:
+        if self.fields:
+            with seeded(run.rng(), self.hardware.device):
+                self._fit(codes[:, self._places], run)
+
+    def draw(self, rows: int, rng: np.random.Generator, wanted: Wanted | None = None) -> np.ndarray:
+        """New rows. Under a condition some may be turned down, so that fewer come back."""
+        if not self.fields or not rows:
+            return np.zeros((rows, self._width), np.int32)
+        wanted = self._own(wanted or {})
+        sizes = map(len, np.array_split(range(rows), -(-rows // self.batch_rows)))
+        return self._widen(np.concatenate([self._draw(size, rng, wanted) for size in sizes]))
+
+    def complete(self, known: np.ndarray, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:
+        """The same rows with each unknown code drawn from among the wanted ones."""
+        if not self.fields or not len(known):
+            return np.zeros_like(known)
+        return self._widen(
+            np.concatenate([self._complete(part, rng, self._own(wanted)) for part in self._batches(known)])
+        )
+
+    def chances(self, known: np.ndarray, field: int) -> np.ndarray:
+        """The chance of each code of one field, given the rows' known codes."""
+        if field not in self._places:
+            return np.ones((len(known), 1))
+        return np.concatenate([self._chances(part, self._places.index(field)) for part in self._batches(known)])
+
+    def save(self) -> tuple[dict[str, Any], Arrays]:
+        return self._save() if self.fields else ({}, {})
+
+    def load(self, document: dict[str, Any], arrays: Arrays) -> None:
+        if self.fields:
+            self._load(document, arrays)
+
+    @abstractmethod
+    def _fit(self, codes: np.ndarray, run: Run) -> None: ...
+
+    @abstractmethod
+    def _draw(self, rows: int, rng: np.random.Generator, wanted: Wanted) -> np.ndarray: ...
+
+    @abstractmethod
+    def _save(self) -> tuple[dict[str, Any], Arrays]: ...
+
+    @abstractmethod
+    def _load(self, document: dict[str, Any], arrays: Arrays) -> None: ...
+
+    def _complete(self, known: np.ndarray, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:
+        raise self._whole_rows_only()
+
+    def _chances(self, known: np.ndarray, field: int) -> np.ndarray:
+        raise self._whole_rows_only()
+
+    def _whole_rows_only(self) -> RowmintError:
+        return RowmintError(
+            f"The {self.options.name} engine draws whole rows, so it cannot complete, impute or predict. "
+            "Use where or balance, or fit the compact engine."
+        )
+
+    def _own(self, wanted: Wanted) -> Wanted:
+        return {self._places.index(at): weights for at, weights in wanted.items() if at in self._places}
+
+    def _batches(self, known: np.ndarray) -> list[np.ndarray]:
+        return np.array_split(known[:, self._places].astype(np.int64), max(1, -(-len(known) // self.batch_rows)))
+
+    def _widen(self, codes: np.ndarray) -> np.ndarray:
+        wide = np.zeros((len(codes), self._width), np.int32, order="F")
+        wide[:, self._places] = codes
+        return wide
+
+
+def hold_back(codes: np.ndarray, rng: np.random.Generator, share: float = 0.1) -> tuple[np.ndarray, np.ndarray]:
+    """Rows to train on, in random order, and rows to judge training by."""
+    held = int(np.clip(share * len(codes), 2, MAX_HELD_BACK))
+    shuffled = codes[rng.permutation(len(codes))]
+    return shuffled[held:], shuffled[:held]
+
+
+def count_codes(codes: np.ndarray, sizes: Sequence[int]) -> list[np.ndarray]:
+    return [np.bincount(column, minlength=size) for column, size in zip(codes.T, sizes)]

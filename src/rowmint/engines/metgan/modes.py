@@ -1,0 +1,72 @@
+"""Mode-specific normalisation: a number as one of a few modes, and an offset within it."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from rowmint.columns import Field
+
+SPIKE = 0.05  # a single value with this share of the rows is a mode of its own
+FIT_VALUES = 2000
+REACH = 4  # deviations on either side of a mode that offsets from -1 to 1 cover
+
+
+@dataclass
+class Modes:
+    mean: np.ndarray  # by mode
+    reach: np.ndarray
+    fixed: np.ndarray  # the code of a mode that is one value or "missing", or else -1
+    cuts: np.ndarray  # between the ordered codes
+
+    @classmethod
+    def fit(cls, field: Field, counts: np.ndarray, most: int, ranked: bool, rng: np.random.Generator) -> tuple["Modes", np.ndarray, np.ndarray]:
+        """The modes; and, for training, each code's range of values and its chance of each mode."""
+        from sklearn.mixture import BayesianGaussianMixture
+
+        assert field.bounds is not None
+        ordered, shares = len(field.bounds), counts / counts.sum()
+        ranges = np.zeros((field.size, 2))
+        ranges[:ordered] = _ranked(counts[:ordered]) if ranked else _standardised(field.bounds, counts[:ordered])
+        own = np.r_[(field.bounds[:, 0] == field.bounds[:, 1]) & (shares[:ordered] >= SPIKE), [True] * (field.size - ordered)].astype(bool)
+
+        weights = np.where(own, 0, counts + 1e-6) + 1e-12
+        values = rng.uniform(*ranges[rng.choice(field.size, FIT_VALUES, p=weights / weights.sum())].T)[:, None]
+        mixture = BayesianGaussianMixture(n_components=most, weight_concentration_prior=0.001, max_iter=40, random_state=0)
+        with warnings.catch_warnings(action="ignore"):  # the mixture need not have converged
+            mixture.fit(values)
+        kept = mixture.weights_ > 0.005
+        chances = mixture.predict_proba(ranges.mean(1, keepdims=True))[:, kept] + 1e-6
+        chances = np.c_[chances / chances.sum(1, keepdims=True) * ~own[:, None], np.eye(field.size)[:, own]]
+        modes = cls(
+            mean=np.r_[mixture.means_[kept, 0], ranges[own].mean(1)],
+            reach=np.r_[REACH * np.sqrt(mixture.covariances_[kept, 0, 0]), np.full(own.sum(), np.inf)],
+            fixed=np.r_[np.full(kept.sum(), -1), np.flatnonzero(own)],
+            cuts=(ranges[: ordered - 1, 1] + ranges[1:ordered, 0]) / 2,
+        )
+        return modes, ranges, chances
+
+    def codes(self, modes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        return np.where(self.fixed[modes] >= 0, self.fixed[modes], np.searchsorted(self.cuts, self._values(modes, offsets)))
+
+    def calibrate(self, modes: np.ndarray, offsets: np.ndarray, counts: np.ndarray) -> None:
+        """Move the cuts to where they part a generator's values as the real ones are parted."""
+        free = counts[: len(self.cuts) + 1] * ~np.isin(np.arange(len(self.cuts) + 1), self.fixed)
+        if free.any() and (loose := self.fixed[modes] < 0).any():
+            self.cuts = np.quantile(self._values(modes, offsets)[loose], free.cumsum()[:-1] / free.sum())
+
+    def _values(self, modes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        return self.mean[modes] + offsets * np.where(self.fixed < 0, self.reach, 0)[modes]
+
+
+def _standardised(bounds: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    middles = bounds.mean(1)
+    mean = np.average(middles, weights=counts + 1e-6)
+    return (bounds - mean) / np.sqrt(np.average((middles - mean) ** 2, weights=counts + 1e-6))
+
+
+def _ranked(counts: np.ndarray) -> np.ndarray:
+    """Ranges on a bell curve, where a long tail cannot crowd the other values together."""
+    edges = ndtri((np.r_[0, np.cumsum(counts + 1e-6)] + 1) / (counts.sum() + 2))
+    return np.c_[edges[:-1], edges[1:]]

@@ -1,0 +1,73 @@
+"""Figures, and the verdict that they add up to."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Verdict = Literal["pass", "warn", "fail", "unknown"]
+
+NO_HOLDOUT = "There is no holdout: give real rows that the generator never saw."
+
+
+class Undefined(Exception):
+    """A figure cannot be computed. The message says why."""
+
+
+@dataclass
+class Figure:
+    title: str
+    meaning: str
+    value: float | None = None
+    reference: float | None = None  # what real rows score in the synthetic rows' place
+    why: str | None = None  # the value or the reference is absent
+
+    @classmethod
+    def measure(cls, title: str, meaning: str, of: Callable[[Any], float], fake: Any, reference: Any) -> "Figure":
+        figure = cls(title, meaning, why=NO_HOLDOUT if reference is None else None)
+        try:
+            figure.value = _finite(of(fake))
+            figure.reference = None if reference is None else _finite(of(reference))
+        except Undefined as reason:
+            figure.why = str(reason)
+        return figure
+
+
+class Section:
+    """One of fidelity, utility and privacy."""
+
+    question: str
+    reference: str = "Unseen real rows"
+
+    def __init__(self) -> None:
+        self.figures: dict[str, Figure] = {}
+        self.notes: list[str] = []
+        self.verdict: Verdict = "unknown"
+        self.reason = ""
+
+    def judge(self, faults: Iterable[tuple[float, str]], otherwise: str, verdict: Verdict = "pass") -> None:
+        """Each fault has a severity: from 1 it warns, and from 2 it fails."""
+        found = sorted((fault for fault in faults if fault[0] >= 1), key=lambda fault: -fault[0])
+        self.verdict = verdict if not found else "fail" if found[0][0] >= 2 else "warn"
+        reason = "; ".join(text for _, text in found[:3])
+        self.reason = f"{reason[0].upper()}{reason[1:]}." if found else otherwise
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = {name: {key: getattr(each, key) for key in ("value", "reference", "why")} for name, each in self.figures.items()}
+        return {"verdict": self.verdict, "reason": self.reason, "figures": figures, "notes": self.notes}
+
+
+def severity(value: float, warn: float, fail: float) -> float:
+    """1 at the first threshold and 2 at the second."""
+    return 1 + (value - warn) / (fail - warn)
+
+
+def listing(names: Iterable[object]) -> str:
+    names = list(names)
+    return ", ".join(f"'{name}'" for name in names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
+
+
+def _finite(number: float) -> float:
+    if not math.isfinite(number):
+        raise Undefined("The rows do not vary enough.")
+    return float(number)

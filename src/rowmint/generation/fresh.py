@@ -1,0 +1,116 @@
+"""New rows, batch by batch."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, NonNegativeInt
+
+from rowmint.blueprint import Blueprint
+from rowmint.columns import Draw, Name
+from rowmint.columns.invented import SCRAMBLE_LIMIT, scramble
+from rowmint.engines.base import Engine
+from rowmint.errors import RowmintError
+from rowmint.rules import Condition
+from rowmint.schema import Values
+
+BATCH_CELLS = 1_000_000
+MAX_ROUND = 100_000  # rows drawn before the share that is turned down is measured again
+
+
+class Stream(BaseModel):
+    """Where a model's random output stands."""
+
+    seed: NonNegativeInt
+    calls: NonNegativeInt = 0
+    rows: NonNegativeInt = 0  # so far, which keeps identifiers unique from call to call
+
+    def draw(self, batch: int = 0, start: int = 0) -> Draw:
+        key = int(np.random.default_rng(self.seed).integers(2**62))
+        return Draw(np.random.default_rng([self.seed, self.calls, batch, 2]), key, self.rows + start)
+
+
+@dataclass
+class Order:
+    """What the user asks for."""
+
+    rows: int
+    where: str | None = None
+    balance: Name | None = None
+    shares: Mapping[Any, float] | None = None
+    shard: tuple[int, int] = (1, 1)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.rows, Integral) or not 0 <= self.rows <= SCRAMBLE_LIMIT:
+            raise RowmintError(f"The row count must be a whole number from 0 to {SCRAMBLE_LIMIT:,}; got {self.rows!r}.")
+        if not 0 <= self.shard[0] <= self.shard[1] or self.shard[1] < 1:
+            raise RowmintError(
+                f"There is no shard {self.shard[0]} of {self.shard[1]}. Count from 1 to the number of parts."
+            )
+        if self.shares and self.balance is None:
+            raise RowmintError("Shares are for the classes of one column. Name it with balance.")
+
+
+def fresh_batches(blueprint: Blueprint, engine: Engine[Any], order: Order, stream: Stream) -> Iterator[Values]:
+    """A batch depends only on the seed and its number, so shards together give exactly the whole."""
+    schema = blueprint.table
+    where = Condition.parse(order.where, schema)
+    classes = where.by_class(schema, order.balance, order.shares) if order.balance is not None else [(where, 1.0)]
+    edges = np.cumsum([share for _, share in classes])[:-1]
+    size = min(max(256, BATCH_CELLS // len(schema.fields)), 16 * engine.batch_rows)
+    part = (order.shard[0] - 1) % order.shard[1]
+    first, last = (order.rows * each // order.shard[1] for each in (part, part + 1))
+
+    def batch(start: int) -> Values:
+        draw, places = stream.draw(start // size, start), np.arange(start, min(start + size, order.rows))
+        class_of = np.searchsorted(edges, (scramble(places, max(1, order.rows), 0) + 0.5) / max(1, order.rows))
+        counts = np.bincount(class_of, minlength=len(classes))
+        drawn = [
+            each
+            for (test, _), count in zip(classes, counts)
+            for each in _accepted(blueprint, engine, test, count, draw)
+        ]
+        codes = np.concatenate([codes for codes, _ in drawn])
+        values = {name: pd.concat([each[name] for _, each in drawn], ignore_index=True) for name in drawn[0][1]}
+        if len(classes) > 1:
+            mixed = draw.rng.permutation(len(codes))
+            codes, values = codes[mixed], _take(values, mixed)
+        for column in schema.columns:
+            if column.invented or column.name not in values:
+                values[column.name] = column.decode(codes[:, schema.places[column.name]], draw)
+        return _take(values, slice(max(0, first - start), last - start))
+
+    return map(batch, range(first // size * size, max(last, first + 1), size))
+
+
+def _accepted(
+    blueprint: Blueprint, engine: Engine[Any], condition: Condition, rows: int, draw: Draw
+) -> Iterator[tuple[np.ndarray, Values]]:
+    """Rounds of codes that add up to `rows`, each with the values of the columns that had to be checked."""
+    schema, rules = blueprint.table, blueprint.rules
+    checked = list(dict.fromkeys(condition.names + rules.names))
+    tried = kept = 0
+    while True:
+        asked = rows if not tried else min(MAX_ROUND, int(1.1 * (rows - kept) * tried / max(kept, 0.25)) + 16)
+        codes = engine.draw(asked, draw.rng, condition.wanted(schema))
+        values = {name: schema.by_name[name].decode(codes[:, schema.places[name]], draw) for name in checked}
+        for name, choice in condition.choices.items():
+            values[name] = choice.mend(name, values[name], codes[:, schema.places[name].start], draw.rng)
+        locks = dict.fromkeys(condition.choices, np.ones(len(codes), bool))
+        good = np.ones(len(codes), bool) & rules.enforce(values, locks, schema) & condition.holds(values)
+        chosen = np.flatnonzero(good)[: rows - kept]
+        yield codes[chosen], _take(values, chosen)
+        tried, kept = tried + asked, kept + len(chosen)
+        if kept == rows:
+            return
+        if tried > 12 * engine.batch_rows * (1 + kept / 10):
+            names = ", ".join(map(repr, condition.names or rules.names))
+            what = "condition" if condition.tests else "rules"
+            raise RowmintError(f"Only {kept} of {tried:,} drawn rows met the {what} on {names}. Loosen the {what}.")
+
+
+def _take(values: Values, rows: np.ndarray | slice) -> Values:
+    return {name: pd.Series(column.array[rows]) for name, column in values.items()}

@@ -1,0 +1,78 @@
+"""What can be done with rows that the caller supplies: complete, impute and label them."""
+
+import logging
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rowmint.blueprint import Blueprint
+from rowmint.columns import Column, Draw, Name
+from rowmint.engines.base import Engine
+from rowmint.errors import RowmintError
+from rowmint.files import Source
+from rowmint.generation.completion import Completion
+from rowmint.generation.output import Output
+from rowmint.schema import Values, find_name
+
+log = logging.getLogger("rowmint")
+
+
+class Supplied:
+    def __init__(self, blueprint: Blueprint, engine: Engine[Any], source: Source) -> None:
+        self.blueprint, self.schema, self.engine, self.source = blueprint, blueprint.table, engine, source
+        table = source.whole()
+        if table.empty:
+            raise RowmintError("The table is empty. Give one with a header and some rows.")
+        ours = [column.name for column in self.schema.columns]
+        self.table = table.rename(
+            columns={name: own for name in table if (own := find_name(name, ours, required=False)) is not None}
+        )
+        self.shared = [name for name in ours if name in self.table]
+
+    def completed(self, draw: Draw) -> Output:
+        values = Completion(self.blueprint, self.engine, self.table, fill_gaps=False).drawn(draw)
+        log.info("The output holds real data: the given cells are unchanged.")
+        return self._output([column.name for column in self.schema.columns], values, self.table)
+
+    def imputed(self, draw: Draw, at_random: bool) -> Output:
+        if not self.shared:
+            raise RowmintError("The table has none of the model's columns. Check its header.")
+        completion = Completion(self.blueprint, self.engine, self.table[self.shared], fill_gaps=True)
+        values = completion.drawn(draw) if at_random else completion.likeliest(self.shared, draw)
+        output = self._output(list(self.table), values, self.table)
+        output.filled = {name: ~completion.locks[name] for name in self.shared}
+        log.info("The output holds real data: only missing cells are new.")
+        return output
+
+    def labelled(self) -> Output:
+        target, completion = self._query()
+        values = completion.given | completion.likeliest([target.name], Draw(np.random.default_rng(0)))
+        features = self.table.drop(columns=[target.name], errors="ignore")
+        return self._output(list(dict.fromkeys([*self.table, target.name])), values, features)
+
+    def label_chances(self) -> pd.DataFrame:
+        target, completion = self._query()
+        if not target.is_listed:
+            raise RowmintError(f"The target {target.name!r} has no classes, so it has no probabilities. Use predict.")
+        [chances] = completion.chances(target)
+        classes = target.decode(
+            np.arange(chances.shape[1] - target.has_missing)[:, None], Draw(np.random.default_rng(0))
+        )
+        chances = chances[:, : len(classes)].astype(float)
+        return pd.DataFrame(
+            chances / chances.sum(1, keepdims=True), self.table.index, target.form.restore(classes).tolist()
+        )
+
+    def _query(self) -> tuple[Column, Completion]:
+        if self.schema.target is None:
+            raise RowmintError("This model has no target to predict. Fit it with one, or use impute.")
+        target = self.schema.by_name[self.schema.target]
+        for column in self.schema.columns:
+            if column.name not in self.shared and column is not target and not column.invented:
+                raise RowmintError(f"The table lacks the column {column.name!r}. Add it, empty if it is not known.")
+        features = self.table[[name for name in self.shared if name != target.name]]
+        return target, Completion(self.blueprint, self.engine, features, fill_gaps=False)
+
+    def _output(self, names: list[Name], values: Values, own: pd.DataFrame) -> Output:
+        return Output(self.schema, names, values, own, self.source.is_text)

@@ -1,0 +1,7 @@
+"""Conditions and relations, which share one small expression grammar."""
+
+from rowmint.rules.conditions import Condition
+from rowmint.rules.discovery import add_helpers, find_rules
+from rowmint.rules.relations import Rules
+
+__all__ = ["Condition", "Rules", "add_helpers", "find_rules"]

@@ -1,0 +1,136 @@
+"""Relations between columns, and how output rows are made to keep them."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from rowmint.columns import Name
+from rowmint.rules.expressions import Cell, Comparison, Constant, Missing, Test, present
+from rowmint.schema import Schema, Values
+
+Locks = Mapping[Name, np.ndarray]  # by column, the rows whose value must stay
+
+
+class Formula(BaseModel):
+    """A test that rows with all its values present must pass."""
+
+    text: str
+    test: Test
+    found: bool = True  # in the data, not given by the user
+
+    @property
+    def names(self) -> list[Name]:
+        return self.test.names
+
+    @property
+    def outputs(self) -> list[Name]:
+        """The columns that it can set, the preferred one first."""
+        test = self.test
+        if not isinstance(test, Comparison) or test.order not in ("==", "<=", ">="):
+            return []
+        if test.order == "==":
+            return [name for name in test.names if test.solved_for(name)]
+        return [side.name for side in (test.right, test.left) if isinstance(side, Cell) and test.solved_for(side.name)]
+
+    @property
+    def is_equation(self) -> bool:
+        return isinstance(self.test, Comparison) and self.test.order == "=="
+
+    def holds(self, values: Values) -> np.ndarray:
+        return self.test.holds(values) | (False if isinstance(self.test, Missing) else ~present(self.names, values))
+
+    def repaired(self, name: Name, values: Values) -> pd.Series:
+        """The value of a column that makes the test hold."""
+        assert isinstance(self.test, Comparison)
+        term = self.test.solved_for(name)
+        assert term
+        return pd.Series(term.value(values), values[name].index)
+
+
+class Lookup(BaseModel):
+    """One column determines another. Only common values of the source are stored."""
+
+    text: str
+    source: Name
+    result: Name
+    keys: list[Constant]
+    entries: list[Constant]
+    found: bool = True
+
+    @property
+    def names(self) -> list[Name]:
+        return [self.source, self.result]
+
+    @property
+    def outputs(self) -> list[Name]:
+        return [self.result]
+
+    @property
+    def is_equation(self) -> bool:
+        return True
+
+    @cached_property
+    def _table(self) -> pd.Series:
+        return pd.Series(pd.array(self.entries), self.keys)
+
+    def holds(self, values: Values) -> np.ndarray:
+        expected, actual = self.repaired(self.result, values), values[self.result]
+        return (expected.isna() | actual.isna() | (expected == actual).fillna(False)).to_numpy(bool)
+
+    def repaired(self, name: Name, values: Values) -> pd.Series:
+        places = self._table.index.get_indexer(values[self.source])
+        return pd.Series(self._table.array.take(places, allow_fill=True)).astype(values[name].dtype)
+
+
+Relation = Formula | Lookup
+
+
+class Rules(BaseModel):
+    relations: list[Relation] = []
+
+    @property
+    def names(self) -> list[Name]:
+        return list(dict.fromkeys(name for relation in self.relations for name in relation.names))
+
+    @cached_property
+    def _sequence(self) -> list[Relation]:
+        """An order in which, as far as possible, each relation has a column left that no earlier one has used."""
+        left, last = [each for each in self.relations if each.is_equation], list[Relation]()
+        while left:
+            uses = pd.Series([name for each in left for name in set(each.names)], dtype=object).value_counts()
+            free = [each for each in left if any(uses[name] == 1 for name in each.outputs[:1])]
+            free = free or [each for each in left if any(uses[name] == 1 for name in each.outputs)][-1:] or left[-1:]
+            last, left = free + last, [each for each in left if not any(each is other for other in free)]
+        return last
+
+    def enforce(self, values: Values, locks: Locks, schema: Schema) -> np.ndarray | bool:
+        """Repair rows in place. Returns which rows now keep every relation with none but safe values."""
+        if not self.relations:
+            return True
+        rows = len(values[self.names[0]])
+        locked = {name: locks.get(name, np.zeros(rows, bool)) for name in self.names}
+        safe = {name: np.ones(rows, bool) for name in self.names}
+        computed = {each.outputs[0] for each in self._sequence if each.outputs}
+
+        def repair(relation: Relation, outputs: list[Name]) -> None:
+            broken = ~relation.holds(values)
+            for name in outputs:
+                if (chosen := broken & ~locked[name]).any():
+                    column = schema.by_name[name]
+                    repaired = column.conform(relation.repaired(name, values))
+                    chosen &= repaired.notna().to_numpy()
+                    values[name] = values[name].mask(chosen, repaired)
+                    safe[name][chosen] = isinstance(relation, Lookup) or column.permits(repaired[chosen])
+                    broken &= ~chosen
+
+        for relation in self.relations:
+            if not relation.is_equation and computed.isdisjoint(relation.names):
+                repair(relation, relation.outputs)
+        for relation in self._sequence:
+            repair(relation, relation.outputs)
+            used = present(relation.names, values)
+            locked |= {name: locked[name] | used for name in relation.names}
+        return np.logical_and.reduce([*safe.values(), *(each.holds(values) for each in self.relations)])

@@ -1,0 +1,232 @@
+"""The one stateful public object."""
+
+import dataclasses
+import hashlib
+import math
+import os
+import secrets
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self, Unpack
+
+import pandas as pd
+
+from rowmint import storage
+from rowmint.blueprint import Blueprint
+from rowmint.columns import Name
+from rowmint.engines import Options, options_for
+from rowmint.engines.base import Engine
+from rowmint.errors import RowmintError, unknown
+from rowmint.files import Reading, Source, TableLike, check_table_output
+from rowmint.generation import Order, Output, Stream, Supplied, fresh_batches, write
+from rowmint.training import Checkpoint, Hardware, Processes, Run
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(eq=False)
+class Synthesizer:
+    """Learns a table, and then writes new rows like it. See docs/reference.md for each parameter."""
+
+    engine: str | Options = "compact"
+    _: KW_ONLY
+    target: Name | None = None
+    seed: int | None = None
+    columns: Mapping[Name, str] | None = None
+    rules: Sequence[str] | None = None
+    protect: bool = True
+    max_time: float | None = None
+    device: str | None = None
+    progress: bool = True
+
+    def fit(
+        self, table: TableLike, *, checkpoint: PathLike | None = None, resume: bool = False, **reading: Unpack[Reading]
+    ) -> Self:
+        """Learn a DataFrame, a polars or Arrow table, a file, or a folder of Parquet parts."""
+        if self.max_time is not None and not self.max_time > 0:
+            raise RowmintError(f"The time limit must be above 0 seconds; got {self.max_time}.")
+        deadline = time.monotonic() + (self.max_time or math.inf)
+        options, processes, seed = options_for(self.engine), Processes.from_environment(), _checked(self.seed)
+        hardware = Hardware.choose(self.device, options.precision, processes.local_rank)
+        rules = [self.rules] if isinstance(self.rules, str) else self.rules or []
+        blueprint, codes = Blueprint.fit(Source(table, **reading), self.columns or {}, self.target, rules, self.protect)
+        engine = Engine.of(options, blueprint.table.fields, self.target is not None, hardware)
+
+        with processes.joined(hardware.device):
+            run = Run(
+                hardware,
+                seed if self.seed is not None else int(processes.first(seed)),
+                deadline,
+                processes,
+                None,
+                self.progress,
+            )
+            if checkpoint is not None:
+                settings = f"{options!r} {self.seed} {blueprint.model_dump_json()}"
+                fingerprint = hashlib.sha256(settings.encode() + codes.tobytes()).hexdigest()
+                run.checkpoint = (Checkpoint.resume if resume else Checkpoint)(Path(checkpoint), fingerprint, run.seed)
+                run.seed = run.checkpoint.seed
+            engine.fit(codes, run)
+        self._blueprint, self._engine, self._stream = blueprint, engine, Stream(seed=run.seed)
+        return self
+
+    def sample(
+        self,
+        rows: int | None = None,
+        *,
+        where: str | None = None,
+        given: TableLike = None,
+        balance: Name | None = None,
+        shares: Mapping[Any, float] | None = None,
+        seed: int | None = None,
+        shard: tuple[int, int] | None = None,
+    ) -> pd.DataFrame:
+        """New rows, as many as the real table has unless `rows` or `given` says otherwise."""
+        request = {"where": where, "given": given, "balance": balance, "shares": shares, "seed": seed, "shard": shard}
+        batches = [*self._outputs(rows, **request)]
+        return (Output.joined(batches) if len(batches) > 1 else batches[0]).frame()
+
+    def sample_batches(self, rows: int | None = None, **request: Any) -> Iterator[pd.DataFrame]:
+        """The rows of `sample`, a batch at a time."""
+        return (output.frame() for output in self._outputs(rows, **request))
+
+    def sample_to(self, path: PathLike, rows: int | None = None, **request: Any) -> None:
+        """Stream the rows of `sample` to a file, spelled as the real table was."""
+        check_table_output(Path(path))
+        write(self._outputs(rows, **request), Path(path), self._fitted.table.style)
+
+    def impute(
+        self, table: TableLike, *, draw: bool = False, seed: int | None = None, **reading: Unpack[Reading]
+    ) -> pd.DataFrame:
+        """The table with each missing cell filled by its most likely value, or by a draw."""
+        return self._supplied(table, reading).imputed(self._advance(seed, 0).draw(), draw).frame()
+
+    def impute_to(
+        self,
+        path: PathLike,
+        table: TableLike,
+        *,
+        draw: bool = False,
+        seed: int | None = None,
+        **reading: Unpack[Reading],
+    ) -> None:
+        supplied = self._supplied(table, reading)
+        write([supplied.imputed(self._advance(seed, 0).draw(), draw)], Path(path), supplied.source.style)
+
+    def predict(self, table: TableLike, **reading: Unpack[Reading]) -> pd.Series:
+        """The most likely label of each row."""
+        return self._supplied(table, reading).labelled().frame()[self._fitted.table.target]
+
+    def predict_proba(self, table: TableLike, **reading: Unpack[Reading]) -> pd.DataFrame:
+        """The chance of each class, with a column for each."""
+        return self._supplied(table, reading).label_chances()
+
+    def predict_to(self, path: PathLike, table: TableLike, **reading: Unpack[Reading]) -> None:
+        """Write the table with its predicted label."""
+        supplied = self._supplied(table, reading)
+        write([supplied.labelled()], Path(path), supplied.source.style)
+
+    def describe(self) -> dict[str, Any]:
+        """What `rowmint.inspect` says of the saved model."""
+        return self._fitted.describe() | self._engine_document()
+
+    def set_options(self, **options: Any) -> Self:
+        """Change the engine's options that only bear on sampling, such as `temperature`."""
+        self._fitted  # noqa: B018
+        changed = self._engine.options.changed(**options)
+        for option in options.keys() - changed.sampling:
+            raise RowmintError(
+                f"The option {option} cannot change after fitting. These can: {', '.join(sorted(changed.sampling))}."
+            )
+        self.engine = self._engine.options = changed
+        return self
+
+    def save(self, path: PathLike) -> None:
+        blueprint = self._fitted.model_dump()
+        learnt, arrays = self._engine.save()
+        parameters = {
+            "seed": self.seed and int(self.seed),
+            "rules": self.rules and list(self.rules),
+            "protect": self.protect,
+        }
+        kinds = [(self._fitted.table.column(name).name, kind) for name, kind in (self.columns or {}).items()]
+        document = {"blueprint": blueprint, "learnt": learnt, "stream": self._stream.model_dump(), "kinds": kinds}
+        storage.write(Path(path), "model", document | self._engine_document() | {"parameters": parameters}, arrays)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def set_params(self, **parameters: Any) -> Self:
+        for name, value in parameters.items():
+            if name not in self.get_params():
+                raise unknown("parameter", name, self.get_params())
+            setattr(self, name, value)
+        return self
+
+    @property
+    def _fitted(self) -> Blueprint:
+        if not hasattr(self, "_blueprint"):
+            raise RowmintError("This Synthesizer has learnt nothing yet. Call fit first.")
+        return self._blueprint
+
+    def _engine_document(self) -> dict[str, Any]:
+        return {"engine": self._engine.options.name, "options": self._engine.options.model_dump()}
+
+    def _supplied(self, table: TableLike, reading: Reading) -> Supplied:
+        return Supplied(self._fitted, self._engine, Source(table, **reading))
+
+    def _advance(self, seed: int | None, rows: int) -> Stream:
+        """The randomness of one call: a seed's own, or else the model's, which moves on."""
+        if seed is not None:
+            return Stream(seed=_checked(seed))
+        stream = self._stream
+        self._stream = Stream(seed=stream.seed, calls=stream.calls + 1, rows=stream.rows + int(rows))
+        return stream
+
+    def _outputs(
+        self,
+        rows: int | None,
+        given: TableLike = None,
+        seed: int | None = None,
+        reading: Reading | None = None,
+        **request: Any,
+    ) -> Iterator[Output]:
+        schema, request = self._fitted.table, {key: value for key, value in request.items() if value is not None}
+        if given is None:
+            order = Order(schema.rows if rows is None else rows, **request)
+            batches = fresh_batches(self._fitted, self._engine, order, self._advance(seed, order.rows))
+            return (Output(schema, [column.name for column in schema.columns], values) for values in batches)
+        supplied = self._supplied(given, reading or {})
+        if request or rows not in (None, len(supplied.table)):
+            raise RowmintError(
+                f"Given rows are completed one for one, so {next(iter(request), 'rows')} cannot be set too."
+            )
+        return iter([supplied.completed(self._advance(seed, len(supplied.table)).draw())])
+
+
+def load(path: PathLike, device: str | None = None) -> Synthesizer:
+    """A saved model, which goes on sampling where the saved one stood."""
+    with storage.opened(Path(path), "model") as (document, arrays):
+        options, blueprint = (
+            options_for(document["engine"], document["options"]),
+            Blueprint.model_validate(document["blueprint"]),
+        )
+        target = blueprint.table.target
+        model = Synthesizer(
+            options, target=target, columns=dict(document["kinds"]) or None, device=device, **document["parameters"]
+        )
+        model._engine = Engine.of(
+            options, blueprint.table.fields, target is not None, Hardware.choose(device, options.precision)
+        )
+        model._engine.load(document["learnt"], arrays)
+        model._blueprint, model._stream = blueprint, Stream.model_validate(document["stream"])
+    return model
+
+
+def _checked(seed: int | None) -> int:
+    if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
+        raise RowmintError(f"The seed must be a whole number, 0 or more; got {seed!r}.")
+    return secrets.randbits(52) if seed is None else int(seed)

@@ -1,0 +1,51 @@
+"""Where the arithmetic runs, and how precisely."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from rowmint.errors import RowmintError
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    dtype: torch.dtype  # of matrix products; weights are always float32
+
+    @classmethod
+    def choose(cls, name: str | None, precision: str, local_rank: int = 0) -> "Hardware":
+        """The named device or else a CUDA GPU if there is one; bfloat16 only where the hardware has it."""
+        if name in (None, "auto"):
+            name = "cuda" if torch.cuda.is_available() else "cpu"
+        try:
+            device = torch.device(f"cuda:{local_rank}" if name == "cuda" else str(name))
+            torch.zeros(1, device=device).item()
+        except (RuntimeError, AssertionError, ImportError) as error:
+            raise RowmintError(f"The device {name!r} is not available here. Use 'cpu', or leave it out.") from error
+        if device.type == "cuda":
+            native = torch.cuda.is_bf16_supported(including_emulation=False)
+        else:
+            capabilities = torch.cpu.get_capabilities()
+            native = device.type == "cpu" and any(capabilities.get(each) for each in ("avx512_bf16", "amx_bf16"))
+        return cls(device, torch.bfloat16 if precision == "bf16" or (precision == "auto" and native) else torch.float32)
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+
+    def tensor(self, array: Any, dtype: torch.dtype = torch.long) -> torch.Tensor:
+        return torch.tensor(np.ascontiguousarray(array), dtype=dtype, device=self.device)
+
+
+@contextmanager
+def seeded(rng: np.random.Generator, device: torch.device) -> Iterator[None]:
+    """Inside, torch's global generator follows `rng`. Outside, the caller's is as it was."""
+    seed = int(rng.integers(2**63))
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cuda":
+            torch.cuda.default_generators[device.index or 0].manual_seed(seed)
+        yield
