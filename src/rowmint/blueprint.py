@@ -60,6 +60,7 @@ class Blueprint(BaseModel):
         for batch in _batches(source):
             values = self.parse(batch)
             broken += np.array([(~relation.holds(values)).sum() for relation in self.rules.relations], int)
+            values |= {helper.name: values[helper.name].ffill().bfill() for helper in self.table.helpers}
             codes = self.table.encode(values)
             parts.append(codes[(codes != UNKNOWN).all(1) & (rng.random(len(codes)) < share)])
         for relation, count in zip(self.rules.relations, broken):
@@ -84,7 +85,8 @@ def _batches(source: Source) -> Iterator[pd.DataFrame]:
 
 def _uniform_sample(source: Source) -> tuple[pd.DataFrame, int]:
     """The rows with the lowest random keys, in the table's order, and the count of all rows."""
-    rng, parts, keys, total, bar = np.random.default_rng(0), [], np.zeros(0), 0, 1.0
+    parts: list[pd.DataFrame] = []
+    rng, keys, total, bar = np.random.default_rng(0), np.zeros(0), 0, 1.0
 
     def shrink(size: int) -> None:
         nonlocal parts, keys, bar

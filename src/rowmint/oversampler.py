@@ -60,7 +60,7 @@ class Oversampler(BaseEstimator):
         new = model.sample(sum(extra.values()), balance=model.target, shares=extra)
         more_y = np.concatenate([np.ravel(y), labels[new.pop(model.target).to_numpy()]])
         more_x = pd.concat([features := self._features(X), new], ignore_index=True)
-        more_x = more_x.astype({name: "category" for name in features.select_dtypes("category")})
+        more_x = more_x.astype(dict.fromkeys(features.select_dtypes("category"), "category"))
         return (
             more_x.to_numpy() if isinstance(X, np.ndarray | list) else more_x,
             pd.Series(more_y, name=y.name, dtype=y.dtype) if isinstance(y, pd.Series) else more_y,

@@ -68,7 +68,9 @@ def synth(
     log.info("Wrote %s rows to %s.", f"{description['rows'] if rows is None else rows:,}", out)
     display.protection(description)
     if report:
-        evaluation = rowmint.evaluate(learnt, out, holdout=holdout, target=target, columns=model.columns, encoding=encoding)
+        evaluation = rowmint.evaluate(
+            learnt, out, holdout=holdout, target=target, columns=model.columns, encoding=encoding
+        )
         evaluation.to_html(report)
         log.info("%s\nWrote the report to %s.", evaluation, report)
 

@@ -15,6 +15,7 @@ from rowmint.columns.safety import RARE_BELOW, Safety
 from rowmint.errors import RowmintError
 
 OTHER = "Other"
+NO_OTHER = ("interval", "period")  # dtypes that are read as text but cannot hold it
 MAX_CLASSES = 20
 MAX_CATEGORIES = 1_000_000
 
@@ -68,7 +69,7 @@ class Category(Column):
             text = _as_text(seen.present[rare])
             learnt["masks"] = find_masks(text, safety.rows(rare)) or ([] if labels else [bare_mask(text)])
             outcome = "invented codes" if learnt["masks"] else "the nearest common code"
-        elif seen.is_text:
+        elif seen.is_text and not seen.form.dtype.startswith(NO_OTHER):
             labels += [] if OTHER in labels else [OTHER]
             outcome = repr(OTHER)
         elif labels:
@@ -99,7 +100,7 @@ class Category(Column):
 
     def _stand_ins(self, values: pd.Series) -> np.ndarray:
         """The codes of values that are not among the labels."""
-        if self.is_code:
+        if self.is_code or self.form.dtype.startswith(NO_OTHER):
             text = _as_text(values)
             masked = match_masks(text, self.masks)
             words = np.array([*_as_text(pd.Series(self._labels)), *("".join(mask) for mask in self.masks)], str)
@@ -139,7 +140,7 @@ class Category(Column):
 
 def _is_code(seen: Observed) -> bool:
     """Codes have a pattern that invented ones can follow."""
-    if isinstance(seen.dtype, pd.CategoricalDtype) and seen.dtype.ordered:
+    if getattr(seen.dtype, "ordered", False) or seen.form.dtype.startswith(NO_OTHER):
         return False
     if not seen.is_text:
         return seen.is_whole and not seen.present.empty and seen.present.abs().max() < 1e18

@@ -59,7 +59,7 @@ class Invented(Column):
 @lru_cache(maxsize=8)
 def _holder_pattern(repeats: tuple[tuple[int, int], ...], key: int) -> np.ndarray:
     rng = np.random.default_rng(key)
-    sizes = rng.permutation(np.repeat(*zip(*repeats)))
+    sizes = rng.permutation(np.repeat(*np.transpose(repeats).tolist()))
     return rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
 
 

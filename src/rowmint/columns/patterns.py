@@ -2,6 +2,7 @@
 
 import math
 import string
+from collections import Counter
 from typing import Literal
 
 import numpy as np
@@ -82,7 +83,7 @@ class Template(BaseModel):
         shapes = seen.distinct.str.replace(r"[^\x00-\x7f]|[0-9A-Za-z]", "x", regex=True)
         slots = _common(shapes)
         common = list(dict.fromkeys(slots))
-        layouts = [[_alphabet(set(place)) for place in zip(*seen.distinct[shapes == shape][:2000])] for shape in common]
+        layouts = [_layout(seen.distinct[shapes == shape]) for shape in common]
         if not layouts:
             return cls(layouts=[[ALPHABETS[-1]] * int(np.clip(shapes.str.len().median(), 8, 64))], slots=[0])
         return cls(layouts=layouts, slots=[common.index(shape) for shape in slots])
@@ -106,8 +107,16 @@ def _common(variants: pd.Series) -> list[str]:
     return counts.index.repeat(np.ceil(counts / counts.sum() * SLOTS).astype(int)).tolist()
 
 
-def _alphabet(seen: set[str]) -> str:
-    return "".join(seen) if len(seen) == 1 else next((each for each in ALPHABETS if seen <= set(each)), ALPHABETS[-1])
+def _layout(values: pd.Series) -> list[str]:
+    """Each place's own characters if all are common, unless so few values would fit that real ones came up again."""
+    places = [Counter(place) for place in zip(*values[:2000])]
+    classes = [next((each for each in ALPHABETS if place.keys() <= set(each)), ALPHABETS[-1]) for place in places]
+    tight = [
+        "".join(sorted(place)) if min(place.values()) >= RARE_BELOW else each for place, each in zip(places, classes)
+    ]
+    if math.prod(map(len, tight)) > 100 * len(values) ** 2:
+        return tight
+    return [own if len(own) == 1 and not own.isdigit() else each for own, each in zip(tight, classes)]
 
 
 def _fill(layout: list[str], holders: np.ndarray, key: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The distribution of a quantity, stored without its rare values and cut into bins."""
 
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ class Scale(BaseModel):
     Pieces are measured in ticks: value = (origin + ticks) / 10**decimals. With no decimals, ticks are the values.
     """
 
-    whole: bool  # values are held as integers
+    plain: Literal["Int64", "UInt64", "float64"]
     decimals: int | None
     origin: int
     low: list[float]
@@ -42,10 +42,10 @@ class Scale(BaseModel):
         gridded, real = decimals is not None, ticks
         if safety.on:
             ticks = -_tame_top(-_tame_top(ticks, safety, gridded), safety, gridded)
-        bins = int(np.clip(2 * len(ticks) ** 0.42, 16, 160))
+        bins = int(np.clip(4 * len(ticks) ** 0.42, 16, 160))
         low, high, grain, counts = _pieces(ticks, safety, gridded, bins)
         return cls(
-            whole=values.dtype.kind in "iu",
+            plain=values.dtype.name,
             decimals=decimals,
             origin=origin,
             low=low.tolist(),
@@ -55,6 +55,10 @@ class Scale(BaseModel):
             starts=_bin_starts(counts, low == high, bins).tolist(),
             trimmed=int((ticks != real).sum()),
         )
+
+    @property
+    def whole(self) -> bool:
+        return self.plain != "float64"
 
     @property
     def size(self) -> int:
@@ -82,7 +86,7 @@ class Scale(BaseModel):
     def values(self, ticks: np.ndarray) -> pd.Series:
         if self.whole:
             numbers = ticks.round().astype("int64") + _wrapped(self.origin)
-            return pd.Series(pd.array(numbers.view("uint64") if self.origin >= 2**63 else numbers))
+            return pd.Series(pd.array(numbers.view("uint64") if self.plain == "UInt64" else numbers))
         return pd.Series(ticks if self.decimals is None else (ticks.round() + self.origin) / 10**self.decimals)
 
     def encode(self, values: pd.Series) -> np.ndarray:
@@ -190,9 +194,12 @@ def _pieces(ticks: np.ndarray, safety: Safety, gridded: bool, bins: int) -> tupl
         nearer = np.where(distinct - below[run] < above[run] - distinct, below[run], above[run])
         return _pieces(np.where(lone, nearer, distinct)[codes], safety, gridded, bins)
 
-    parts = np.maximum(1, run_holders // max(RARE_BELOW, len(ticks) / MAX_PIECES))
-    within = (holders.cumsum() - holders / 2 - (run_holders.cumsum() - run_holders)[run]) / run_holders[run]
-    part = (within * parts[run]).astype(int)
+    # Spreads are narrowest in the tails, where values lie far apart.
+    inward = np.minimum(holders.cumsum(), holders[::-1].cumsum()[::-1])
+    weights = holders / (inward / 3).clip(RARE_BELOW, max(RARE_BELOW, len(ticks) / MAX_PIECES))
+    run_weights = np.bincount(run, weights)
+    within = (weights.cumsum() - weights / 2 - (run_weights.cumsum() - run_weights)[run]) / run_weights[run]
+    part = (within * np.maximum(1, np.floor(run_weights + 1e-6))[run]).astype(int)
     first = np.flatnonzero(np.r_[True, (np.diff(run) > 0) | (np.diff(part) > 0)])
     last = np.r_[first[1:], len(distinct)] - 1
 

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from rowmint.engines.base import Engine, Wanted, count_codes
 from rowmint.engines.draws import nudge, resample, stratified
 from rowmint.engines.groups import MAX_CODES, Groups
 from rowmint.engines.options import Compact, PredLLM
+from rowmint.engines.trees import Trees
 from rowmint.storage import Arrays, prefixed, under
 from rowmint.training import Run
 
@@ -35,6 +37,7 @@ class Autoregressive(Engine[Settings]):
     """Subclasses see large vocabularies as groups: their fields are `self.narrow`."""
 
     groups: dict[int, Groups]
+    trees: Trees | None = None  # a second opinion on the label
     shares: list[torch.Tensor]  # of each code among the real rows
     offsets: list[torch.Tensor]  # to the logits, so that draws have those shares
 
@@ -88,6 +91,14 @@ class Autoregressive(Engine[Settings]):
         self.offsets = [torch.zeros_like(each)[:, None] for each in self.shares]
         self._train(codes, run)
 
+    def _fit_trees(self, rows: np.ndarray, held: np.ndarray, run: Run) -> None:
+        if self.label is not None and Trees.suit(self.narrow):
+            self.trees = Trees.fit(rows, held, self.narrow, run.rng(5), run.deadline)
+
+    def _tree_logits(self, codes: torch.Tensor) -> torch.Tensor:
+        assert self.trees
+        return torch.from_numpy(self.trees.logits(codes.cpu().numpy())).to(codes.device)
+
     @torch.inference_mode()
     def calibrate(self, rows: int, rng: np.random.Generator) -> None:
         """Set the offsets, field by field, on rows that are drawn with the offsets found so far."""
@@ -114,7 +125,8 @@ class Autoregressive(Engine[Settings]):
         if self.label is not None and len(codes) and codes[0, -1] == UNKNOWN:
             logits = self._query_label(codes)
             if self.label in allowed:  # Bayes' rule: a row stays with the chance that its label meets the condition
-                kept = (logits.softmax(0) * allowed[self.label]).sum(0).cpu().numpy() > rng.random(len(codes))
+                luck = self.hardware.tensor(rng.random(len(codes)), torch.float32)
+                kept = (logits.softmax(0) * allowed[self.label]).sum(0) > luck
                 codes, logits = codes[kept], logits[:, kept] + allowed[self.label].log()
             codes[:, -1] = stratified(logits, rng)
         return self._widened(codes.cpu().numpy()[rng.permutation(len(codes))], wanted, rng)
@@ -235,10 +247,10 @@ class Autoregressive(Engine[Settings]):
 
     def _save(self) -> tuple[dict[str, Any], Arrays]:
         document, network = self._save_network()
-        arrays = prefixed("network", network)
+        arrays = prefixed("network", network) | prefixed("trees", asdict(self.trees) if self.trees else {})
         arrays |= {name: torch.cat(getattr(self, name)).cpu().numpy() for name in ("shares", "offsets")}
         for at, groups in self.groups.items():
-            arrays |= prefixed(f"groups.{at}", groups.arrays())
+            arrays |= prefixed(f"groups.{at}", asdict(groups))
         return document | {"grouped": list(self.groups)}, arrays
 
     def _load(self, document: dict[str, Any], arrays: Arrays) -> None:
@@ -247,4 +259,5 @@ class Autoregressive(Engine[Settings]):
         self.shares, self.offsets = (
             list(self.hardware.tensor(arrays[name], torch.float32).split(sizes)) for name in ("shares", "offsets")
         )
+        self.trees = Trees(**trees) if (trees := under("trees", arrays)) else None
         self._load_network(document, under("network", arrays))

@@ -20,13 +20,16 @@ MAX_HELD_BACK = 3000
 
 
 class Engine(ABC, Generic[Settings]):
-    batch_rows = 8192  # drawn at a time
-
     def __init__(self, options: Settings, fields: Sequence[Field], has_label: bool, hardware: Hardware) -> None:
         self.options, self.hardware, self._width = options, hardware, len(fields)
         self._places = [at for at, field in enumerate(fields) if field.size > 1]
         self.fields = [fields[at] for at in self._places]
         self.label = len(self.fields) - 1 if has_label and fields[-1].size > 1 else None
+
+    @property
+    @abstractmethod
+    def batch_rows(self) -> int:
+        """How many rows are drawn at a time."""
 
     @staticmethod
     def of(options: Options, fields: Sequence[Field], has_label: bool, hardware: Hardware) -> "Engine[Any]":
@@ -42,7 +45,7 @@ class Engine(ABC, Generic[Settings]):
         if not self.fields or not rows:
             return np.zeros((rows, self._width), np.int32)
         wanted = self._own(wanted or {})
-        sizes = map(len, np.array_split(range(rows), -(-rows // self.batch_rows)))
+        sizes = np.diff(np.linspace(0, rows, -(-rows // self.batch_rows) + 1).round().astype(int)).tolist()
         return self._widen(np.concatenate([self._draw(size, rng, wanted) for size in sizes]))
 
     def complete(self, known: np.ndarray, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:
@@ -102,9 +105,9 @@ class Engine(ABC, Generic[Settings]):
         return wide
 
 
-def hold_back(codes: np.ndarray, rng: np.random.Generator, share: float = 0.1) -> tuple[np.ndarray, np.ndarray]:
+def hold_back(codes: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Rows to train on, in random order, and rows to judge training by."""
-    held = int(np.clip(share * len(codes), 2, MAX_HELD_BACK))
+    held = int(np.clip(0.12 * len(codes), 2, MAX_HELD_BACK))
     shuffled = codes[rng.permutation(len(codes))]
     return shuffled[held:], shuffled[:held]
 

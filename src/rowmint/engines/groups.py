@@ -1,12 +1,12 @@
 """Large vocabularies. A network draws a group of like categories, and a member follows by its real frequency."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from rowmint.columns import RARE_BELOW, UNKNOWN, Field
-from rowmint.storage import Arrays
+from rowmint.engines.scores import main_axis
 
 MAX_CODES = 256
 TIGHT = 0.85  # a partner that the category predicts this well is followed exactly
@@ -23,11 +23,11 @@ class Groups:
     partner: np.ndarray  # the field that the categories all but determine, or -1
 
     @classmethod
-    def fit(cls, codes: np.ndarray, at: int, all_fields: list[Field]) -> "Groups":
-        column, size = codes[:, at].astype(np.int64), all_fields[at].size
+    def fit(cls, codes: np.ndarray, at: int, fields: list[Field]) -> "Groups":
+        column, size = codes[:, at].astype(np.int64), fields[at].size
         counts = np.bincount(column, minlength=size)
-        others = [other for other in range(len(all_fields)) if other != at]
-        followed = [other for other in others if (all_fields[other].size, other) < (size, at)]
+        others = [other for other in range(len(fields)) if other != at]
+        followed = [other for other in others if (fields[other].size, other) < (size, at)]
         ties = {other: _tie(column, codes[:, other], size) for other in followed}
         partner = max(ties, key=lambda other: ties[other][2], default=-1)
         modes, accuracy, gain = ties.get(partner, (np.zeros(size, int), 0, 0))
@@ -45,9 +45,6 @@ class Groups:
         cuts |= frequent[1:] | frequent[:-1] | ((np.diff(modes) != 0) & (main[1:] | main[:-1]))
         tight = accuracy >= TIGHT and gain >= 0.1
         return cls(members, counts, np.r_[0, cuts.cumsum()], modes, np.array(partner if tight else -1))
-
-    def arrays(self) -> Arrays:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def _group_of(self) -> np.ndarray:
@@ -108,5 +105,4 @@ def _likeness(column: np.ndarray, others: np.ndarray, counts: np.ndarray) -> np.
         share = np.bincount(other) / len(other)
         rank = (share.cumsum() - share / 2 - 0.5)[other]
         means.append(np.bincount(column, rank, len(counts)) / (counts + RARE_BELOW) * (counts >= RARE_BELOW))
-    profile = np.stack(means, 1)
-    return profile @ np.linalg.eigh(profile.T @ (profile * counts[:, None]))[1][:, -1]
+    return main_axis(np.stack(means, 1), counts)

@@ -71,7 +71,7 @@ class PredLLM(Options):
 
     @classmethod
     def paper(cls, **options: Any) -> Self:
-        settings = {"tokens": "plain", "epochs": 50, "batch": 32, "rate": 5e-5, "temperature": 0.7, "calibrate": False}
+        settings: dict[str, Any] = {"tokens": "plain", "epochs": 50, "batch": 32, "rate": 5e-5, "temperature": 0.7, "calibrate": False}
         return cls(**settings | options)
 
 
@@ -82,20 +82,22 @@ class MeTGAN(Options):
     implementation = "rowmint.engines.metgan:MeTGANEngine"
 
     epochs: PositiveInt | None = None
+    steps: PositiveInt | None = None
     batch: int = Field(500, ge=2)
     pack: PositiveInt = 10
     critic_steps: PositiveInt = 1
-    rate: PositiveFloat = 1e-3
+    rate: PositiveFloat = 2e-3
     modes: int = Field(10, ge=1, le=100)
     embedding: PositiveInt | None = 32
+    moments: float = Field(100, ge=0)
     ranked: bool = True
     average: bool = True
     calibrate: bool = True
 
     @classmethod
     def paper(cls, **options: Any) -> Self:
-        settings = {"epochs": 300, "critic_steps": 5, "rate": 2e-4, "embedding": None}
-        return cls(**settings | {"ranked": False, "average": False, "calibrate": False} | options)
+        settings: dict[str, Any] = {"epochs": 300, "critic_steps": 5, "rate": 2e-4, "embedding": None, "moments": 0}
+        return cls(**settings | dict.fromkeys(["ranked", "average", "calibrate"], False) | options)
 
 
 ENGINES: dict[str, type[Options]] = {each.name: each for each in (Compact, PredLLM, MeTGAN)}

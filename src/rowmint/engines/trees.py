@@ -1,22 +1,18 @@
 """Boosted oblivious trees that predict the label from the other codes. They are arrays, so they save without pickle."""
 
 import time
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import softmax
 
 from rowmint.columns import Field
 from rowmint.engines.scores import TAIL, normal_scores
-from rowmint.storage import Arrays
-import os
-
-K = lambda n, d: type(d)(os.environ.get(n, d))
 
 MAX_CLASSES = 32
 MAX_ROWS = 100_000
 SEARCH_ROWS, SEARCH_FIELDS = 4096, 16  # looked at to choose one tree's splits
-RATE, RIDGE, PATIENCE = K("TR", 0.2), K("TL", 3.0), 15
+RATE, RIDGE, PATIENCE = 0.2, 3.0, 15
 
 
 @dataclass
@@ -31,20 +27,20 @@ class Trees:
     spread: np.ndarray  # the error of that output
 
     @staticmethod
-    def suit(all_fields: list[Field]) -> bool:
-        return len(all_fields) > 1 and (all_fields[-1].bounds is not None or all_fields[-1].size <= MAX_CLASSES)
+    def suit(fields: list[Field]) -> bool:
+        return len(fields) > 1 and (fields[-1].bounds is not None or fields[-1].size <= MAX_CLASSES)
 
     @classmethod
     def fit(
-        cls, train: np.ndarray, held: np.ndarray, all_fields: list[Field], rng: np.random.Generator, deadline: float
+        cls, train: np.ndarray, held: np.ndarray, fields: list[Field], rng: np.random.Generator, deadline: float
     ) -> "Trees":
         """Add trees while they help on the held-back rows."""
-        train, label = train[:MAX_ROWS], all_fields[-1]
+        train, label = train[:MAX_ROWS], fields[-1]
         counts = np.bincount(train[:, -1], minlength=label.size) + 0.5
         ordered = label.bounds is not None and label.size > 4
         scores = normal_scores(label, counts) if ordered else np.zeros(0)
-        ranks = _ranks(train, all_fields, normal_scores(label, counts) if ordered else np.arange(label.size))
-        depth = int(np.clip(np.log2(len(train)) - K("TD", 5.5), 3, 7))
+        ranks = _ranks(train, fields, normal_scores(label, counts) if ordered else np.arange(label.size))
+        depth = int(np.clip(np.log2(len(train)) - 5.5, 3, 7))
         shape = (0, 2**depth, 1 if ordered else label.size)
         trees = cls(
             ranks, np.zeros((0, depth, 2), int), np.zeros(shape), np.log(counts / counts.sum()), scores, np.ones(())
@@ -53,8 +49,8 @@ class Trees:
         rows = np.concatenate([train, held])
         ranked, labels, known = trees._ranked(rows), rows[:, -1], len(train)
         sums = np.zeros((shape[2], len(rows)), np.float32)
-        splits, leaves, losses = [], [], []
-        while len(splits) < K("TN", 300) and (
+        splits, leaves, losses = list[np.ndarray](), list[np.ndarray](), list[float]()
+        while len(splits) < 300 and (
             not losses or (len(losses) - np.argmin(losses) <= PATIENCE and time.monotonic() < deadline)
         ):
             slope, curve = trees._gradients(sums[:, :known], labels[:known])
@@ -90,9 +86,6 @@ class Trees:
         away = np.log1p(((scores - sums.T) / np.float32(self.spread)) ** 2 / TAIL) - np.log1p(scores**2 / TAIL)
         return self.prior[:, None].astype(np.float32) - (TAIL + 1) / 2 * away
 
-    def arrays(self) -> Arrays:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
     def _ranked(self, codes: np.ndarray) -> np.ndarray:
         return np.stack([ranks[column] for ranks, column in zip(self.ranks, codes.T)])
 
@@ -107,11 +100,11 @@ class Trees:
         return float((slope**2).mean() if len(self.scores) else -np.log(1.0001 - slope.max(0)).mean())
 
 
-def _ranks(rows: np.ndarray, all_fields: list[Field], label_values: np.ndarray) -> np.ndarray:
+def _ranks(rows: np.ndarray, fields: list[Field], label_values: np.ndarray) -> np.ndarray:
     """Ordered codes keep their order, and categories are sorted by their mean label."""
-    ranks = np.tile(np.arange(max(field.size for field in all_fields), dtype=np.int16), (len(all_fields) - 1, 1))
+    ranks = np.tile(np.arange(max(field.size for field in fields), dtype=np.int16), (len(fields) - 1, 1))
     centred = label_values[rows[:, -1]] - label_values[rows[:, -1]].mean()
-    for at, field in enumerate(all_fields[:-1]):
+    for at, field in enumerate(fields[:-1]):
         if field.bounds is None:
             means = np.bincount(rows[:, at], centred, field.size) / (
                 np.bincount(rows[:, at], minlength=field.size) + 20

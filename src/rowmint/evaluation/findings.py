@@ -53,7 +53,10 @@ class Section:
         self.reason = f"{reason[0].upper()}{reason[1:]}." if found else otherwise
 
     def to_dict(self) -> dict[str, Any]:
-        figures = {name: {key: getattr(each, key) for key in ("value", "reference", "why")} for name, each in self.figures.items()}
+        figures = {
+            name: {key: getattr(each, key) for key in ("value", "reference", "why")}
+            for name, each in self.figures.items()
+        }
         return {"verdict": self.verdict, "reason": self.reason, "figures": figures, "notes": self.notes}
 
 

@@ -35,7 +35,11 @@ def ks_complement(real: np.ndarray, fake: np.ndarray) -> float:
     if not len(real) or not len(fake):
         return 0
     both = np.r_[real, fake]
-    return 1 - float(np.abs(np.searchsorted(real, both, "right") / len(real) - np.searchsorted(fake, both, "right") / len(fake)).max())
+    return 1 - float(
+        np.abs(
+            np.searchsorted(real, both, "right") / len(real) - np.searchsorted(fake, both, "right") / len(fake)
+        ).max()
+    )
 
 
 def chi_squared(real: np.ndarray, fake: np.ndarray) -> float:
@@ -48,7 +52,10 @@ def inverse_kl(real: np.ndarray, fake: np.ndarray, is_quantity: bool) -> float:
     """1 / (1 + KL(real, fake)). A quantity has ten even bins over the real range, and one on either side of it."""
     if is_quantity:
         edges = np.linspace(np.nanmin(real), np.nanmax(real), 11)
-        real, fake = (np.where(np.isnan(each), -1, np.searchsorted(edges[:-1], each, "right") + (each > edges[-1])) for each in (real, fake))
+        real, fake = (
+            np.where(np.isnan(each), -1, np.searchsorted(edges[:-1], each, "right") + (each > edges[-1]))
+            for each in (real, fake)
+        )
     expected, observed = _paired_shares(real, fake)
     return 1 / (1 + float(stats.entropy(expected, np.maximum(observed, (expected > 0) * 0.5 / len(fake)))))
 
@@ -74,14 +81,18 @@ def density_and_coverage(real: np.ndarray, fake: np.ndarray, k: int = 2) -> tupl
 
 def categorical_cap(real: pd.DataFrame, fake: pd.DataFrame, keys: int) -> float:
     """One minus the chance of guessing a real row's other columns from the synthetic rows with its first `keys`."""
-    real_key, fake_key, real_all, fake_all = (row_hashes(part) for part in (real.iloc[:, :keys], fake.iloc[:, :keys], real, fake))
+    real_key, fake_key, real_all, fake_all = (
+        row_hashes(part) for part in (real.iloc[:, :keys], fake.iloc[:, :keys], real, fake)
+    )
     matches = real_key.map(fake_key.value_counts())
     if matches.isna().all():
         raise Undefined("No synthetic row has the key values of a real row.")
     return 1 - float((real_all.map(fake_all.value_counts()).fillna(0) / matches).mean())
 
 
-def numerical_lr(real_keys: np.ndarray, real_secret: np.ndarray, fake_keys: np.ndarray, fake_secret: np.ndarray) -> float:
+def numerical_lr(
+    real_keys: np.ndarray, real_secret: np.ndarray, fake_keys: np.ndarray, fake_secret: np.ndarray
+) -> float:
     """The squared error, in ranks, of a linear guess at a real row's secret that is learnt from the synthetic rows."""
     known, wanted = ~np.isnan(fake_secret), ~np.isnan(real_secret)
     if not known.any() or not wanted.any():

@@ -27,15 +27,23 @@ def boosting(classes: bool, rows: int, **settings: Any) -> Any:
 def efficacy_models(classes: bool, is_quantity: list[bool]) -> dict[str, Any]:
     """The two models that MeTGAN's paper uses for each task."""
     if classes:
-        return {"logistic": prepared(LogisticRegression(max_iter=200), is_quantity), "forest": RandomForestClassifier(**FOREST)}
-    return {"elastic_net": prepared(ElasticNet(), is_quantity), "forest": RandomForestRegressor(max_features=0.5, **FOREST)}
+        return {
+            "logistic": prepared(LogisticRegression(max_iter=200), is_quantity),
+            "forest": RandomForestClassifier(**FOREST),
+        }
+    return {
+        "elastic_net": prepared(ElasticNet(), is_quantity),
+        "forest": RandomForestRegressor(max_features=0.5, **FOREST),
+    }
 
 
 def prepared(estimator: Any, is_quantity: list[bool]) -> Any:
     """An estimator behind what any model needs: no missing values, like scales, and categories as flags."""
     numbers = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler())
     flags = OneHotEncoder(handle_unknown="ignore", max_categories=32, sparse_output=False)
-    return make_pipeline(make_column_transformer((numbers, is_quantity), (flags, [not each for each in is_quantity])), estimator)
+    return make_pipeline(
+        make_column_transformer((numbers, is_quantity), (flags, [not each for each in is_quantity])), estimator
+    )
 
 
 def _fill_empty_columns(numbers: np.ndarray) -> np.ndarray:

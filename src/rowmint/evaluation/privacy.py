@@ -30,7 +30,9 @@ class Privacy(Section):
         self._attacks([tables.index(name) for name in keys], [tables.index(name) for name in sensitive])
         if tables.holdout is None:
             self.notes.append("With no holdout, the reference is each real row against the other real rows.")
-            self.judge(self.faults, f"Nothing looks copied, but membership could not be tested. {NO_HOLDOUT}", "unknown")
+            self.judge(
+                self.faults, f"Nothing looks copied, but membership could not be tested. {NO_HOLDOUT}", "unknown"
+            )
         else:
             self.judge(self.faults, "Real rows are no closer to it than unseen rows are, and no rare value stands out.")
 
@@ -38,9 +40,11 @@ class Privacy(Section):
         tables = self.tables
         searched = SEARCHED_NUMBERS // tables.real.points(1).shape[1]
         real, queries = tables.real.points(searched), tables.fake.points(QUERY_ROWS)
-        unseen = tables.holdout and tables.holdout.points(QUERY_ROWS)
+        unseen = tables.holdout.points(QUERY_ROWS) if tables.holdout else None
         self.fake_distances = metrics.nearest(queries, real)
-        self.unseen_distances = metrics.nearest(real[:QUERY_ROWS], real, 2) if unseen is None else metrics.nearest(unseen, real)
+        self.unseen_distances = (
+            metrics.nearest(real[:QUERY_ROWS], real, 2) if unseen is None else metrics.nearest(unseen, real)
+        )
         pair = self.fake_distances, self.unseen_distances
         meaning = "Median distance to the closest real row; far below the reference is copying"
         self.figures["closest_record"] = Figure.measure("Closest record", meaning, np.median, *pair)
@@ -48,48 +52,77 @@ class Privacy(Section):
         apart = self.unseen_distances[self.unseen_distances > 0]
         bar = np.quantile(apart, CLOSEST) if len(apart) else 0
         meaning = "Share of rows that are as close to a real row as the closest 5% of unseen rows"
-        near = self.figures["very_close"] = Figure.measure("Very close rows", meaning, lambda each: (each <= bar).mean(), *pair)
-        self._compare(near, *map(len, pair), (0.05, 0.2), "{value:.0%} of its rows are very close to a real row, against {reference:.0%} of unseen rows")
+        near = self.figures["very_close"] = Figure.measure(
+            "Very close rows", meaning, lambda each: (each <= bar).mean(), *pair
+        )
+        self._compare(
+            near,
+            (len(queries), len(self.unseen_distances)),
+            (0.05, 0.2),
+            "{value:.0%} of its rows are very close to a real row, against {reference:.0%} of unseen rows",
+        )
 
-        membership = self.figures["membership_auc"] = Figure("Membership inference", "AUC of telling which real rows were learnt; 0.5 is chance", why=NO_HOLDOUT)
+        membership = self.figures["membership_auc"] = Figure(
+            "Membership inference", "AUC of telling which real rows were learnt; 0.5 is chance", why=NO_HOLDOUT
+        )
         if unseen is not None:
-            members, real = real[:QUERY_ROWS].copy(), None
+            members = real = real[:QUERY_ROWS].copy()  # frees the rest
             distances = metrics.nearest(np.r_[members, unseen], tables.fake.points(searched))
             membership.value = float(roc_auc_score(np.arange(len(distances)) < len(members), -distances))
             membership.reference, membership.why = 0.5, None
             noise = ((1 / len(members) + 1 / len(unseen)) / 12) ** 0.5
-            text = f"its rows show which real rows were learnt (AUC {membership.value:.2f} over {listing(tables.names)})"
+            text = (
+                f"its rows show which real rows were learnt (AUC {membership.value:.2f} over {listing(tables.names)})"
+            )
             self.faults.append((severity(membership.value - 2 * noise, 0.55, 0.65), text))
         if (rows := max(len(tables.real), len(tables.fake))) > QUERY_ROWS:
             among = "all rows" if rows <= searched else f"{searched:,} random rows"
-            self.notes.append(f"Distances run from {QUERY_ROWS:,} random rows to {among}. Copies and rare values count all rows.")
+            self.notes.append(
+                f"Distances run from {QUERY_ROWS:,} random rows to {among}. Copies and rare values count all rows."
+            )
 
     def _copies(self) -> None:
         tables = self.tables
-        real, fake, unseen = (rows and metrics.row_hashes(self._frame(rows, tables.names)) for rows in (tables.real, tables.fake, tables.holdout))
-        chance = real.duplicated(keep=False) if unseen is None else unseen.isin(real)
+
+        def hashes(rows: Rows) -> pd.Series:
+            return metrics.row_hashes(self._frame(rows, tables.names))
+
+        real, fake = hashes(tables.real), hashes(tables.fake)
+        chance = hashes(tables.holdout).isin(real) if tables.holdout else real.duplicated(keep=False)
         meaning = "Share of rows that equal a real row, apart from identifiers, personal values and text"
-        copies = self.figures["exact_copies"] = Figure.measure("Exact copies", meaning, np.mean, fake.isin(real), chance)
+        copies = self.figures["exact_copies"] = Figure.measure(
+            "Exact copies", meaning, np.mean, fake.isin(real), chance
+        )
         text = "{value:.1%} of its rows equal a real row, against {reference:.1%} by chance"
-        self._compare(copies, len(fake), len(chance), (0.002 + 0.3 * chance.mean(), 0.02 + 0.6 * chance.mean()), text)
+        self._compare(copies, (len(fake), len(chance)), (0.002 + 0.3 * chance.mean(), 0.02 + 0.6 * chance.mean()), text)
 
     def _rare_values(self) -> None:
-        tables = self.tables
-        figure = self.figures["rare_values"] = Figure("Rare values", "Share of rows with a real value that few rows hold, or a real name or identifier")
+        figure = self.figures["rare_values"] = Figure(
+            "Rare values", "Share of rows with a real value that few rows hold, or a real name or identifier"
+        )
         hits = [(column, *self._rare_hits(column)) for column in self._revealing()]
         if not hits:
             figure.why = "No column holds categories, identifiers, personal values or text."
             return
-        figure.value, figure.reference = (float(np.any([each[side] for each in hits], axis=0).mean()) for side in (1, 2))
+        _, fakes, chances = zip(*hits)
+        figure.value, figure.reference = (float(np.any(each, axis=0).mean()) for each in (fakes, chances))
         for column, fake, chance in hits:
             own = Figure("", "", fake.mean(), chance.mean())
             text = "{value:.1%} of its rows hold a rare real value of '{name}', against {reference:.1%} by chance"
-            self._compare(own, len(fake), len(chance), (0.005 + 0.5 * chance.mean(), 0.05 + chance.mean()), text, name=column.name)
+            self._compare(
+                own,
+                (len(fake), len(chance)),
+                (0.005 + 0.5 * chance.mean(), 0.05 + chance.mean()),
+                text,
+                name=column.name,
+            )
 
     def _revealing(self) -> Iterator[Column]:
         tables = self.tables
         for column in tables.schema.columns:
-            if column.precision is None and all(column.name in rows.values for rows in (tables.fake, tables.holdout or tables.fake)):
+            if column.precision is None and all(
+                column.name in rows.values for rows in (tables.fake, tables.holdout or tables.fake)
+            ):
                 yield column
 
     def _rare_hits(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
@@ -97,7 +130,11 @@ class Privacy(Section):
         tables = self.tables
         real = tables.real.values[column.name]
         counts = real.value_counts()
-        rare = counts.index if column.invented else counts.index[(counts < RARE_BELOW) & ~column.permits(pd.Series(counts.index))]
+        rare = (
+            counts.index
+            if column.invented
+            else counts.index[(counts < RARE_BELOW) & ~column.permits(pd.Series(counts.index))]
+        )
         if tables.holdout:
             chance = tables.holdout.values[column.name].isin(rare)
         else:
@@ -121,19 +158,27 @@ class Privacy(Section):
         def linear(rows: Rows) -> float:
             check(quantities=True)
             real, fake = tables.real.numbers, rows.numbers
-            return float(np.mean([metrics.numerical_lr(real[:, keys], real[:, at], fake[:, keys], fake[:, at]) for at in sensitive]))
+            return float(
+                np.mean(
+                    [metrics.numerical_lr(real[:, keys], real[:, at], fake[:, keys], fake[:, at]) for at in sensitive]
+                )
+            )
 
         meaning = "How often a guess at the sensitive columns from the keys fails; higher is safer"
         self.figures["categorical_cap"] = Figure.measure("CategoricalCAP", meaning, cap, tables.fake, tables.holdout)
         meaning = "The error of a linear guess at them, in ranks; higher is safer"
         self.figures["numerical_lr"] = Figure.measure("NumericalLR", meaning, linear, tables.fake, tables.holdout)
 
-    def _compare(self, figure: Figure, rows: int, unseen: int, limits: tuple[float, float], text: str, **words: object) -> None:
+    def _compare(
+        self, figure: Figure, sizes: tuple[int, int], limits: tuple[float, float], text: str, **words: object
+    ) -> None:
         """Note a fault if a share exceeds its reference by more than chance allows."""
-        value, reference = figure.value or 0, figure.reference or 0
+        value, reference, (rows, unseen) = figure.value or 0, figure.reference or 0, sizes
         pooled = (value * rows + reference * unseen) / (rows + unseen)
         noise = np.sqrt(pooled * (1 - pooled) * (1 / rows + 1 / unseen))
-        self.faults.append((severity(value - reference - 2.5 * noise, *limits), text.format(value=value, reference=reference, **words)))
+        self.faults.append(
+            (severity(value - reference - 2.5 * noise, *limits), text.format(value=value, reference=reference, **words))
+        )
 
     @staticmethod
     def _frame(rows: Rows, names: list[Name]) -> pd.DataFrame:

@@ -73,7 +73,9 @@ class Variable:
             return np.nan_to_num(np.interp(numbers, *self.ladder), nan=-0.5).astype(np.float32)[:, None]
         size = self.levels + 2
         signs = np.random.default_rng(0).choice([-1, 1], (size, SIGNS)) / (2 * SIGNS) ** 0.5
-        return (np.eye(size) / 2**0.5 if size <= SIGNS else signs).astype(np.float32)[np.nan_to_num(numbers, nan=-1).astype(int)]
+        return (np.eye(size) / 2**0.5 if size <= SIGNS else signs).astype(np.float32)[
+            np.nan_to_num(numbers, nan=-1).astype(int)
+        ]
 
 
 @dataclass
@@ -102,12 +104,18 @@ class Rows:
 
 
 class Tables:
-    def __init__(self, real: Source, fake: Source, holdout: Source | None, target: Name | None, kinds: Mapping[Name, str]) -> None:
+    def __init__(
+        self, real: Source, fake: Source, holdout: Source | None, target: Name | None, kinds: Mapping[Name, str]
+    ) -> None:
         table = _shuffled(real.whole())
         self.schema, sample, _ = Schema.fit(table[:SCHEMA_ROWS], real, kinds, target, protect=True)
-        self.variables = [Variable(column, sample[column.name]) for column in self.schema.columns if not column.invented]
+        self.variables = [
+            Variable(column, sample[column.name]) for column in self.schema.columns if not column.invented
+        ]
         if not self.variables:
-            raise RowmintError("Every column is an identifier, personal or text, so none can be compared. Use --column.")
+            raise RowmintError(
+                "Every column is an identifier, personal or text, so none can be compared. Use --column."
+            )
         self.real = Rows(self.schema.parse(table), self.variables)
         del table
         self.fake = self._rows(fake, "synthetic")

@@ -63,7 +63,13 @@ class Trial:
             return {"mse": mse, "rmse": mse**0.5, "r2": r2_score(truth, outputs[:, 0]) if truth.std() else np.nan}
         present = np.unique(truth)
         aucs = [roc_auc_score(truth == each, outputs[:, each]) for each in present] if len(present) > 1 else [np.nan]
-        f1 = f1_score(truth, outputs.argmax(1), labels=present[-1:] if len(present) == 2 else present, average="macro", zero_division=0)
+        f1 = f1_score(
+            truth,
+            outputs.argmax(1),
+            labels=present[-1:] if len(present) == 2 else present,
+            average="macro",
+            zero_division=0,
+        )
         return {"accuracy": (outputs.argmax(1) == truth).mean(), "f1": f1, "auc": float(np.mean(aucs))}
 
     @cached_property
@@ -99,7 +105,10 @@ class Utility(Section):
         if tables.holdout is None:
             raise Undefined(NO_HOLDOUT)
         self.at = tables.index(tables.schema.target)
-        self.target, self.features = tables.variables[self.at], [each for at, each in enumerate(tables.variables) if at != self.at]
+        self.target, self.features = (
+            tables.variables[self.at],
+            [each for at, each in enumerate(tables.variables) if at != self.at],
+        )
         if not self.features:
             raise Undefined("There is no column to predict the target from.")
         self.classes = 0 if self.target.is_quantity else min(self.target.levels, MAX_CLASSES) + 1
@@ -107,7 +116,9 @@ class Utility(Section):
         test, kinds = (test[0][:TEST_ROWS], test[1][:TEST_ROWS]), [each.is_quantity for each in self.features]
 
         def trials(model: Any, rows: int) -> list[Trial]:
-            return [Trial(model, (features[:rows], labels[:rows]), test, self.classes) for features, labels in (fake, real)]
+            return [
+                Trial(model, (features[:rows], labels[:rows]), test, self.classes) for features, labels in (fake, real)
+            ]
 
         def add(name: str, title: str, meaning: str, score: str, pair: list[Trial]) -> None:
             self.figures[name] = Figure.measure(title, meaning, lambda trial: trial.scores[score], *pair)
@@ -119,7 +130,9 @@ class Utility(Section):
         score = "f1" if self.classes else "rmse"
         for name, model in efficacy_models(bool(self.classes), kinds).items():
             title = f"{score.upper()}, {name.replace('_', ' ')}"
-            add(f"{name}_{score}", title, "The difference is MeTGAN's efficacy gap", score, trials(model, EFFICACY_ROWS))
+            add(
+                f"{name}_{score}", title, "The difference is MeTGAN's efficacy gap", score, trials(model, EFFICACY_ROWS)
+            )
         if max(len(tables.real), len(tables.fake)) > EFFICACY_ROWS:
             self.notes.append(
                 f"Models learn from at most {SAMPLE_ROWS:,} random rows ({EFFICACY_ROWS:,} for the efficacy gaps) "
@@ -142,7 +155,12 @@ class Utility(Section):
         if loss >= 0.1:
             weaker = (self.trials[1].importance - self.trials[0].importance).sum(1).argsort()[::-1][:2]
             columns = listing(self.features[at].name for at in weaker)
-            faults = [(severity(loss, 0.1, 0.4), f"a model trained on it predicts '{name}' worse ({scores}), and learns least from {columns}")]
+            faults = [
+                (
+                    severity(loss, 0.1, 0.4),
+                    f"a model trained on it predicts '{name}' worse ({scores}), and learns least from {columns}",
+                )
+            ]
         self.judge(faults, f"A model trained on it predicts '{name}' about as well ({scores}).")
 
     def _labelled(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
@@ -150,4 +168,6 @@ class Utility(Section):
         if len(numbers) < 2:
             raise Undefined(f"One of the tables has almost no values of '{self.target.name}'.")
         labels = numbers[:, self.at]
-        return np.delete(numbers, self.at, 1), np.minimum(labels, self.classes - 1).astype(int) if self.classes else labels
+        return np.delete(numbers, self.at, 1), np.minimum(labels, self.classes - 1).astype(
+            int
+        ) if self.classes else labels

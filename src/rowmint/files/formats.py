@@ -2,16 +2,30 @@
 
 import bz2
 import gzip
+import io
 import lzma
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from rowmint.errors import RowmintError
+
 Format = Literal["delimited", "jsonl", "parquet", "workbook"]
 
-OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+def _open_zip(path: Path, mode: str, **text: Any) -> Any:
+    """The one file in an archive, for reading."""
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+        if len(names) != 1:
+            raise RowmintError(f"it holds {len(names)} files. Unpack the one that you want.")
+        return io.TextIOWrapper(archive.open(names[0]), **text) if text else archive.open(names[0])
+
+
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zip}
 FORMATS: dict[str, Format] = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".psv", ".txt"], "delimited"),
     **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),

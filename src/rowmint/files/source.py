@@ -3,6 +3,7 @@
 import csv
 import lzma
 import os
+import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +19,16 @@ from rowmint.files import delimited, typed, workbook
 from rowmint.files.formats import Style, format_of
 
 MAX_COLUMNS = 2_000
-DAMAGE = (OSError, EOFError, csv.Error, zlib.error, lzma.LZMAError, pa.ArrowException, CalamineError)
+DAMAGE = (
+    OSError,
+    EOFError,
+    csv.Error,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    pa.ArrowException,
+    CalamineError,
+)
 
 TableLike = Any  # a path, a DataFrame, a two-dimensional array, or anything that Arrow can stream, such as polars
 
@@ -43,7 +53,7 @@ class Source:
             return
         self.reading, self.style = reading, Style()
         self.path = Path(table).expanduser() if isinstance(table, str | os.PathLike) else None
-        self.frame = None if self.path else _as_frame(table)
+        self.frame = pd.DataFrame() if self.path else _as_frame(table)
         # Whether the cells are text that stands for typed values.
         self.is_text = self.path is not None and format_of(self.path) not in ("parquet", "jsonl")
         if self.path and not self.path.exists():

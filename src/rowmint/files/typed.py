@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
@@ -40,13 +40,27 @@ def read_parquet(path: Path) -> Iterator[pd.DataFrame]:
 
 
 def write_parquet(tables: Iterable[pd.DataFrame], path: Path) -> None:
-    writer = None
-    for table in tables:
-        arrow = pa.Table.from_pandas(table, schema=writer and writer.schema, preserve_index=False)
-        writer = writer or pq.ParquetWriter(path, arrow.schema)
-        writer.write_table(arrow)
-    if writer:
-        writer.close()
+    arrows = (
+        pa.Table.from_pandas(table.apply(_storable) if len(table) else table, preserve_index=False) for table in tables
+    )
+    first = next(arrows)
+    schema = pa.schema([field.with_type(_roomy(field.type)) for field in first.schema], first.schema.metadata)
+    with pq.ParquetWriter(path, schema) as writer:
+        for arrow in chain([first], arrows):
+            writer.write_table(arrow.cast(schema))
+
+
+def _storable(values: pd.Series) -> pd.Series:
+    """Parquet has no categories of intervals."""
+    banded = isinstance(values.dtype, pd.CategoricalDtype) and isinstance(values.cat.categories, pd.IntervalIndex)
+    return values.cat.rename_categories(str) if banded else values
+
+
+def _roomy(kind: pa.DataType) -> pa.DataType:
+    """A type that also holds what later batches may bring."""
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(pa.int32(), kind.value_type, kind.ordered)
+    return pa.decimal128(38, kind.scale) if pa.types.is_decimal128(kind) else kind
 
 
 def read_jsonl(path: Path, encoding: str | None) -> Iterator[pd.DataFrame]:

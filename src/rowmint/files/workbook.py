@@ -60,7 +60,7 @@ def write(tables: Iterable[pd.DataFrame], path: Path) -> None:
     def write_row(cells: Iterable[object]) -> None:
         for at, cell in enumerate(cells):
             # Text is never taken for a formula or a link, and a sheet's numbers hold only 15 digits.
-            if isinstance(cell, str) or (isinstance(cell, int) and abs(cell) >= 1e15):
+            if isinstance(cell, str | pd.Interval | pd.Period) or (isinstance(cell, int) and abs(cell) >= 1e15):
                 sheet.write_string(line, at, str(cell))
             elif cell is not None:
                 sheet.write(line, at, cell, formats.get(type(cell)))

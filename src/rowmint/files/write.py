@@ -8,13 +8,14 @@ import pandas as pd
 from rowmint.errors import RowmintError
 from rowmint.files import delimited, typed, workbook
 from rowmint.files.atomic import atomic_path, check_output
-from rowmint.files.formats import OPENERS, Style, format_of, inner_suffix, opener
+from rowmint.files.formats import Style, format_of, inner_suffix, opener
 
 
 def check_table_output(path: Path, *others: Path | None) -> None:
     check_output(path, *others)
-    known = format_of(path) == "parquet" or inner_suffix(path) == ".xlsx"
-    if format_of(path) not in ("delimited", "jsonl") and (not known or path.suffix.lower() in OPENERS):
+    compressions = (".gz", ".bz2", ".xz") if format_of(path) in ("delimited", "jsonl") else ()
+    known = format_of(path) in ("delimited", "jsonl", "parquet") or inner_suffix(path) == ".xlsx"
+    if not known or path.suffix.lower() not in (inner_suffix(path), *compressions):
         raise RowmintError(f"Cannot tell how to write {path}. End its name with .csv, .tsv, .parquet, .xlsx or .jsonl.")
 
 

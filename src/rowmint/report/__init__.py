@@ -45,7 +45,9 @@ class Evaluation:
         return "\n".join(textwrap.fill(line, 110, subsequent_indent=" " * 19) for line in lines)
 
     def _repr_html_(self) -> str:
-        return f'<iframe sandbox srcdoc="{html.escape(self.to_html())}" style="width:100%;height:720px;border:0"></iframe>'
+        return (
+            f'<iframe sandbox srcdoc="{html.escape(self.to_html())}" style="width:100%;height:720px;border:0"></iframe>'
+        )
 
 
 def evaluate(

@@ -55,18 +55,37 @@ def _histogram(variable: Variable, real: np.ndarray, fake: np.ndarray) -> Bars:
         ends = safe.quantile([0.005, 0.995], interpolation="nearest")
         step = np.diff(distinct).min()  # bars that span whole steps do not show a comb
         span = max(float(ends.iloc[1] - ends.iloc[0]), step)
-        cuts = np.arange(step * np.ceil(span / step / BARS), span + step / 2, step * np.ceil(span / step / BARS)) + float(ends.iloc[0]) - step / 2
+        cuts = (
+            np.arange(step * np.ceil(span / step / BARS), span + step / 2, step * np.ceil(span / step / BARS))
+            + float(ends.iloc[0])
+            - step / 2
+        )
     ends = ends.reset_index(drop=True) if column.precision else ends.map("{:.4g}".format).astype(float)
-    shares = (np.bincount(np.searchsorted(cuts, each[~np.isnan(each)]), minlength=len(cuts) + 1) / len(each) for each in (real, fake))
-    return Bars(str(variable.name), *shares, labels=column.form.words(ends).tolist(), ordered=True)
+    ours, theirs = (
+        np.bincount(np.searchsorted(cuts, each[~np.isnan(each)]), minlength=len(cuts) + 1) / len(each)
+        for each in (real, fake)
+    )
+    return Bars(str(variable.name), ours, theirs, labels=column.form.words(ends).tolist(), ordered=True)
 
 
 def _categories(variable: Variable, real: np.ndarray, fake: np.ndarray) -> Bars:
     labels = [*class_names(variable, CATEGORIES), "(missing)"]
     rest = len(labels) - 2
-    shares = np.array([np.bincount(np.nan_to_num(np.minimum(each, rest), nan=rest + 1).astype(int), minlength=len(labels)) / len(each) for each in (real, fake)])
+    shares = np.array(
+        [
+            np.bincount(np.nan_to_num(np.minimum(each, rest), nan=rest + 1).astype(int), minlength=len(labels))
+            / len(each)
+            for each in (real, fake)
+        ]
+    )
     used = shares.any(0)
-    return Bars(str(variable.name), *shares[:, used], labels=np.array(labels, object)[used].tolist(), ordered=False)
+    return Bars(
+        str(variable.name),
+        shares[0, used],
+        shares[1, used],
+        labels=np.array(labels, object)[used].tolist(),
+        ordered=False,
+    )
 
 
 def class_names(variable: Variable, most: int) -> list[str]:
@@ -82,7 +101,11 @@ def associations(tables: Tables, fidelity: Fidelity) -> dict[str, Any] | None:
     shown = np.sort(np.argsort(-np.abs(fake - real).max(1))[:HEAT_COLUMNS])
     real, fake = real[shown][:, shown], fake[shown][:, shown]
     names = [str(tables.names[fidelity.paired[at]]) for at in shown]
-    return {"names": names, "maps": {"Real": real, "Synthetic": fake, "Difference": fake - real}, "all": len(shown) == len(tables.names)}
+    return {
+        "names": names,
+        "maps": {"Real": real, "Synthetic": fake, "Difference": fake - real},
+        "all": len(shown) == len(tables.names),
+    }
 
 
 def importance(utility: Utility) -> list[Bars]:
@@ -90,19 +113,25 @@ def importance(utility: Utility) -> list[Bars]:
     if not utility.trials:
         return []
     fake, real = (trial.importance for trial in utility.trials)
-    titles = class_names(utility.target, utility.classes - 1)[:-1][:CLASSES] if utility.classes else [str(utility.target.name)]
+    titles = (
+        class_names(utility.target, utility.classes - 1)[:-1][:CLASSES]
+        if utility.classes
+        else [str(utility.target.name)]
+    )
     charts = []
     for at, title in enumerate(titles):
         top = np.argsort(-np.maximum(real[:, at], fake[:, at]))[:IMPORTANT_COLUMNS]
-        charts.append(Bars(title, real[top, at], fake[top, at], [str(utility.features[each].name) for each in top], ordered=False))
+        charts.append(
+            Bars(title, real[top, at], fake[top, at], [str(utility.features[each].name) for each in top], ordered=False)
+        )
     return charts
 
 
 def closest_records(privacy: Privacy) -> Bars:
     pair = privacy.unseen_distances, privacy.fake_distances
     end = max(float(np.quantile(np.concatenate(pair), 0.99)), 1e-3)
-    shares = (np.histogram(each.clip(0, end), 2 * BARS, (0, end))[0] / len(each) for each in pair)
-    return Bars("Distance to the closest real row", *shares, labels=["0", f"{end:.2f}"], ordered=True)
+    ours, theirs = (np.histogram(each.clip(0, end), 2 * BARS, (0, end))[0] / len(each) for each in pair)
+    return Bars("Distance to the closest real row", ours, theirs, labels=["0", f"{end:.2f}"], ordered=True)
 
 
 def row_map(tables: Tables) -> dict[str, Any] | None:
@@ -124,4 +153,7 @@ def row_map(tables: Tables) -> dict[str, Any] | None:
             names = class_names(target, CLASSES - 1)
         classes = np.fmin(numbers, len(names) - 1).astype(int)
     dots = np.c_[plane, classes]
-    return {"sides": {"Real": dots[:rows], "Synthetic": dots[rows:]}, "classes": {at: names[at] for at in np.unique(classes) if names}}
+    return {
+        "sides": {"Real": dots[:rows], "Synthetic": dots[rows:]},
+        "classes": {at: names[at] for at in np.unique(classes) if names},
+    }

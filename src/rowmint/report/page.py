@@ -8,7 +8,11 @@ from rowmint.report import charts
 
 def render(tables: Tables, fidelity: Fidelity, utility: Utility, privacy: Privacy) -> str:
     templates = Environment(
-        loader=PackageLoader("rowmint.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=PackageLoader("rowmint.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     templates.filters |= {"figure": _figure, "count": "{:,}".format}
     return templates.get_template("page.html").render(

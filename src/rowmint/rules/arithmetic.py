@@ -1,7 +1,6 @@
 """Guessing at exact arithmetic between columns, from a few rows. The caller confirms each guess on all rows."""
 
 from collections.abc import Iterator
-from functools import reduce
 
 import numpy as np
 
@@ -22,9 +21,9 @@ def candidate_equations(columns: list[Column], probe: Values) -> Iterator[Formul
         return
     numbers = np.stack([probe[column.name].to_numpy(float, na_value=np.nan) for column in columns])
     yield from _multiples(columns, numbers)
-    signs: tuple[Sign, ...] = ("+", "*", "/")
-    for sign in signs:
-        yield from _triples(columns, numbers[:, :ROWS], sign)
+    shapes: list[tuple[Sign, int]] = [("+", 1), ("*", 1), ("/", 1), ("/", 100)]
+    for sign, factor in shapes:
+        yield from _triples(columns, numbers[:, :ROWS], sign, factor)
     yield from _long_sums(columns, numbers)
 
 
@@ -55,8 +54,8 @@ def _multiples(columns: list[Column], numbers: np.ndarray) -> Iterator[Formula]:
                 yield _equation(result, term, f"{factor:.7g} * " * (factor != 1) + quoted(columns[source].name))
 
 
-def _triples(columns: list[Column], numbers: np.ndarray, sign: Sign) -> Iterator[Formula]:
-    """result = left (sign) right. A difference is a sum seen from another column."""
+def _triples(columns: list[Column], numbers: np.ndarray, sign: Sign, factor: int) -> Iterator[Formula]:
+    """result = factor * left (sign) right. A difference is a sum seen from another column."""
     for at, result in enumerate(columns):
         near = np.array(
             [each for each in range(max(0, at - NEIGHBOURS), min(len(columns), at + NEIGHBOURS + 1)) if each != at]
@@ -67,12 +66,14 @@ def _triples(columns: list[Column], numbers: np.ndarray, sign: Sign) -> Iterator
         for rows in np.split(np.argsort(-np.abs(numbers[at])), [2, 8]):
             part = numbers[:, rows]
             with np.errstate(all="ignore"):
-                fits = _near(part[at], OPERATORS[sign](part[left], part[right]), result).all(1)
+                fits = _near(part[at], OPERATORS[sign](factor * part[left], part[right]), result).all(1)
             left, right = left[fits], right[fits]
         for one, other in zip(left[:20], right[:20]):
             names = columns[one].name, columns[other].name
-            term = Arithmetic(left=Cell(name=names[0]), sign=sign, right=Cell(name=names[1]))
-            yield _equation(result, term, f" {sign} ".join(map(quoted, names)))
+            first: Term = Cell(name=names[0])
+            first = Arithmetic(left=Fixed(constant=factor), sign="*", right=first) if factor != 1 else first
+            text = f"{factor} * " * (factor != 1) + f" {sign} ".join(map(quoted, names))
+            yield _equation(result, Arithmetic(left=first, sign=sign, right=Cell(name=names[1])), text)
 
 
 def _long_sums(columns: list[Column], numbers: np.ndarray) -> Iterator[Formula]:
@@ -82,7 +83,7 @@ def _long_sums(columns: list[Column], numbers: np.ndarray) -> Iterator[Formula]:
     if len(whole) < 2 * len(usable) or len(usable) < 4:
         return
     lengths = np.linalg.norm(whole, axis=0) + 1e-300
-    triangle = np.linalg.qr(whole / lengths, "r")
+    triangle = np.asarray(np.linalg.qr(whole / lengths, "r"))
     dependent = np.abs(triangle.diagonal()) < 1e-9
     for at in np.flatnonzero(dependent)[:50]:
         earlier = np.flatnonzero(~dependent[:at])
@@ -98,9 +99,8 @@ def _long_sums(columns: list[Column], numbers: np.ndarray) -> Iterator[Formula]:
             ((-sign * signed[total], columns[each].name) for each, sign in signed.items() if each != total),
             key=lambda part: -part[0],
         )
-
-        def add(term: Term, part: tuple[int, str | int | float]) -> Term:
-            return Arithmetic(left=term, sign="+" if part[0] > 0 else "-", right=Cell(name=part[1]))
-
+        term: Term = Cell(name=parts[0][1])
+        for sign, name in parts[1:]:
+            term = Arithmetic(left=term, sign="+" if sign > 0 else "-", right=Cell(name=name))
         text = "".join(f" {'+' if sign > 0 else '-'} {quoted(name)}" for sign, name in parts)
-        yield _equation(columns[total], reduce(add, parts[1:], Cell(name=parts[0][1])), text[3:])
+        yield _equation(columns[total], term, text[3:])

@@ -109,7 +109,7 @@ class Condition:
             raise RowmintError(
                 f"Cannot balance {column.name!r}: it has over {MAX_CLASSES} values. Choose a column of classes."
             )
-        weights = np.array(list(shares.values()) if shares else [1] * len(classes), float)
+        weights = pd.to_numeric(np.array([*shares.values()] if shares else [1] * len(classes), object), errors="coerce")
         if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.sum() > 0):
             raise RowmintError(f"Shares must be 0 or more, and not all 0; got {shares}.")
         tests = [Membership(name=column.name, constants=[each], negated=False) for each in classes]

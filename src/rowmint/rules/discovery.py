@@ -37,7 +37,7 @@ def find_rules(schema: Schema, values: Values, given: Sequence[str], safety: Saf
         if free and not known and _is_evident(candidate, probe) and candidate.holds(values).all():
             relations.append(candidate)
             settled.add(free[0])
-    relations += _lookups(columns, values, probe, settled, safety)
+    relations += _lookups(columns, values, probe, settled, safety, list(relations))
     relations += _orders(quantities, values, probe, relations)
 
     helpers = []
@@ -81,6 +81,10 @@ def _user_rule(text: str, schema: Schema, values: Values, safety: Safety) -> Ite
         yield relation.model_copy(update={"found": False})
 
 
+def _are_related(one: Column, other: Column, relations: list[Relation]) -> bool:
+    return any({one.name, other.name} <= set(each.names) for each in relations)
+
+
 def _is_evident(relation: Relation, probe: Values) -> bool:
     """Whether a relation holds, and needs each of its columns, in too many rows for chance."""
     if not relation.holds(probe).all():
@@ -92,7 +96,7 @@ def _is_evident(relation: Relation, probe: Values) -> bool:
 
 
 def _lookups(
-    columns: list[Column], values: Values, probe: Values, settled: set[Name], safety: Safety
+    columns: list[Column], values: Values, probe: Values, settled: set[Name], safety: Safety, known: list[Relation]
 ) -> Iterator[Lookup]:
     if len(columns) < 2:
         return
@@ -110,7 +114,7 @@ def _lookups(
         ]
         one, other = codes[order[twins]], codes[order[twins + 1]]
         for result in (columns[each] for each in np.flatnonzero(((one == other) | (one < 0) | (other < 0)).all(0))):
-            if result is source or result.name in settled | sources:
+            if result is source or result.name in settled | sources or _are_related(source, result, known):
                 continue
             pairs = pd.DataFrame({"source": values[source.name], "result": values[result.name]}).dropna()
             if not pairs.drop_duplicates().source.is_unique:
@@ -144,11 +148,7 @@ def _orders(columns: list[Column], values: Values, probe: Values, known: list[Re
     found: dict[tuple[int, int], Formula] = {}
     for low, high in zip(*np.nonzero(below & (overlap >= 0.1 * min(500, numbers.shape[1])))):
         first, second = columns[low], columns[high]
-        if (
-            low == high
-            or first.form.type != second.form.type
-            or any({first.name, second.name} <= set(each.names) for each in known)
-        ):
+        if low == high or first.form.type != second.form.type or _are_related(first, second, known):
             continue
         test = Comparison(left=Cell(name=first.name), order="<=", right=Cell(name=second.name))
         if (numbers[low] != numbers[high]).all() and not (values[first.name] == values[second.name]).any():
@@ -184,6 +184,7 @@ def _gap(
     while name in values:
         name += "_"
     whole = gaps.dtype.kind in "iu"
+    gaps = gaps.ffill().bfill()  # only its operands decide whether an end is missing
     gaps = gaps.astype("Int64") if whole else schema.by_name[end.name].conform(gaps).astype(float)
     form = NumberForm(dtype=str(gaps.dtype), plain="Int64" if whole else "float64")
     values[name] = gaps

@@ -16,8 +16,16 @@ Sign = Literal["+", "-", "*", "/"]
 Order = Literal["==", "!=", "<", "<=", ">", ">="]
 
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv},
-    **{"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
 }
 UNDO: dict[Sign, Sign] = {"+": "-", "-": "+", "*": "/", "/": "*"}
 MIRROR: dict[Order, Order] = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -94,14 +102,16 @@ class Comparison(BaseModel):
         """The value of one column at which both sides are equal, if the column occurs just once."""
         if self.names.count(name) != 1:
             return None
+        side: Term
         side, rest = (self.left, self.right) if name in self.left.names else (self.right, self.left)
         while isinstance(side, Arithmetic):
-            if name in side.left.names:
-                side, rest = side.left, Arithmetic(left=rest, sign=UNDO[side.sign], right=side.right)
-            elif side.sign in "+*":
-                side, rest = side.right, Arithmetic(left=rest, sign=UNDO[side.sign], right=side.left)
+            left, sign, right = side.left, side.sign, side.right
+            if name in left.names:
+                side, rest = left, Arithmetic(left=rest, sign=UNDO[sign], right=right)
+            elif sign in "+*":
+                side, rest = right, Arithmetic(left=rest, sign=UNDO[sign], right=left)
             else:
-                side, rest = side.right, Arithmetic(left=side.left, sign=side.sign, right=rest)
+                side, rest = right, Arithmetic(left=left, sign=sign, right=rest)
         return rest
 
 

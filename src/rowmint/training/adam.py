@@ -41,7 +41,9 @@ class Adam:
     def step(self, gradients: list[torch.Tensor], pace: float) -> None:
         excess = None
         if self.clip:
-            excess = (torch.stack([each.flatten() @ each.flatten() for each in gradients]).sum().sqrt() / self.clip).clamp_min(1)
+            excess = (
+                torch.stack([each.flatten() @ each.flatten() for each in gradients]).sum().sqrt() / self.clip
+            ).clamp_min(1)
         for part, rate in self.groups:
             adamw(
                 self.parameters[part],

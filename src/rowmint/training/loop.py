@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
@@ -59,7 +60,7 @@ class Task(ABC):
         """One step: each loss in turn, with the optimiser that lowers it."""
 
     @abstractmethod
-    def score(self, network: nn.Module) -> float:
+    def score(self, network: Any) -> float:
         """How bad a network is. The same network always gets the same score, and of equals the latest wins."""
 
     def pace(self, step: int, done: float) -> float:
@@ -122,6 +123,7 @@ def train(task: Task, run: Run) -> Standing:
                         f"Stopped at step {standing.step:,}. Run the same command with --resume to go on."
                     )
 
+    log.debug("Trained %d steps in %.3f seconds.", standing.step - first_step, time.monotonic() - started)
     _blend(current, best, 1)
     task.network.eval()
     return standing

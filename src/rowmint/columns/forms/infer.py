@@ -32,12 +32,12 @@ def unwrap(raw: pd.Series) -> pd.Series:
 def habits_of(table: pd.DataFrame, source: Source) -> Habits:
     """What the reading options say, or else what the table's unambiguous columns show."""
     marks: Counter[Any] = Counter()
-    orders: Counter[bool] = Counter()
+    orders: Counter[Any] = Counter()
     for _, raw in table.iloc[:: len(table) // 2000 + 1].items():
         if holds_text(raw) and len(words := _words(raw.astype("str"))):
             for tally, options in ((marks, decimal_marks(words)), (orders, day_orders(words))):
                 tally.update(options if len(options) == 1 else [])
-    decimal = marks.most_common(1)[0][0] if marks else "," if source.style.delimiter == ";" else "."
+    decimal: Any = marks.most_common(1)[0][0] if marks else "," if source.style.delimiter == ";" else "."
     day_first = source.reading.get("day_first")
     if day_first is None and len(orders) == 1:
         [day_first] = orders
@@ -46,8 +46,9 @@ def habits_of(table: pd.DataFrame, source: Source) -> Habits:
 
 def infer_form(raw: pd.Series, habits: Habits, from_file: bool, readers: Sequence[Any] = READERS) -> AnyForm:
     """The form of a column. Text from a file stands for typed values; text in a frame goes back as text."""
+    held = raw.cat.categories.dtype if isinstance(raw.dtype, pd.CategoricalDtype) else raw.dtype
+    dtype = f"string[{held.storage}]" if isinstance(held, pd.StringDtype) and str(held) != "str" else str(held)
     raw = unwrap(raw)
-    dtype = f"string[{raw.dtype.storage}]" if raw.dtype == "string" and str(raw.dtype) != "str" else str(raw.dtype)
     present = raw.dropna()
     match pd.api.types.infer_dtype(present):
         case "boolean":
@@ -72,7 +73,8 @@ def infer_form(raw: pd.Series, habits: Habits, from_file: bool, readers: Sequenc
         case "time":
             return ClockForm(dtype=dtype, holder="time")
     if raw.dtype == object and any(
-        isinstance(cell, list | dict | set | bytes) or hasattr(cell, "shape") and cell.shape for cell in present[:1000]
+        isinstance(cell, list | dict | set | bytes) or (hasattr(cell, "shape") and cell.shape)
+        for cell in present[:1000]
     ):
         raise RowmintError(f"The column {raw.name!r} holds lists, records or bytes. Flatten it or leave it out.")
     return _text_form(raw.astype("str"), dtype, habits, from_file, readers if holds_text(present) else [])

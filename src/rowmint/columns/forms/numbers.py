@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from rowmint.columns.forms.base import Form, Habits, holds_text, refuse_unread
 
@@ -44,7 +45,7 @@ class NumberForm(Form):
         if not marks:
             return None
         decimal = habits.decimal if habits.decimal in marks else marks[0]
-        prefixes, suffixes = (_found(words, pattern) for pattern in (PREFIX, f"{SUFFIX}(?=\\)?$)"))
+        prefixes, suffixes = (_found(words, pattern) for pattern in (rf"{PREFIX}(?=[-−.,\d])", rf"(?<=\d){SUFFIX}"))
         if len({unit.strip() for unit in prefixes + suffixes}) > 1:
             return None  # amounts in different units are not one scale
         prefix, suffix = (prefixes or [""])[0], (suffixes or [""])[0]
@@ -71,10 +72,8 @@ class NumberForm(Form):
             whole = self.plain != "float64" and digits.dropna().str.fullmatch(r"-?\d{1,19}").all()
             numbers = digits.astype("int64[pyarrow]").astype("Int64") if whole else digits.astype("double[pyarrow]")
             raw = pd.Series(numbers.array.take(codes, allow_fill=True), raw.index, name=raw.name)
-        elif str(raw.dtype).lower().startswith(("float32", "float[")):
-            raw = (
-                raw.astype("float[pyarrow]").astype("string[pyarrow]").astype("double[pyarrow]")
-            )  # 0.1, not 0.100000001
+        elif str(raw.dtype).lower().startswith(("float32", "float[")):  # by way of text, 0.1 stays 0.1
+            raw = pa.array(raw).cast("string").cast("double").to_pandas().set_axis(raw.index).rename(raw.name)
         if self.plain != "float64" and (raw.dtype.kind in "iu" or (raw.dropna() % 1 == 0).all()):
             return raw.astype(self.plain)
         return pd.Series(raw.to_numpy("float64", na_value=np.nan), raw.index, name=raw.name)

@@ -8,6 +8,7 @@ from rowmint.columns import UNKNOWN
 from rowmint.engines.compact.network import Network
 
 SOLVE_CELLS = 20_000_000  # in the matrices that are solved at once
+BLOCK = 16  # fields whose share of the earlier cells is summed in one product
 
 
 class Reader:
@@ -15,28 +16,27 @@ class Reader:
 
     @torch.no_grad()
     def __init__(self, network: Network, dtype: torch.dtype) -> None:
-        self.network, self.dtype, self.scores = network, dtype, network.scores()
-        self.links = network.link_weights()[0]
-        self.inputs, self.outputs = network.tables(dtype)
+        self.network, self.dtype, self.scores, self.links = network, dtype, network.scores(), network.links()
+        self.inputs, self.outputs = network.tables()
 
-    def logits(self, field: int, context: Tensor, mean: Tensor, spread: Tensor) -> Tensor:
+    def logits(self, field: int, context: Tensor, mean: Tensor, spread: Tensor, in_order: bool) -> Tensor:
         network, place = self.network, self.network.place[field]
-        number, row = network.homes[place]
-        hidden, mean, spread = network.trunk(context[None].to(self.dtype), mean[None], spread, slice(place, place + 1))
+        trust, (number, row) = network.trust[0 if in_order else 1, field], network.homes[place]
+        state = network.trunk(context[None].to(self.dtype), mean[None], spread, trust, slice(place, place + 1))
         part = (slice(row, row + 1), slice(network.sizes[place]))
-        return network.heads[number].logits(hidden, self.outputs[number][part], mean, spread, part)[0]
+        return network.heads[number].logits(state, self.outputs[number][part], part)[0]
 
     def ask(self, codes: Tensor, field: int) -> Tensor:
         """The logits of a field, where each row may know other cells."""
-        network = self.network
+        network, place = self.network, self.network.place[field]
         known, tokens = (codes != UNKNOWN)[:, network.inside].float(), network.tokens(codes.clamp_min(0)).T.contiguous()
-        context = F.embedding_bag(tokens, self.inputs, mode="sum", per_sample_weights=known * self.links[network.place[field]])
+        context = F.embedding_bag(tokens, self.inputs, mode="sum", per_sample_weights=known * self.links[place])
         alike = bool((known == known[0]).all())
         patterns, pattern = (known[:1], tokens.new_zeros(1)) if alike else known.unique(dim=0, return_inverse=True)
-        link = network.correlation[network.place[field]]
+        link = network.correlation[place]
         weights = torch.cat([self._regress(part, link) for part in patterns.split(SOLVE_CELLS // len(link) ** 2 + 1)])
-        spread = (1 - weights @ link).clamp_min(1e-6).sqrt()
-        return self.logits(field, context, (weights[pattern] * self.scores[tokens]).sum(1), spread[pattern])
+        mean, spread = (weights[pattern] * self.scores[tokens]).sum(1), (1 - weights @ link).clamp_min(1e-6).sqrt()
+        return self.logits(field, context, mean, spread[pattern], in_order=field == len(link) - 1)
 
     def _regress(self, patterns: Tensor, link: Tensor) -> Tensor:
         """The copula's weights on the known fields, for each pattern of known fields."""
@@ -44,28 +44,31 @@ class Reader:
         return torch.cholesky_solve((link * patterns)[..., None], torch.linalg.cholesky(system))[..., 0]
 
 
-class RunningSum:
+class WeightedSum:
     """A walk: rows that are being written in one order."""
 
     def __init__(self, reader: Reader, order: list[int], rows: int) -> None:
         self.reader, self.order, self.step = reader, order, 0
+        self.in_order = order == list(range(len(order)))
         self.places = [reader.network.place[field] for field in order]
-        self.weights, self.spread = reader.network.copula(
-            torch.tensor(self.places, dtype=torch.long, device=reader.scores.device)
-        )
-        self.inputs = reader.inputs.to(reader.dtype)
-        self.links = reader.links[self.places][:, self.places].to(reader.dtype)
-        self.embedded = self.inputs.new_empty(len(order), rows, self.inputs.shape[1])
+        places = reader.scores.new_tensor(self.places, dtype=torch.long)
+        self.weights, self.spread = reader.network.copula(places)
+        self.links, self.inputs = reader.links[places][:, places].to(reader.dtype), reader.inputs.to(reader.dtype)
+        # A field's slot holds what the earlier blocks tell it, until its own embedding takes the place.
+        self.slots = self.inputs.new_zeros(len(order), rows * self.inputs.shape[1])
         self.scores = reader.scores.new_zeros(len(order), rows)
 
     def logits(self) -> Tensor:
-        step = self.step
-        return self.reader.logits(
-            self.order[step], (self.links[step, :step] @ self.embedded[:step].flatten(1)).view_as(self.embedded[0]), self.weights[step, :step] @ self.scores[:step], self.spread[step]
-        )
+        step, first = self.step, self.step // BLOCK * BLOCK
+        links = F.pad(self.links[step, first:step], (0, 1), value=1)
+        context = (links[None] @ self.slots[first : step + 1]).view(self.scores.shape[1], -1)
+        mean = self.weights[step, :step] @ self.scores[:step]
+        return self.reader.logits(self.order[step], context, mean, self.spread[step], self.in_order)
 
     def write(self, codes: Tensor) -> None:
         tokens = codes + self.reader.network.starts[self.places[self.step]]
-        torch.index_select(self.inputs, 0, tokens, out=self.embedded[self.step])
+        torch.index_select(self.inputs, 0, tokens, out=self.slots[self.step].view(len(codes), -1))
         self.scores[self.step] = self.reader.scores.index_select(0, tokens)
-        self.step += 1
+        self.step = step = self.step + 1
+        if step % BLOCK == 0:
+            self.slots[step : step + BLOCK] = self.links[step : step + BLOCK, :step] @ self.slots[:step]

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from rowmint.columns import Field
 from rowmint.engines.base import Engine, Wanted, count_codes, hold_back
 from rowmint.engines.draws import nudge, resample, stratified
 from rowmint.engines.metgan.contest import Contest, RealRows
@@ -23,35 +24,53 @@ CALIBRATION_ROWS = 16_384
 
 
 class MeTGANEngine(Engine[MeTGAN]):
-    batch_rows = 2048
-
     generator: Generator
     modes: list[Modes]  # for each of the numeric fields
     counts: list[np.ndarray]  # of each code among the real rows
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.numeric = [at for at, field in enumerate(self.fields) if field.bounds is not None and field.size > MAX_LEVELS]
+        self.numeric = [at for at, field in enumerate(self.fields) if self._is_numeric(field)]
         others = [at for at in range(len(self.fields)) if at not in self.numeric]
         self.large = [at for at in others if self.options.embedding and self.fields[at].size > MAX_SMALL]
         self.small = [at for at in others if at not in self.large]
         # Conditions are numbered through these fields' categories, so a small field's are also its slots in a row.
         self.categorical = self.small + self.large
-        self.first_condition = dict(zip(self.categorical, np.cumsum([0] + [self.fields[at].size for at in self.categorical]).tolist()))
+        self.first_condition = dict(
+            zip(self.categorical, np.cumsum([0] + [self.fields[at].size for at in self.categorical]).tolist())
+        )
+
+    @property
+    def batch_rows(self) -> int:
+        return 2048
 
     @property
     def layout(self) -> Layout:
         choices = [self.fields[at].size for at in self.small] + [len(modes.mean) for modes in self.modes]
-        large, conditions = [self.fields[at].size for at in self.large], sum(self.fields[at].size for at in self.categorical)
+        large, conditions = (
+            [self.fields[at].size for at in self.large],
+            sum(self.fields[at].size for at in self.categorical),
+        )
         return Layout(len(self.numeric), choices, large, self.options.embedding or 0, conditions)
+
+    def _is_numeric(self, field: Field) -> bool:
+        """A number that keeps to a few values, or mostly to common ones, is learnt as a category."""
+        if field.bounds is None or field.size <= MAX_LEVELS:
+            return False
+        stepped = (field.bounds[:, 0] == field.bounds[:, 1]).mean() > 0.75 and field.size <= MAX_SMALL
+        return not (stepped and self.options.ranked)
 
     def _fit(self, codes: np.ndarray, run: Run) -> None:
         options, rng = self.options, run.rng(0)
         self.counts = count_codes(codes, [field.size for field in self.fields])
-        fitted = [Modes.fit(self.fields[at], self.counts[at], options.modes, options.ranked, rng) for at in self.numeric]
+        fitted = [
+            Modes.fit(self.fields[at], self.counts[at], options.modes, options.ranked, rng) for at in self.numeric
+        ]
         self.modes = [modes for modes, _, _ in fitted]
         self.generator = Generator(self.layout).to(self.hardware.device)
-        shares = [self.counts[at] / len(codes) for at in self.small] + [self.counts[at] @ chances / len(codes) for at, (_, _, chances) in zip(self.numeric, fitted)]
+        shares = [self.counts[at] / len(codes) for at in self.small] + [
+            self.counts[at] @ chances / len(codes) for at, (_, _, chances) in zip(self.numeric, fitted)
+        ]
         self._shift([self.hardware.tensor(np.log(each + 1e-4), torch.float32) for each in shares])
         rows, held = hold_back(codes, rng)
         real = RealRows(self, rows if options.average else codes, [(ranges, chances) for _, ranges, chances in fitted])
@@ -63,27 +82,42 @@ class MeTGANEngine(Engine[MeTGAN]):
     def _calibrate(self, shares: list[np.ndarray], rng: np.random.Generator) -> None:
         """Bring each choice, and then each number's bins, to their real shares."""
         offsets, logits, _ = self._outputs(self.generator, self._conditions(CALIBRATION_ROWS, rng), rng)
-        nudges = [nudge(part, self.hardware.tensor(each, torch.float32), rounds=30) for part, each in zip(logits, shares)]
+        nudges = [
+            nudge(part, self.hardware.tensor(each, torch.float32), rounds=30) for part, each in zip(logits, shares)
+        ]
         self._shift([each[:, 0] for each in nudges])
-        for at, modes, offset, part, extra in zip(self.numeric, self.modes, offsets, logits[len(self.small) :], nudges[len(self.small) :]):
+        for at, modes, offset, part, extra in zip(
+            self.numeric, self.modes, offsets, logits[len(self.small) :], nudges[len(self.small) :]
+        ):
             modes.calibrate(stratified(part + extra, rng).cpu().numpy(), offset, self.counts[at])
 
     @torch.no_grad()
     def _shift(self, logits: list[Tensor]) -> None:
-        for bias, extra in zip(self.generator.output.bias.split(self.layout.widths)[1].split(self.layout.choices), logits):
+        for bias, extra in zip(
+            self.generator.output.bias.split(self.layout.widths)[1].split(self.layout.choices), logits
+        ):
             bias += extra
 
     def _draw(self, rows: int, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:
         """The rarest wanted category is the generator's condition, and rows that miss the rest are turned down."""
         steerable = [at for at in wanted if at in self.categorical]
         lead = min(steerable, key=lambda at: self.counts[at] @ wanted[at], default=None)
-        conditions = None if lead is None else self.first_condition[lead] + resample((self.counts[lead] + 1e-9) * wanted[lead], rows, rng)
+        conditions = (
+            None
+            if lead is None
+            else self.first_condition[lead] + resample((self.counts[lead] + 1e-9) * wanted[lead], rows, rng)
+        )
         codes = self.generate(self.generator, rows, rng, conditions)
-        chance = np.prod([(weights > 0 if at == lead else weights / weights.max())[codes[:, at]] for at, weights in wanted.items()], axis=0)
+        chance = np.prod(
+            [(weights > 0 if at == lead else weights / weights.max())[codes[:, at]] for at, weights in wanted.items()],
+            axis=0,
+        )
         return codes[rng.random(rows) < chance]
 
     @torch.no_grad()
-    def generate(self, generator: nn.Module, rows: int, rng: np.random.Generator, conditions: np.ndarray | None = None) -> np.ndarray:
+    def generate(
+        self, generator: Generator, rows: int, rng: np.random.Generator, conditions: np.ndarray | None = None
+    ) -> np.ndarray:
         conditions = self._conditions(rows, rng) if conditions is None else conditions
         offsets, logits, queries = self._outputs(generator, conditions, rng)
         choices = [stratified(part, rng).cpu().numpy() for part in logits]
@@ -92,10 +126,14 @@ class MeTGANEngine(Engine[MeTGAN]):
             codes[:, at] = choice
         for at, modes, choice, offset in zip(self.numeric, self.modes, choices[len(self.small) :], offsets):
             codes[:, at] = modes.codes(choice, offset)
-        for at, keys, query, (asked, code) in zip(self.large, generator.keys, queries, self.asked_of_large(self.hardware.tensor(conditions))):
+        for at, keys, query, (asked, code) in zip(
+            self.large, generator.keys, queries, self.asked_of_large(self.hardware.tensor(conditions))
+        ):
             # As in training, rows choose among candidates that are drawn by their real frequency.
             pools = [self.hardware.tensor(resample(self.counts[at], 256, rng)) for _ in range(0, rows, 128)]
-            picks = torch.cat([pool[stratified(keys[pool] @ part, rng)] for pool, part in zip(pools, query.split(128, 1))])
+            picks = torch.cat(
+                [pool[stratified(keys[pool] @ part, rng)] for pool, part in zip(pools, query.split(128, 1))]
+            )
             codes[:, at] = torch.where(asked, code, picks).cpu().numpy()
         return codes
 
@@ -106,9 +144,11 @@ class MeTGANEngine(Engine[MeTGAN]):
             yield (codes >= 0) & (codes < size), codes.clamp(0, size - 1)
 
     def _conditions(self, rows: int, rng: np.random.Generator) -> np.ndarray:
-        return resample(np.concatenate([self.counts[at] for at in self.categorical] or [[1]]), rows, rng)
+        return resample(np.concatenate([self.counts[at] for at in self.categorical] or [np.ones(1)]), rows, rng)
 
-    def _outputs(self, generator: nn.Module, conditions: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, tuple[Tensor, ...], Tensor]:
+    def _outputs(
+        self, generator: Generator, conditions: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, tuple[Tensor, ...], Tensor]:
         noise = self.hardware.tensor(rng.standard_normal((len(conditions), NOISE), np.float32), torch.float32)
         with self.hardware.autocast():
             offsets, logits, queries = generator(noise, self.hardware.tensor(conditions))

@@ -4,7 +4,6 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
 from rowmint.columns import Field
 
@@ -21,19 +20,24 @@ class Modes:
     cuts: np.ndarray  # between the ordered codes
 
     @classmethod
-    def fit(cls, field: Field, counts: np.ndarray, most: int, ranked: bool, rng: np.random.Generator) -> tuple["Modes", np.ndarray, np.ndarray]:
+    def fit(
+        cls, field: Field, counts: np.ndarray, most: int, ranked: bool, rng: np.random.Generator
+    ) -> tuple["Modes", np.ndarray, np.ndarray]:
         """The modes; and, for training, each code's range of values and its chance of each mode."""
         from sklearn.mixture import BayesianGaussianMixture
 
         assert field.bounds is not None
-        ordered, shares = len(field.bounds), counts / counts.sum()
+        ordered = len(field.bounds)
         ranges = np.zeros((field.size, 2))
         ranges[:ordered] = _ranked(counts[:ordered]) if ranked else _standardised(field.bounds, counts[:ordered])
-        own = np.r_[(field.bounds[:, 0] == field.bounds[:, 1]) & (shares[:ordered] >= SPIKE), [True] * (field.size - ordered)].astype(bool)
+        own = np.ones(field.size, bool)
+        own[:ordered] = (field.bounds[:, 0] == field.bounds[:, 1]) & (counts[:ordered] >= SPIKE * counts.sum())
 
         weights = np.where(own, 0, counts + 1e-6) + 1e-12
         values = rng.uniform(*ranges[rng.choice(field.size, FIT_VALUES, p=weights / weights.sum())].T)[:, None]
-        mixture = BayesianGaussianMixture(n_components=most, weight_concentration_prior=0.001, max_iter=40, random_state=0)
+        mixture = BayesianGaussianMixture(
+            n_components=most, weight_concentration_prior=0.001, max_iter=40, random_state=0
+        )
         with warnings.catch_warnings(action="ignore"):  # the mixture need not have converged
             mixture.fit(values)
         kept = mixture.weights_ > 0.005
@@ -48,7 +52,9 @@ class Modes:
         return modes, ranges, chances
 
     def codes(self, modes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        return np.where(self.fixed[modes] >= 0, self.fixed[modes], np.searchsorted(self.cuts, self._values(modes, offsets)))
+        return np.where(
+            self.fixed[modes] >= 0, self.fixed[modes], np.searchsorted(self.cuts, self._values(modes, offsets))
+        )
 
     def calibrate(self, modes: np.ndarray, offsets: np.ndarray, counts: np.ndarray) -> None:
         """Move the cuts to where they part a generator's values as the real ones are parted."""
@@ -67,6 +73,6 @@ def _standardised(bounds: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 def _ranked(counts: np.ndarray) -> np.ndarray:
-    """Ranges on a bell curve, where a long tail cannot crowd the other values together."""
-    edges = ndtri((np.r_[0, np.cumsum(counts + 1e-6)] + 1) / (counts.sum() + 2))
+    """Ranges as wide as their shares, so that a long tail cannot crowd the other values together."""
+    edges = 4 * np.r_[0, np.cumsum(counts + 1e-6)] / counts.sum() - 2
     return np.c_[edges[:-1], edges[1:]]

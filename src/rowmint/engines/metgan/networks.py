@@ -47,7 +47,9 @@ class Generator(nn.Module):
         """The offsets, the choices' logits and the large columns' queries, each with a column for each row."""
         joined = torch.cat([self.noise(noise).float(), self.condition(conditions)], 1)
         hidden = torch.cat([joined, self.residual(joined).float()], 1)
-        offsets, logits, queries = torch.addmm(self.output.bias[:, None], self.output.weight, hidden.T).float().split(self.layout.widths)
+        offsets, logits, queries = (
+            torch.addmm(self.output.bias[:, None], self.output.weight, hidden.T).float().split(self.layout.widths)
+        )
         return offsets.tanh(), logits, queries.view(len(self.keys), self.layout.embedding, len(noise))
 
 
@@ -57,7 +59,11 @@ class Critic(nn.Module):
         self.pack, self.count = pack, max(1, layout.conditions)
         self.rows = nn.Linear(pack * sum(layout.widths), BRANCH)
         # With embeddings, the rows of a pack share one narrow table of conditions. The paper has one for each place.
-        self.condition = nn.Embedding(self.count, layout.embedding) if layout.embedding else nn.EmbeddingBag(pack * self.count, BRANCH, mode="sum")
+        self.condition = (
+            nn.Embedding(self.count, layout.embedding)
+            if layout.embedding
+            else nn.EmbeddingBag(pack * self.count, BRANCH, mode="sum")
+        )
         nn.init.normal_(self.condition.weight, std=0.2 if layout.embedding else 0.03)
         self.mix = nn.Linear(pack * layout.embedding, BRANCH) if layout.embedding else None
         self.hidden, self.verdict = nn.Linear(2 * BRANCH, HIDDEN), nn.Linear(HIDDEN, 1)
@@ -83,4 +89,5 @@ class Critic(nn.Module):
 
 
 def _activate(hidden: Tensor) -> Tensor:
+    """Leaky ReLU, then dropout of a half."""
     return F.leaky_relu(hidden, 0.2) * (2 * (torch.rand_like(hidden) < 0.5))

@@ -10,6 +10,8 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from rowmint.errors import RowmintError
 
+SAFE: dict[str, Any] = {"dtype": torch.float32, "attn_implementation": "sdpa", "trust_remote_code": False}
+
 
 @dataclass
 class Pretrained:
@@ -29,10 +31,16 @@ class Pretrained:
                 raise ValueError("it is not a causal language model")
             if getattr(config, "activation_function", None) == "gelu_new":
                 config.activation_function = "gelu_pytorch_tanh"  # the same function, as one kernel
-            backbone = AutoModel.from_pretrained(name, config=config, **SAFE) if with_weights else AutoModel.from_config(config, **SAFE)
+            backbone = (
+                AutoModel.from_pretrained(name, config=config, **SAFE)
+                if with_weights
+                else AutoModel.from_config(config, **SAFE)
+            )
         except (OSError, ValueError) as error:
             reason = str(error).strip().splitlines()[0].rstrip(".")
-            raise RowmintError(f"Cannot load the language model {name!r}: {reason}. Check its name or folder.") from error
+            raise RowmintError(
+                f"Cannot load the language model {name!r}: {reason}. Check its name or folder."
+            ) from error
         embeddings = backbone.get_input_embeddings().weight.detach()
         return cls(_without_vocabulary(backbone), tokenizer, embeddings)
 
@@ -43,16 +51,13 @@ class Pretrained:
         return torch.stack([self.embeddings[pieces or [0]].mean(0) for pieces in self.tokens(texts)])
 
 
-SAFE = {"dtype": torch.float32, "attn_implementation": "sdpa", "trust_remote_code": False}
-
-
 def describe(backbone: Any) -> dict[str, Any]:
     return _public(json.loads(backbone.config.to_json_string(use_diff=False)))
 
 
 def build(description: dict[str, Any], most_layers: int) -> Any:
     """An untrained backbone as `describe` saw it. It needs no network."""
-    config = AutoConfig.for_model(**_public(description) | {"vocab_size": 1})
+    config = AutoConfig.for_model(**_public(description | {"vocab_size": 1}))
     if config.num_hidden_layers > most_layers:
         raise ValueError("more layers than weights")
     return _without_vocabulary(AutoModel.from_config(config, **SAFE))
@@ -61,7 +66,9 @@ def build(description: dict[str, Any], most_layers: int) -> Any:
 def _public(description: dict[str, Any]) -> dict[str, Any]:
     """Without paths, token numbers, and settings that name code to fetch."""
     private = ("_token_id", "_implementation", "auto_map", "quantization_config")
-    return {key: value for key, value in description.items() if not key.startswith("_") and not key.endswith(private)} | dict.fromkeys(["bos_token_id", "eos_token_id", "pad_token_id"])
+    return {
+        key: value for key, value in description.items() if not key.startswith("_") and not key.endswith(private)
+    } | dict.fromkeys(["bos_token_id", "eos_token_id", "pad_token_id"])
 
 
 def _without_vocabulary(backbone: Any) -> Any:

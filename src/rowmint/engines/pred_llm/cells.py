@@ -16,8 +16,6 @@ from transformers import DynamicCache
 from rowmint.columns import UNKNOWN, Field
 from rowmint.engines.pred_llm.backbone import Pretrained
 from rowmint.engines.scores import WAVES, freedom, normal_scores, smooth_basis
-import os
-K=lambda n,d: type(d)(os.environ.get(n,d))
 
 
 class CellWriter(nn.Module):
@@ -54,12 +52,12 @@ class CellWriter(nn.Module):
             part, words = self._part(at), pretrained.mean_embeddings([f" {label}" for label in field.labels()])
             self.prior[part] = torch.from_numpy(np.log((count + 0.01) / count.sum()))
             self.freedom[part, 0] = torch.from_numpy(freedom(field, count))
-            if field.bounds is not None and len(field.bounds) > 2 and K('SM',1):
+            if field.bounds is not None and len(field.bounds) > 2:
                 self.basis[part] = torch.from_numpy(smooth_basis(normal_scores(field, count)))
-                # What the digits' embeddings say of a number's size is kept, and their noise is not.
-                ordered = slice(len(field.bounds))
-                words[ordered] = words[ordered].mean(0) + K('DIG',0.0) * (words[ordered] - words[ordered].mean(0))
-                self.smooth[at, :, : words.shape[1]].normal_(std=K('SI',0.5) * float(pretrained.embeddings.std()))[2:] *= K('SI2',0.3)
+                # A bin is known by its rank. The tokens of its digits would only add noise.
+                words[: len(field.bounds)] = words[: len(field.bounds)].mean(0)
+                inputs = self.smooth[at, :, : words.shape[1]].normal_(std=float(pretrained.embeddings.std()) / 2)
+                inputs[2:] *= 0.3
             self.words[part] = words
 
     @torch.no_grad()
@@ -67,7 +65,7 @@ class CellWriter(nn.Module):
         """A few of a language model's hidden dimensions are huge, which a fresh output layer would follow."""
         hidden = self._hidden(self.tables()[0], codes, orders).flatten(0, 1).float()
         self.centre.copy_(hidden.mean(0))
-        self.spread.copy_((hidden.std(0) + hidden.std(0).median()) / K('OS',0.3))
+        self.spread.copy_((hidden.std(0) + hidden.std(0).median()) / 0.3)
 
     def tables(self) -> tuple[Tensor, Tensor]:
         smooth = torch.cat([basis @ weights for basis, weights in zip(self.basis.split(self.sizes), self.smooth)])

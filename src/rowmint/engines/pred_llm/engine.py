@@ -10,34 +10,36 @@ import torch
 from torch import nn
 
 from rowmint.engines.autoregressive import Autoregressive, Walk
-from rowmint.engines.base import Wanted, count_codes, hold_back
+from rowmint.engines.base import count_codes, hold_back
 from rowmint.engines.options import PredLLM
 from rowmint.engines.pred_llm import backbone
 from rowmint.engines.pred_llm.cells import CellWriter
-from rowmint.engines.pred_llm.plain import PlainWriter, Spelling, spell
-from rowmint.engines.trees import Trees
+from rowmint.engines.pred_llm.plain import PlainWriter, spell
 from rowmint.errors import RowmintError
-from rowmint.storage import Arrays, prefixed, under
+from rowmint.storage import Arrays
 from rowmint.training import Adam, Run, Task, rebuild, train, weights_of
-import os
-K=lambda n,d: type(d)(os.environ.get(n,d))
+
 
 Writer = CellWriter | PlainWriter
 
 CELLS_AT_ONCE = 40_000  # on the CPU; it bounds the key-value cache
 SCORED_CELLS = 3000
+CAUTION = 0.25  # what a nat of advantage for trained rows over held-back rows costs, in nats of fit
 
 
 class PredLLMEngine(Autoregressive[PredLLM]):
     writer: Writer
-    trees: Trees | None = None  # the external classifier of `label="classifier"`
+
+    @property
+    def batch_rows(self) -> int:
+        cells = CELLS_AT_ONCE * (1 if self.hardware.device.type == "cpu" else 10)
+        return max(64, cells // self.writer.length) if self.fields else cells
 
     def _train(self, codes: np.ndarray, run: Run) -> None:
         options, rng = self.options, run.rng(0)
         self.writer = self._new_writer(codes).to(self.hardware.device)
         rows, held = hold_back(codes, rng)
-        if self.label is not None and Trees.suit(self.narrow):
-            self.trees = Trees.fit(rows, held, self.narrow, rng, run.deadline)
+        self._fit_trees(rows, held, run)
         task = FineTuning(self, codes if options.epochs else rows, held, run)
         self.info = train(task, run)
         self._prepare()
@@ -65,7 +67,6 @@ class PredLLMEngine(Autoregressive[PredLLM]):
 
     def _prepare(self) -> None:
         """Keep a copy for drawing whose matrices are already in the precision that they are used in."""
-        self.batch_rows = max(64, CELLS_AT_ONCE * (1 if self.hardware.device.type == "cpu" else 10) // self.writer.length)
         self.reader = self.writer if self.hardware.dtype == torch.float32 else copy.deepcopy(self.writer)
         for layer in self.reader.backbone.modules():
             if type(layer).__name__ in ("Linear", "Conv1D"):
@@ -92,7 +93,7 @@ class PredLLMEngine(Autoregressive[PredLLM]):
     def _label_logits(self, codes: torch.Tensor) -> torch.Tensor:
         if self.options.label != "classifier" or self.trees is None or (codes[:, :-1] < 0).any():
             return super()._label_logits(codes)
-        return torch.from_numpy(self.trees.logits(codes.cpu().numpy())).to(codes.device) - self.offsets[-1]
+        return self._tree_logits(codes) - self.offsets[-1]
 
     def _walk(self, order: list[int], rows: int) -> Walk:
         return Precise(self.reader.walk(order, rows, self.options.temperature), self.hardware.autocast())
@@ -105,16 +106,18 @@ class PredLLMEngine(Autoregressive[PredLLM]):
 
     def _save_network(self) -> tuple[dict[str, Any], Arrays]:
         spelling = self.writer.spelling if isinstance(self.writer, PlainWriter) else None
-        arrays = prefixed("weights", weights_of(self.writer)) | prefixed("trees", self.trees.arrays() if self.trees else {})
-        return {"backbone": backbone.describe(self.writer.backbone), "spelling": spelling}, arrays
+        return {"backbone": backbone.describe(self.writer.backbone), "spelling": spelling}, weights_of(self.writer)
 
     def _load_network(self, document: dict[str, Any], arrays: Arrays) -> None:
         def build() -> Writer:
             layers, spelling = backbone.build(document["backbone"], most_layers=len(arrays)), document["spelling"]
-            return PlainWriter(layers, spelling) if spelling else CellWriter(layers, self.narrow, self.options.tokens == "cell")
+            return (
+                PlainWriter(layers, spelling)
+                if spelling
+                else CellWriter(layers, self.narrow, self.options.tokens == "cell")
+            )
 
-        self.writer = rebuild(build, under("weights", arrays)).to(self.hardware.device)
-        self.trees = Trees(**trees) if (trees := under("trees", arrays)) else None
+        self.writer = rebuild(build, arrays).to(self.hardware.device)
         self._prepare()
 
 
@@ -138,15 +141,15 @@ class FineTuning(Task):
         if self.options.epochs:
             self.steps = self.check_every = self.options.epochs * self.per_epoch
         else:
-            self.steps = int(np.clip(K('EP',8) * self.per_epoch, 120, 100_000 / self.options.batch))
+            self.steps = int(np.clip(8 * self.per_epoch, 120, 100_000 / self.options.batch))
             self.check_every, self.patience, self.horizon = int(np.clip(self.steps / 12, 10, 200)), 2, self.steps / 10
-            self.emphasis[-1] += K('EM',2.0) * (engine.label is not None)
+            self.emphasis[-1] += 2.0 * (engine.label is not None)
 
-        rate = self.options.rate or K('LR',1e-4)
+        rate = self.options.rate or 1e-4
         layers = list(self.network.backbone.parameters())
         self.optimisers = [Adam(layers, rate, (0.9, 0.999), clip=1.0)]
         if isinstance(self.network, CellWriter):  # new tokens have further to go than pretrained layers
-            self.optimisers[0].add(self.network.parameters(recurse=False), K('LR2',20) * rate)
+            self.optimisers[0].add(self.network.parameters(recurse=False), 20 * rate)
             sample = self.seen[:64]
             self.network.eval().standardise(sample, sample.new_tensor(self.natural).expand(len(sample), -1))
         else:
@@ -168,9 +171,11 @@ class FineTuning(Task):
         if self.options.epochs:
             return 0
         with self.hardware.autocast():
-            held, seen = (network(rows, rows.new_tensor(self.natural).expand(len(rows), -1)).mean(0) for rows in (self.held, self.seen))
-        if K('V',0): print(float(held.sum()),float(seen.sum()),float(held[-1]),float(seen[-1]),flush=True)
-        return float(held @ self.emphasis + K('GAP',0.1) * (held - seen).sum())
+            held, seen = (
+                network(rows, rows.new_tensor(self.natural).expand(len(rows), -1)).mean(0)
+                for rows in (self.held, self.seen)
+            )
+        return float(held @ self.emphasis + CAUTION * (held - seen).sum())
 
     def pace(self, step: int, done: float) -> float:
         return 1 - done if self.options.epochs else min(1, (step + 1) / 10, 2 * (1 - done))

@@ -29,7 +29,13 @@ def spell(pretrained: Pretrained, fields: list[Field]) -> tuple[Spelling, Tensor
         seen, values = Counter[tuple[int, ...]](), []
         for tokens in pretrained.tokens([" " + label.replace(",", ";") for label in field.labels()]):
             seen[tuple(tokens)] += 1
-            values.append(renumber(tokens + (pretrained.tokens([f" ({seen[tuple(tokens)]})"])[0] if seen[tuple(tokens)] > 1 else []) + comma))
+            values.append(
+                renumber(
+                    tokens
+                    + (pretrained.tokens([f" ({seen[tuple(tokens)]})"])[0] if seen[tuple(tokens)] > 1 else [])
+                    + comma
+                )
+            )
         spelling.append((renumber(pretrained.tokens([f" {field.name} is"])[0]), values))
     return spelling, pretrained.embeddings[list(numbers)]
 
@@ -86,7 +92,12 @@ class PlainWriter(nn.Module):
     def _sentences(self, codes: Tensor, orders: Tensor) -> tuple[Tensor, Tensor]:
         """The tokens of each row's known cells, padded at the end, and the field that each belongs to."""
         rows = [
-            [(token, field) for field in order if row[field] != UNKNOWN for token in self.spelling[field][0] + self.spelling[field][1][row[field]]]
+            [
+                (token, field)
+                for field in order
+                if row[field] != UNKNOWN
+                for token in self.spelling[field][0] + self.spelling[field][1][row[field]]
+            ]
             for row, order in zip(codes.tolist(), orders.tolist())
         ]
         longest = max(1, *map(len, rows))
@@ -110,7 +121,9 @@ class Tree:
         """Each value's log chance, from the logits after each node."""
         total = logits.new_zeros(self.size, len(logits))
         for path, branches in self.forks.items():
-            for chance, codes in zip(logits[:, self.nodes.index(path), list(branches)].log_softmax(1).T, branches.values()):
+            for chance, codes in zip(
+                logits[:, self.nodes.index(path), list(branches)].log_softmax(1).T, branches.values()
+            ):
                 total[codes] += chance
         return total
 

@@ -1,0 +1,79 @@
+"""The quality of one synthetic table."""
+
+import numpy as np
+import pandas as pd
+import xgboost
+
+import rowmint
+
+
+def as_numbers(rows, train):
+    """Text becomes its rank by frequency in the real rows."""
+    ranks = {
+        name: train[name].astype(str).value_counts().rank(method="first", ascending=False)
+        for name in train.select_dtypes(exclude="number")
+    }
+    numbers = {
+        name: rows[name].astype(str).map(ranks[name]) if name in ranks else pd.to_numeric(rows[name], errors="coerce")
+        for name in train
+    }
+    return pd.DataFrame(numbers).astype(float)
+
+
+class Xgboost:
+    """Default XGBoost, the papers' yardstick."""
+
+    def __init__(self, rows, train, table):
+        self.train, self.table = train.drop(columns=table.spec.get("id_columns", [])), table
+        features, labels = self.parts(rows)
+        if table.has_classes:
+            self.classes, labels = np.unique(np.nan_to_num(labels, nan=-1), return_inverse=True)
+        self.model = (xgboost.XGBClassifier if table.has_classes else xgboost.XGBRegressor)().fit(features, labels)
+
+    def parts(self, rows):
+        numbers = as_numbers(rows.dropna(subset=self.table.target), self.train)
+        return numbers.drop(columns=self.table.target).to_numpy(), numbers[self.table.target].to_numpy()
+
+    def predictions(self, test):
+        features, truth = self.parts(test)
+        guess = self.model.predict(features)
+        return self.classes[guess] if self.table.has_classes else guess, truth
+
+    def score(self, test):
+        """Accuracy or mean squared error."""
+        guess, truth = self.predictions(test)
+        return float(np.mean(guess == truth if self.table.has_classes else (guess - truth) ** 2))
+
+    def shapley(self, test):
+        """Each feature's share of the mean absolute Shapley value."""
+        values = self.model.get_booster().predict(xgboost.DMatrix(self.parts(test[:300])[0]), pred_contribs=True)
+        means = np.abs(values[..., :-1]).reshape(-1, values.shape[-1] - 1).mean(0)
+        return means / max(means.sum(), 1e-12)
+
+
+def quality(table, train, test, fake):
+    ours, real = Xgboost(fake, train, table), Xgboost(train, train, table)
+    sensitive = (
+        {"keys": table.spec["key_columns"], "sensitive": table.spec["sensitive_column"]}
+        if "key_columns" in table.spec
+        else {}
+    )
+    kinds = dict.fromkeys(table.spec["categorical"], "category")
+    sections = rowmint.evaluate(train, fake, holdout=test, target=table.target, columns=kinds, **sensitive).to_dict()
+    figures = {
+        name: figure
+        for section in sections.values()
+        for name, figure in section["figures"].items()
+        if figure["value"] is not None
+    }
+    gaps = {
+        f"{name}_gap": abs(each["value"] - each["reference"])
+        for name, each in figures.items()
+        if name.endswith(("_f1", "_rmse"))
+    }
+    shapley = float(np.abs(ours.shapley(test) - real.shapley(test)).sum() / 2)
+    return (
+        {"xgboost": ours.score(test), "xgboost_real": real.score(test), "shapley_distance": shapley}
+        | gaps
+        | {name: each["value"] for name, each in figures.items()}
+    )

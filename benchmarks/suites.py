@@ -1,0 +1,72 @@
+"""What each suite runs. A job is one fit, and each of its variants is one table drawn from that fit."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Job:
+    label: str
+    generator: str
+    options: dict = field(default_factory=dict)
+    variants: list = field(default_factory=lambda: [{}])  # sampling options; `times` scales the rows; `rows` only times
+    share: float = 1  # of the training rows
+    raw: bool = False  # no protection, and the manifest's categorical columns
+    max_time: float | None = None
+
+
+def named(*generators, **settings):
+    return [Job(generator, generator, **settings) for generator in generators]
+
+
+def switches(*pairs):
+    return [{"start": start, "label": label, "temperature": 0.7} for start, label in pairs]
+
+
+TEMPERATURES = [{}, {"temperature": 0.7}]
+TABLE_III_XY = switches(
+    ("target", "none"), ("target", "classifier"), ("each_feature", "none"), ("target", "llm"), ("each_feature", "llm")
+)
+TABLE_III_X = switches(("target", "none"), ("target", "llm"), ("each_feature", "llm"))
+
+SUITES = {
+    # Pred-LLM's Table II and Figures 2 and 5
+    "quality": [
+        Job("compact", "compact", variants=[{}, {"label_temperature": 0.7}]),
+        Job("pred-llm", "pred-llm", variants=TEMPERATURES),
+        Job("pred-llm paper", "pred-llm", {"preset": "paper"}),
+        *named("metgan", "tabularargn", "ctgan", "tvae", "copulagan", "copula", "be-great"),
+    ],
+    # Its Tables III and IV
+    "ablation": [
+        Job("permute xy", "pred-llm", {"permutation": "xy"}, TABLE_III_XY),
+        Job("permute x", "pred-llm", {"permutation": "x"}, TABLE_III_X),
+    ],
+    # Its Figure 7
+    "sizes": [
+        Job("compact", "compact", variants=[{"times": times} for times in (0.25, 0.5, 1, 2, 5)]),
+        *(Job(f"compact on {share:.0%}", "compact", share=share) for share in (0.25, 0.5)),
+    ],
+    "shortcuts": [
+        Job("random weights", "pred-llm", {"pretrained": False}, TEMPERATURES),
+        Job("phrase tokens", "pred-llm", {"tokens": "phrase"}, TEMPERATURES),
+        Job("plain tokens", "pred-llm", {"tokens": "plain"}, TEMPERATURES),
+        Job("SmolLM2-135M", "pred-llm", {"model": "HuggingFaceTB/SmolLM2-135M"}, TEMPERATURES),
+    ],
+    "speed": [
+        *named("tabularargn", "compact", variants=[{}, {"rows": 200_000}]),
+        Job("compact float32", "compact", {"precision": "float32"}, [{}, {"rows": 200_000}]),
+        Job("ctgan 1 epoch", "ctgan", {"epochs": 1}, [{"rows": 200_000}]),
+    ],
+    "llm-speed": [
+        Job("be-great", "be-great", {"max_steps": 10}, [{"rows": 100}]),
+        Job("pred-llm", "pred-llm", {}, [{"rows": 4000}], max_time=20),
+        Job("pred-llm float32", "pred-llm", {"precision": "float32"}, [{"rows": 1000}], max_time=20),
+    ],
+    # MeTGAN's Tables 2 to 5
+    "metgan": [
+        Job("metgan", "metgan", raw=True),
+        Job("metgan 3 epochs", "metgan", {"epochs": 3}, raw=True),
+        Job("metgan paper 3 epochs", "metgan", {"preset": "paper", "epochs": 3, "critic_steps": 1}, raw=True),
+        Job("ctgan 3 epochs", "ctgan", {"epochs": 3}),
+    ],
+}

@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from conftest import make_people
+
+import rowmint
+from rowmint.engines.draws import nudge, stratified
+
+
+def test_stratified_draws_follow_their_chances_and_stay_independent():
+    rng = np.random.default_rng(0)
+    logits = torch.tensor([0.2, 0.0, 0.5, 0.3]).log()[:, None].expand(-1, 1000)
+    one, other = stratified(logits, rng).numpy(), stratified(logits, rng).numpy()
+    assert np.bincount(one) == pytest.approx([200, 0, 500, 300], abs=3)
+    assert abs(np.corrcoef(one, other)[0, 1]) < 0.1
+
+
+def test_a_nudge_reaches_the_shares():
+    logits, shares = torch.randn(3, 500, generator=torch.Generator().manual_seed(0)), torch.tensor([0.7, 0.2, 0.1])
+    assert (logits + nudge(logits, shares)).softmax(0).mean(1).tolist() == pytest.approx(shares.tolist(), abs=0.005)
+
+
+def test_labels_follow_a_rule_among_noise():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(rng.random((2000, 10)).round(3), columns=list("abcdefghij"))
+    real["y"] = (real.a > 0.7) & (real.b < 0.5) | (real.c > 0.9)
+    fake = rowmint.Synthesizer(target="y", seed=0).fit(real).sample()
+    assert (fake.y == ((fake.a > 0.7) & (fake.b < 0.5) | (fake.c > 0.9))).mean() > 0.96
+
+
+def test_a_label_temperature_sharpens_labels_and_keeps_their_shares(people):
+    model = rowmint.Synthesizer(target="rich", seed=0).fit(people)
+    plain, sharp = model.sample(10_000), model.set_options(label_temperature=0.3).sample(10_000)
+    assert (model.predict(sharp) == sharp.rich).mean() > (model.predict(plain) == plain.rich).mean() + 0.01
+    assert (sharp.rich == "yes").mean() == pytest.approx((people.rich == "yes").mean(), abs=0.01)
+
+
+def test_a_large_vocabulary_keeps_a_dependence_that_is_not_exact():
+    rng = np.random.default_rng(0)
+    zips = rng.integers(3000, size=12_000)
+    state_of = rng.integers(30, size=3000)
+    real = pd.DataFrame({"state": np.where(rng.random(12_000) < 0.01, 0, state_of[zips]), "zip": zips})
+    fake = rowmint.Synthesizer(columns=dict.fromkeys(real, "category"), protect=False, seed=0).fit(real).sample()
+    assert (fake.state == state_of[fake.zip]).mean() > 0.95
+    assert fake.zip.nunique() > 2500
+
+
+def test_a_small_table_is_not_memorised():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(1200, 3)) @ rng.normal(size=(3, 12)) + rng.normal(size=(1200, 12)))
+    fake = rowmint.Synthesizer(seed=0).fit(table[:600]).sample()
+    figures = rowmint.evaluate(table[:600], fake, holdout=table[600:]).privacy.figures
+    assert figures["membership_auc"].value < 0.56
+
+
+def test_both_precisions_learn_the_same():
+    real = make_people(600)
+    fits = (
+        rowmint.Synthesizer(rowmint.Compact(precision=each), target="rich", seed=0).fit(real)
+        for each in ("bf16", "float32")
+    )
+    one, other = (model.predict_proba(real)["yes"] for model in fits)
+    assert (one - other).abs().mean() < 0.03

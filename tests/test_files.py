@@ -1,0 +1,177 @@
+"""A file as people save it gives the clean table, or an error that names the cause."""
+
+import gzip
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+
+from rowmint import RowmintError, read_table
+
+CLEAN = 'town,zip,price,sold,open\nZürich,02116,1234.5,2024-01-31,true\n"Rome, IT",10001,20.25,2024-02-13,false\nNA,00501,,,true\n'
+TABLE = pd.DataFrame(
+    {
+        "town": ["Zürich", "Rome, IT", "NA"],
+        "zip": ["02116", "10001", "00501"],
+        "price": [1234.5, 20.25, np.nan],
+        "sold": pd.to_datetime(["2024-01-31", "2024-02-13", None]),
+        "open": [True, False, True],
+    }
+)
+GERMAN = "town;zip;price;sold;open\nZürich;02116;1.234,5;31.01.2024;TRUE\nRome, IT;10001;20,25;13.02.2024;FALSE\nNA;00501;;;TRUE\n"
+VARIANTS = {
+    "clean": CLEAN.encode(),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "cp1252": CLEAN.encode("cp1252"),
+    "crlf": CLEAN.replace("\n", "\r\n").encode(),
+    "cr": CLEAN.replace("\n", "\r").encode(),
+    "german": GERMAN.encode(),
+    "tabs": GERMAN.replace(";", "\t").encode(),
+    "pipes": GERMAN.replace(";", "|").encode(),
+    "hint": f"sep=;\n{GERMAN}".encode(),
+    "title": f"Sales report\nExported,2024-03-01\n\n{CLEAN}".encode(),
+    "padded title": f"Sales report,,,,\n,,,,\n{CLEAN}".encode(),
+    "blank rows": (CLEAN.replace("\nNA", "\n\n,,,,\n  \nNA") + "\n\n").encode(),
+    "empty columns": CLEAN.replace("\n", ",,\n").encode(),
+    "header again": CLEAN.replace("\nNA", "\ntown,zip,price,sold,open\nNA").encode(),
+    "spaces": GERMAN.replace(";", " ; ").encode(),
+    "blank words": CLEAN.replace(",,,", ",N/A,null,").encode(),
+    "american": CLEAN.replace("2024-01-31", "1/31/2024").replace("2024-02-13", "2/13/2024").encode(),
+    "mixed dates": CLEAN.replace("2024-01-31", "31 Jan 2024").encode(),
+    "money": CLEAN.replace("1234.5", '"$1,234.50"').replace("20.25", "$20.25").encode(),
+}
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_variants_of_a_csv(name, tmp_path):
+    (tmp_path / "table.CSV").write_bytes(VARIANTS[name])
+    assert_frame_equal(read_table(tmp_path / "table.CSV"), TABLE)
+
+
+def test_other_formats(tmp_path):
+    (tmp_path / "table.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    with zipfile.ZipFile(tmp_path / "table.zip", "w") as archive:
+        archive.writestr("table.csv", CLEAN)
+    TABLE.to_parquet(tmp_path / "table.parquet")
+    TABLE.to_excel(tmp_path / "table.xlsx", index=False, startrow=2, startcol=1)
+    for path in tmp_path.iterdir():
+        assert_frame_equal(read_table(path), TABLE)
+
+
+def test_json_lines_keep_large_integers_beside_nulls(tmp_path):
+    (tmp_path / "table.jsonl").write_text('{"n": 9007199254740993, "s": "02116"}\n\n{"n": null}\n')
+    table = read_table(tmp_path / "table.jsonl")
+    assert (table.n[0], table.s[0], table.n.isna().tolist()) == (9007199254740993, "02116", [False, True])
+
+
+def test_an_accent_far_down_a_windows_file(tmp_path):
+    (tmp_path / "table.csv").write_bytes(("a,b\n" + "x,1\n" * 100_000 + "é,2\n").encode("cp1252"))
+    assert read_table(tmp_path / "table.csv").a.iloc[-1] == "é"
+
+
+def test_reading_options(tmp_path):
+    (tmp_path / "table.csv").write_bytes('город,n,day\nЯ,"1,234",01/02/2024\nЮ,"2,500",03/04/2024\n'.encode("cp1251"))
+    table = read_table(tmp_path / "table.csv", encoding="cp1251", decimal=",", day_first=True)
+    assert table.iloc[0].to_dict() == {"город": "Я", "n": 1.234, "day": pd.Timestamp("2024-02-01")}
+
+
+def test_a_sheet_must_be_chosen_among_several(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        TABLE.to_excel(book, sheet_name="First", index=False)
+        TABLE[["zip"]].to_excel(book, sheet_name="Second", index=False)
+    with pytest.raises(RowmintError, match=r"several sheets \(First, Second\)"):
+        read_table(tmp_path / "book.xlsx")
+    assert (
+        list(read_table(tmp_path / "book.xlsx", sheet="Second"))
+        == list(read_table(tmp_path / "book.xlsx", sheet=2))
+        == ["zip"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "", "empty"),
+        ("a.csv", CLEAN + "Oslo,1\n", "'Oslo,1' has 2 cells"),
+        ("a.csv", CLEAN + "Oslo,1,2,,true,extra\n", "has 6 cells"),
+        ("a.csv", CLEAN + "Total,,1254.75,,\n", "'Total', looks like a total"),
+        ("a.csv", CLEAN + "Made by the sales team,,,,\n", "looks like a total or a note"),
+        ("a.csv", CLEAN.split("\n", 1)[1], "looks like data"),
+        ("a.csv", CLEAN.replace("price", "zip"), "'zip' is used twice"),
+        ("a.csv", CLEAN.replace("price", ""), "column 3 holds '1234.5' but has no name"),
+        ("a.csv", CLEAN.replace('IT"', "IT"), "Rome, IT"),
+        ("a.csv.gz", CLEAN, "gzip"),
+        ("a.parquet", CLEAN, "Parquet"),
+        ("a.xlsx", CLEAN, "Cannot read"),
+        ("a.jsonl", '{"a": 1}\n[1]\n', "line 2 is not a JSON object"),
+    ],
+)
+def test_faults_are_named(name, content, message, tmp_path):
+    (tmp_path / name).write_text(content, encoding="utf-8")
+    with pytest.raises(RowmintError, match=message):
+        read_table(tmp_path / name)
+
+
+def test_output_is_written_as_the_input_was(command, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = [
+        f"{rng.integers(1, 29):02}.03.2024;{rng.integers(1, 9)}.{rng.integers(100, 999)},50 €;0211{at % 3};Köln"
+        for at in range(99)
+    ]
+    (tmp_path / "in.csv").write_bytes("\r\n".join(["Tag; Preis;PLZ;Ort", *rows, ""]).encode("cp1252"))
+    assert command("synth", "in.csv", "-o", "out.csv", "--set", "steps=1")[0] == 0
+    header, *lines, end = (tmp_path / "out.csv").read_bytes().decode("cp1252").split("\r\n")
+    assert (header, len(lines), end) == ("Tag; Preis;PLZ;Ort", 99, "")
+    assert pd.Series(lines).str.fullmatch(r"\d\d\.03\.2024;\d\.\d{3},\d\d €;0211\d;Köln").all()
+
+
+def test_formulas_stay_text_in_a_workbook(quick, tmp_path):
+    real = pd.DataFrame({"=A1": ["=1+1", "{=SUM(A1)}", "@cmd"] * 10})
+    quick(real).sample_to(tmp_path / "out.xlsx")
+    assert b"<f" not in zipfile.ZipFile(tmp_path / "out.xlsx").read("xl/worksheets/sheet1.xml")
+    assert set(read_table(tmp_path / "out.xlsx")["=A1"]) == set(real["=A1"])
+
+
+def test_times_in_a_workbook(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["at", "took"])
+        for row, at in enumerate([45000.0, 45000.5], 1):
+            sheet.write(row, 0, at, book.add_format({"num_format": "yyyy-mm-dd hh:mm"}))
+            sheet.write(row, 1, row * 0.75, book.add_format({"num_format": "[h]:mm"}))
+    table = read_table(tmp_path / "book.xlsx")
+    assert table["at"].tolist() == [pd.Timestamp("2023-03-15"), pd.Timestamp("2023-03-15 12:00")]
+    assert table.took.tolist() == [pd.Timedelta("18h"), pd.Timedelta("36h")]
+
+
+@pytest.fixture(scope="module")
+def scratch(tmp_path_factory):
+    return tmp_path_factory.mktemp("files") / "table.csv"
+
+
+cells = st.text(" ab,;\"\n'é", max_size=6).map(lambda text: f"x{text}x")
+
+
+@given(
+    rows=st.lists(st.tuples(cells, st.integers(-(10**6), 10**6), cells), min_size=5, max_size=12),
+    delimiter=st.sampled_from(",;\t|"),
+)
+def test_what_pandas_writes_is_read_back(rows, delimiter, scratch):
+    table = pd.DataFrame(rows, columns=["first", "number", "last"])
+    table.to_csv(scratch, sep=delimiter, index=False)
+    assert_frame_equal(read_table(scratch), table)
+
+
+@given(content=st.binary(max_size=60) | st.text('a1,;."\n\r -/:e$', max_size=60).map(str.encode))
+def test_any_bytes_give_a_table_or_one_clear_line(content, scratch):
+    scratch.write_bytes(content)
+    try:
+        assert len(read_table(scratch).columns)
+    except RowmintError as error:
+        assert "\n" not in str(error)
