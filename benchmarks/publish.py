@@ -20,7 +20,14 @@ def table(name, frame, digits=3):
     rows = [list(frame), ["---"] * frame.shape[1], *frame.to_numpy(object)]
     text = "\n".join("| " + " | ".join(map(cell, row)) + " |" for row in rows)
     print(text, end="\n\n", flush=True)
-    PAGE.write_text(re.sub(f"(<!-- {name} -->\n).*?(<!-- end -->)", lambda found: f"{found[1]}{text}\n{found[2]}", PAGE.read_text(), flags=re.DOTALL))
+    PAGE.write_text(
+        re.sub(
+            f"(<!-- {name} -->\n).*?(<!-- end -->)",
+            lambda found: f"{found[1]}{text}\n{found[2]}",
+            PAGE.read_text(),
+            flags=re.DOTALL,
+        )
+    )
 
 
 def main():

@@ -25,8 +25,16 @@ MEASURED = "import os, subprocess, sys; child = subprocess.Popen(sys.argv[1:]); 
 def command(work, arguments, **result):
     """Runs rowmint from a small parent, since a child's peak memory starts at its parent's."""
     started = time.perf_counter()
-    done = subprocess.run([sys.executable, "-c", MEASURED, sys.executable, "-m", "rowmint", *arguments.split()], stdout=subprocess.PIPE, check=True)
-    return {"Work": work, "Seconds": round(time.perf_counter() - started, 1), "Peak GB": int(done.stdout.split()[-1]) / 2**20} | result
+    done = subprocess.run(
+        [sys.executable, "-c", MEASURED, sys.executable, "-m", "rowmint", *arguments.split()],
+        stdout=subprocess.PIPE,
+        check=True,
+    )
+    return {
+        "Work": work,
+        "Seconds": round(time.perf_counter() - started, 1),
+        "Peak GB": int(done.stdout.split()[-1]) / 2**20,
+    } | result
 
 
 def figure(name, real, model):
@@ -75,7 +83,9 @@ def wide(_):
 
 
 def write(tables):
-    yield command("Synthesise adult (32,561 x 15)", f"synth {tables['adult'].path} -o fake.csv --target income --save model")
+    yield command(
+        "Synthesise adult (32,561 x 15)", f"synth {tables['adult'].path} -o fake.csv --target income --save model"
+    )
     for rows, name in ((1_000_000, "csv"), (1_000_000, "parquet"), (10_000_000, "parquet")):
         yield command(f"Write {rows:,} adult rows to .{name}", f"sample model -o {rows}.{name} --rows {rows}")
     for rows, name in ((1_000_000, "other"), (200_000, "unseen")):
@@ -84,7 +94,10 @@ def write(tables):
         rows.to_csv(f"{part}.csv", index=False)
     report = "--target income --report report.html"
     yield command("Evaluate adult, with the report", f"evaluate train.csv fake.csv --holdout test.csv {report}")
-    yield command("Evaluate 1,000,000 rows, with the report", f"evaluate 1000000.parquet other.parquet --holdout unseen.parquet {report}")
+    yield command(
+        "Evaluate 1,000,000 rows, with the report",
+        f"evaluate 1000000.parquet other.parquet --holdout unseen.parquet {report}",
+    )
 
 
 def vocabulary(tables):
@@ -96,13 +109,22 @@ def vocabulary(tables):
     row = command("Fit 1,000,000 rows with 100,000 categories", f"fit shops.parquet -o model {options}")
     fake = rowmint.load("model").sample(100_000)
     yield row | {"Result": f"{(fake.region == region_of[fake.shop]).mean():.1%} of pairs kept"}
-    yield command("The same with metgan, 200 steps", f"fit shops.parquet -o model {options} --engine metgan --set steps=200")
+    yield command(
+        "The same with metgan, 200 steps", f"fit shops.parquet -o model {options} --engine metgan --set steps=200"
+    )
 
     train, test = tables["loan"].split(0)
-    fake = rowmint.Synthesizer(target="SBA_Appv", columns={"Zip": "category"}, protect=False, seed=0).fit(train).sample()
-    pairs = pd.MultiIndex.from_frame(fake[["Zip", "State"]]).isin(pd.MultiIndex.from_frame(train[["Zip", "State"]])).mean()
+    fake = (
+        rowmint.Synthesizer(target="SBA_Appv", columns={"Zip": "category"}, protect=False, seed=0).fit(train).sample()
+    )
+    pairs = (
+        pd.MultiIndex.from_frame(fake[["Zip", "State"]]).isin(pd.MultiIndex.from_frame(train[["Zip", "State"]])).mean()
+    )
     leak = rowmint.evaluate(train, fake, holdout=test).privacy.figures["membership_auc"].value
-    yield {"Work": "loan with Zip as a category", "Result": f"{pairs:.1%} real Zip and State pairs, membership AUC {leak:.3f}"}
+    yield {
+        "Work": "loan with Zip as a category",
+        "Result": f"{pairs:.1%} real Zip and State pairs, membership AUC {leak:.3f}",
+    }
 
 
 CASES = {case.__name__: case for case in (write, flights, long, wide, vocabulary)}

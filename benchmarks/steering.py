@@ -48,7 +48,12 @@ def conditions(model, train, test):
     for where in CONDITIONS:
         real, unseen = train.query(where), test.query(where)
         ours = np.mean([shape(real, model.sample(len(unseen), where=where)) for _ in range(5)])
-        yield {"Condition": where.replace("`", ""), "Share": len(real) / len(train), "rowmint": ours, "Unseen rows": shape(real, unseen)}
+        yield {
+            "Condition": where.replace("`", ""),
+            "Share": len(real) / len(train),
+            "rowmint": ours,
+            "Unseen rows": shape(real, unseen),
+        }
 
 
 def condition_speed(model, train):
@@ -58,7 +63,9 @@ def condition_speed(model, train):
         return time.perf_counter() - started
 
     plain, rare = (min(seconds(where) for _ in range(3)) for where in (None, RARE))
-    return [{"Condition": RARE, "Share": len(train.query(RARE)) / len(train), "Seconds": rare, "With no condition": plain}]
+    return [
+        {"Condition": RARE, "Share": len(train.query(RARE)) / len(train), "Seconds": rare, "With no condition": plain}
+    ]
 
 
 def imputation(table, model, train, test):
@@ -74,7 +81,9 @@ def imputation(table, model, train, test):
 
     def peer(imputer):
         filled = pd.DataFrame(imputer.fit(learn).transform(gappy), columns=flags.columns) * spread + centre
-        return filled.assign(**{name: filled.loc[:, np.equal(owners, name)].idxmax(axis=1).str[len(name) + 1 :] for name in texts})
+        return filled.assign(
+            **{name: filled.loc[:, np.equal(owners, name)].idxmax(axis=1).str[len(name) + 1 :] for name in texts}
+        )
 
     def error(filled):
         errors = [
@@ -85,7 +94,11 @@ def imputation(table, model, train, test):
         ]
         return np.mean(errors)
 
-    filled = {"rowmint": model.impute(test.mask(hidden)), "IterativeImputer": peer(IterativeImputer(max_iter=5, random_state=0)), "KNNImputer": peer(KNNImputer())}
+    filled = {
+        "rowmint": model.impute(test.mask(hidden)),
+        "IterativeImputer": peer(IterativeImputer(max_iter=5, random_state=0)),
+        "KNNImputer": peer(KNNImputer()),
+    }
     return {"Table": table.name} | {name: error(each) for name, each in filled.items()}
 
 
@@ -115,7 +128,12 @@ def main(folder):
         if imputes:
             imputed.append(imputation(table, model, train, test))
         if table.has_classes:
-            predicted.append({"rowmint": (model.predict(test) == test[table.target]).mean(), "XGBoost": Xgboost(train, train, table).score(test)})
+            predicted.append(
+                {
+                    "rowmint": (model.predict(test) == test[table.target]).mean(),
+                    "XGBoost": Xgboost(train, train, table).score(test),
+                }
+            )
     publish.table("imputation", pd.DataFrame(imputed))
     publish.table("prediction", pd.DataFrame([{"Tables": len(predicted), **pd.DataFrame(predicted).mean()}]))
     scores = pd.DataFrame(rebalancing(tables[name], seed) for name in ("bank", "churn", "compas") for seed in range(3))

@@ -22,7 +22,8 @@ POPULATION = make_people(100_000, seed=1)
         "pay > 60",
         "rich == 'yes'",
         "job in ('nurse', 'clerk') and rich == 'yes'",
-        "20 < pay < 28 and age > 55",
+        "30 < pay < 40 and age > 55",
+        "job == 'pilot' and age < 25",
         "pay > 2 * age",
     ],
 )

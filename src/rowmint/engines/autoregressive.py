@@ -1,5 +1,6 @@
 """What engines that write a row cell by cell share: column orders, constrained draws and the label query."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -35,6 +36,8 @@ class Walk(Protocol):
 
 class Autoregressive(Engine[Settings]):
     """Subclasses see large vocabularies as groups: their fields are `self.narrow`."""
+
+    common_condition = math.inf  # the share of rows from which a condition is met without leaving the own order
 
     groups: dict[int, Groups]
     trees: Trees | None = None  # a second opinion on the label
@@ -134,13 +137,22 @@ class Autoregressive(Engine[Settings]):
     def _draw_where(self, rows: int, rng: np.random.Generator, allowed: Allowed) -> torch.Tensor:
         """The conditioned fields go first, rarest first, and rows are resampled by how likely they made the rest."""
         mass = {at: float(self.shares[at] @ each[:, 0]) for at, each in allowed.items()}
-        leads = [at for at in sorted(mass, key=mass.__getitem__) if at != self.label]
-        if self.label in mass and self._label_can_lead() and (mass[self.label] < 0.03 or leads):
-            leads = sorted(mass, key=mass.__getitem__)
+        leads = [at for at in sorted(mass, key=mass.__getitem__) if at != self.label or self._label_can_lead()]
         codes = self._blank(max(rows, MIN_POOL) if len(leads) > 1 else rows)
         weights = self._fill(codes, leads, rng, allowed)
+        if weights.mean() >= self.common_condition:
+            return self._draw_in_order(rows, rng, allowed)
         codes = codes[resample(weights, rows, rng)] if weights.sum() > 0 else codes[:0]
         self._fill(codes, leads + self._rest(leads, rng), rng, {})
+        return codes
+
+    def _draw_in_order(self, rows: int, rng: np.random.Generator, allowed: Allowed) -> torch.Tensor:
+        """Rows in the table's own order, each of which stays with the chance that it had of meeting the conditions."""
+        last = max((at for at in allowed if at != self.label), default=-1)
+        codes = self._blank(rows)
+        weights = self._fill(codes, range(last + 1), rng, allowed)
+        codes = codes[np.flatnonzero(rng.random(rows) * weights.max() < weights).tolist()]
+        self._fill(codes, self.features, rng, {})
         return codes
 
     def _rest(self, leads: list[int], rng: np.random.Generator) -> list[int]:
@@ -151,7 +163,7 @@ class Autoregressive(Engine[Settings]):
     ) -> np.ndarray:
         """Draw the unknown fields of an order in place. Returns each row's chance of meeting the conditions."""
         weights = torch.ones(len(codes), device=codes.device)
-        if not len(codes):
+        if not len(codes) or not order:
             return weights.cpu().numpy()
         walk = self._walk(list(order), len(codes))
         for step, field in enumerate(order):

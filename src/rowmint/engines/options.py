@@ -71,7 +71,14 @@ class PredLLM(Options):
 
     @classmethod
     def paper(cls, **options: Any) -> Self:
-        settings: dict[str, Any] = {"tokens": "plain", "epochs": 50, "batch": 32, "rate": 5e-5, "temperature": 0.7, "calibrate": False}
+        settings: dict[str, Any] = {
+            "tokens": "plain",
+            "epochs": 50,
+            "batch": 32,
+            "rate": 5e-5,
+            "temperature": 0.7,
+            "calibrate": False,
+        }
         return cls(**settings | options)
 
 

@@ -20,16 +20,14 @@ EVEN_PULL = [[10.0, 2.0], [2.0, 10.0]]  # the precision of the belief that netwo
 
 
 class CompactEngine(Autoregressive[Compact]):
+    common_condition = 0.05  # the own order is the best trained, and worth drawing twenty rows for one
+
     network: Network
     blend: list[float]  # the weights of the network and of the trees on the label
 
     @property
     def batch_rows(self) -> int:
-        return (
-            65_536
-            if self.hardware.device.type == "cuda"
-            else int(np.clip(400_000 / max(1, len(self.fields)), 512, int(__import__("os").environ.get("BR", 4096))))
-        )
+        return 65_536 if self.hardware.device.type == "cuda" else 4096
 
     def _train(self, codes: np.ndarray, run: Run) -> None:
         rng = run.rng(0)
@@ -48,7 +46,7 @@ class CompactEngine(Autoregressive[Compact]):
         self.blend = self._choose_blend(held) if self.trees else [1, 0]
         if self.trees and len(held) > len(codes) / 10:
             self.trees.refit(codes)
-        self.calibrate(int(np.clip(8 * len(codes), 2048, 4 * self.batch_rows)), rng)
+        self.calibrate(int(np.clip(8 * len(codes), 2048, max(2048, min(16_384, START_CELLS / len(counts))))), rng)
 
     @torch.inference_mode()
     def _choose_blend(self, held: np.ndarray) -> list[float]:

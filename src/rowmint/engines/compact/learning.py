@@ -59,9 +59,7 @@ class Learning(Task):
         self.held, self.seen = hardware.tensor(held[:scored]), hardware.tensor(rows[:scored])
         self.batch, self.steps = run.processes.share(plan.batch), plan.steps
         self.check_every, self.horizon = max(10, plan.steps // 12), max(5, plan.steps / 8)
-        self.optimisers = [
-            Adam(self.network.parameters(), plan.rate, decay=min(0.2, 100 / plan.steps), clip=1.0)
-        ]
+        self.optimisers = [Adam(self.network.parameters(), plan.rate, decay=min(0.2, 100 / plan.steps), clip=1.0)]
         self.emphasis = torch.ones(len(self.natural), device=hardware.device)
         self.emphasis[-1] += engine.label is not None
         with torch.no_grad():

@@ -8,7 +8,6 @@ from rowmint.columns import UNKNOWN
 from rowmint.engines.compact.network import Network
 
 SOLVE_CELLS = 20_000_000  # in the matrices that are solved at once
-BLOCK = 16  # fields whose share of the earlier cells is summed in one product
 
 
 class Reader:
@@ -54,21 +53,16 @@ class WeightedSum:
         places = reader.scores.new_tensor(self.places, dtype=torch.long)
         self.weights, self.spread = reader.network.copula(places)
         self.links, self.inputs = reader.links[places][:, places].to(reader.dtype), reader.inputs.to(reader.dtype)
-        # A field's slot holds what the earlier blocks tell it, until its own embedding takes the place.
-        self.slots = self.inputs.new_zeros(len(order), rows * self.inputs.shape[1])
-        self.scores = reader.scores.new_zeros(len(order), rows)
+        self.tokens, self.scores = places.new_zeros(rows, len(order)), reader.scores.new_zeros(len(order), rows)
 
     def logits(self) -> Tensor:
-        step, first = self.step, self.step // BLOCK * BLOCK
-        links = F.pad(self.links[step, first:step], (0, 1), value=1)
-        context = (links[None] @ self.slots[first : step + 1]).view(self.scores.shape[1], -1)
+        step, known = self.step, slice(max(1, self.step))  # at first, one token that counts for nothing
+        links = (self.links[step, known] * bool(step)).expand(len(self.tokens), -1)
+        context = F.embedding_bag(self.tokens[:, known], self.inputs, mode="sum", per_sample_weights=links)
         mean = self.weights[step, :step] @ self.scores[:step]
         return self.reader.logits(self.order[step], context, mean, self.spread[step], self.in_order)
 
     def write(self, codes: Tensor) -> None:
-        tokens = codes + self.reader.network.starts[self.places[self.step]]
-        torch.index_select(self.inputs, 0, tokens, out=self.slots[self.step].view(len(codes), -1))
+        self.tokens[:, self.step] = tokens = codes + self.reader.network.starts[self.places[self.step]]
         self.scores[self.step] = self.reader.scores.index_select(0, tokens)
-        self.step = step = self.step + 1
-        if step % BLOCK == 0:
-            self.slots[step : step + BLOCK] = self.links[step : step + BLOCK, :step] @ self.slots[:step]
+        self.step += 1

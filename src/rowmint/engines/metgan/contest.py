@@ -99,9 +99,10 @@ class Contest(Task):
         self.batch = run.processes.share(options.batch, max(2, options.pack) if options.pack == 1 else options.pack)
         self.layout, rows = engine.layout, len(real.codes)
         widths = [1] * self.layout.offsets + self.layout.choices + [self.layout.embedding] * len(self.layout.large)
-        # Which field each slot is of. An offset counts as a column apart from its mode.
-        columns = [len(engine.fields) + at for at in engine.numeric] + engine.small + engine.numeric + engine.large
-        self.owners = self.hardware.tensor(np.repeat(columns, widths))
+        # For each slot, the field whose choice it is (or -1 for an offset), and its weight in the moments.
+        fields = np.repeat(engine.numeric + engine.small + engine.numeric + engine.large, widths)
+        owners = np.where(np.arange(len(fields)) < self.layout.offsets, -1, fields)
+        self.counted = self.hardware.tensor([owners, np.where(fields == engine.label, LABEL_EMPHASIS, 1)])
         by_epochs = options.epochs and options.epochs * max(1, rows // options.batch)
         self.steps = options.steps or by_epochs or int(np.clip(18 * rows**0.5, 200, 6000))
         self.check_every, self.horizon = (
@@ -122,20 +123,25 @@ class Contest(Task):
         critic, (asked, codes) = self.critic, self.real.batch(self.batch, rng)
         with torch.no_grad():
             proposal = self._propose(asked, rng)
-        fake, real = critic.read_rows(self._fake_rows(proposal)), critic.read_rows(self._real_rows(codes, rng))
+        rows = torch.cat([self._fake_rows(proposal), self._real_rows(codes, rng)])
+        with self.hardware.autocast():
+            fake, real = critic.read_rows(rows).chunk(2)
         # The first layer is linear, so rows can be mixed after it, and their slope follows from the slope there.
         mixed = torch.lerp(fake, real, torch.rand_like(fake[:, :1])).detach().requires_grad_()
         conditions = critic.read_conditions(proposal.conditions).repeat(3, 1)
         scores = critic(torch.cat([fake, real, mixed]), conditions).view(3, -1)
         [slope] = torch.autograd.grad(scores[2].sum(), mixed, create_graph=True)
-        penalty = ((slope @ critic.rows.weight).norm(dim=1) - 1).square().mean()
+        with self.hardware.autocast():
+            penalty = ((slope @ critic.rows.weight).float().norm(dim=1) - 1).square().mean()
         return scores[0].mean() - scores[1].mean() + PENALTY * penalty
 
     def _generator_loss(self, rng: np.random.Generator) -> Tensor:
         engine, critic, (asked, codes) = self.engine, self.critic, self.real.batch(self.batch, rng)
         proposal = self._propose(asked, rng)
         rows, conditions = self._fake_rows(proposal), proposal.conditions
-        loss = -critic(critic.read_rows(rows), critic.read_conditions(conditions)).mean()
+        with self.hardware.autocast():
+            rows = critic.read_rows(rows)
+        loss = -critic(rows, critic.read_conditions(conditions)).mean()
         if engine.small:  # the cross-entropy of missing the condition
             parts = proposal.logits.split(self.layout.choices)[: len(engine.small)]
             chances = torch.cat([part.log_softmax(0) for part in parts])
@@ -145,7 +151,7 @@ class Contest(Task):
             expected, real = self._fake_rows(proposal, noisy=False), self._real_rows(codes, rng).detach()
             weights = self.hardware.tensor(self.real.weights[asked], torch.float32)[:, None]
             with self.hardware.autocast():
-                loss = loss + engine.options.moments * _moment_gap(expected, real, weights, self.owners, engine.label)
+                loss = loss + engine.options.moments * _moment_gap(expected, real, weights, self.counted)
         return loss
 
     def _propose(self, asked: np.ndarray, rng: np.random.Generator) -> Proposal:
@@ -192,22 +198,20 @@ class Contest(Task):
         return np.cov(flags, rowvar=False, dtype=np.float32)
 
 
-def _moment_gap(expected: Tensor, real: Tensor, weights: Tensor, owners: Tensor, label: int | None) -> Tensor:
-    """The squared distance between the means, and the products across columns, of fake and of real rows.
-
-    It is the product of two halves' gaps, since the square of one gap would also reward rows for being alike.
-    """
-    if len(owners) > MOMENT_SLOTS:
-        some = torch.randperm(len(owners), device=owners.device)[:MOMENT_SLOTS]
-        expected, real, owners = expected[:, some], real[:, some], owners[some]
+def _moment_gap(expected: Tensor, real: Tensor, weights: Tensor, counted: Tensor) -> Tensor:
+    """The squared distance between the means, and the counted products of slots, of fake and of real rows."""
+    if real.shape[1] > MOMENT_SLOTS:
+        some = torch.randperm(real.shape[1], device=real.device)[:MOMENT_SLOTS]
+        expected, real, counted = expected[:, some], real[:, some], counted[:, some]
     centre = (weights * real).sum(0) / weights.sum()
     spread = ((weights * (real - centre) ** 2).mean(0) + 0.02).sqrt()
-    expected, real = (F.pad((rows - centre) / spread, (0, 1), value=1) * weights.sqrt() for rows in (expected, real))
-    halves = zip(expected.tensor_split(2), real.tensor_split(2))
-    one, other = (((fake - true).T @ (fake + true)).float() / len(fake) for fake, true in halves)
-    owners = F.pad(owners, (0, 1), value=-1)
-    counted = (owners[:, None] != owners) * torch.where(owners == (-2 if label is None else label), LABEL_EMPHASIS, 1)
-    return ((one + one.T) * (other + other.T) * counted).sum() / (4 * len(owners))
+    means = (weights * (expected - real)).mean(0) / spread
+    expected, real = ((rows - centre) * (weights.sqrt() / spread) for rows in (expected, real))
+    products = ((expected - real).T @ (expected + real)).float() / (2 * len(real))
+    # The slots of one choice exclude each other in a real row but not in an expected one.
+    owners, emphasis = counted
+    apart = (owners[:, None] != owners) | (owners < 0)
+    return (((products + products.T).square() * apart * emphasis).sum() + 2 * means.square().sum()) / len(means)
 
 
 def _with_gumbel_noise(logits: Tensor) -> Tensor:

@@ -28,9 +28,9 @@ class MeTGANEngine(Engine[MeTGAN]):
     modes: list[Modes]  # for each of the numeric fields
     counts: list[np.ndarray]  # of each code among the real rows
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.numeric = [at for at, field in enumerate(self.fields) if self._is_numeric(field)]
+    def _arrange(self, counts: list[np.ndarray]) -> None:
+        self.counts = counts
+        self.numeric = [at for at, field in enumerate(self.fields) if self._is_numeric(field, counts[at])]
         others = [at for at in range(len(self.fields)) if at not in self.numeric]
         self.large = [at for at in others if self.options.embedding and self.fields[at].size > MAX_SMALL]
         self.small = [at for at in others if at not in self.large]
@@ -53,16 +53,16 @@ class MeTGANEngine(Engine[MeTGAN]):
         )
         return Layout(len(self.numeric), choices, large, self.options.embedding or 0, conditions)
 
-    def _is_numeric(self, field: Field) -> bool:
-        """A number that keeps to a few values, or mostly to common ones, is learnt as a category."""
+    def _is_numeric(self, field: Field, counts: np.ndarray) -> bool:
+        """A number is learnt as a category if it has few values, or jumps between common ones as prices do."""
         if field.bounds is None or field.size <= MAX_LEVELS:
             return False
-        stepped = (field.bounds[:, 0] == field.bounds[:, 1]).mean() > 0.75 and field.size <= MAX_SMALL
-        return not (stepped and self.options.ranked)
+        stepped = (field.bounds[:, 0] == field.bounds[:, 1]).mean() > 0.75 and counts.max() > 0.2 * counts.sum()
+        return not (stepped and self.options.ranked and field.size <= MAX_SMALL)
 
     def _fit(self, codes: np.ndarray, run: Run) -> None:
         options, rng = self.options, run.rng(0)
-        self.counts = count_codes(codes, [field.size for field in self.fields])
+        self._arrange(count_codes(codes, [field.size for field in self.fields]))
         fitted = [
             Modes.fit(self.fields[at], self.counts[at], options.modes, options.ranked, rng) for at in self.numeric
         ]
@@ -161,6 +161,6 @@ class MeTGANEngine(Engine[MeTGAN]):
         return {}, arrays
 
     def _load(self, document: dict[str, Any], arrays: Arrays) -> None:
-        self.counts = np.split(arrays["counts"], np.cumsum([field.size for field in self.fields])[:-1])
+        self._arrange(np.split(arrays["counts"], np.cumsum([field.size for field in self.fields])[:-1]))
         self.modes = [Modes(**under(f"modes.{at}", arrays)) for at in range(len(self.numeric))]
         self.generator = rebuild(lambda: Generator(self.layout), under("weights", arrays)).to(self.hardware.device)

@@ -24,8 +24,6 @@ class Modes:
         cls, field: Field, counts: np.ndarray, most: int, ranked: bool, rng: np.random.Generator
     ) -> tuple["Modes", np.ndarray, np.ndarray]:
         """The modes; and, for training, each code's range of values and its chance of each mode."""
-        from sklearn.mixture import BayesianGaussianMixture
-
         assert field.bounds is not None
         ordered = len(field.bounds)
         ranges = np.zeros((field.size, 2))
@@ -33,20 +31,12 @@ class Modes:
         own = np.ones(field.size, bool)
         own[:ordered] = (field.bounds[:, 0] == field.bounds[:, 1]) & (counts[:ordered] >= SPIKE * counts.sum())
 
-        weights = np.where(own, 0, counts + 1e-6) + 1e-12
-        values = rng.uniform(*ranges[rng.choice(field.size, FIT_VALUES, p=weights / weights.sum())].T)[:, None]
-        mixture = BayesianGaussianMixture(
-            n_components=most, weight_concentration_prior=0.001, max_iter=40, random_state=0
-        )
-        with warnings.catch_warnings(action="ignore"):  # the mixture need not have converged
-            mixture.fit(values)
-        kept = mixture.weights_ > 0.005
-        chances = mixture.predict_proba(ranges.mean(1, keepdims=True))[:, kept] + 1e-6
-        chances = np.c_[chances / chances.sum(1, keepdims=True) * ~own[:, None], np.eye(field.size)[:, own]]
+        mean, reach, chances = (_slices if ranked else _mixture)(ranges, np.where(own, 0, counts) + 1e-9, most, rng)
+        chances = np.c_[chances * ~own[:, None], np.eye(field.size)[:, own]]
         modes = cls(
-            mean=np.r_[mixture.means_[kept, 0], ranges[own].mean(1)],
-            reach=np.r_[REACH * np.sqrt(mixture.covariances_[kept, 0, 0]), np.full(own.sum(), np.inf)],
-            fixed=np.r_[np.full(kept.sum(), -1), np.flatnonzero(own)],
+            mean=np.r_[mean, ranges[own].mean(1)],
+            reach=np.r_[reach, np.full(own.sum(), np.inf)],
+            fixed=np.r_[np.full(len(mean), -1), np.flatnonzero(own)],
             cuts=(ranges[: ordered - 1, 1] + ranges[1:ordered, 0]) / 2,
         )
         return modes, ranges, chances
@@ -64,6 +54,35 @@ class Modes:
 
     def _values(self, modes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         return self.mean[modes] + offsets * np.where(self.fixed < 0, self.reach, 0)[modes]
+
+
+def _mixture(ranges: np.ndarray, counts: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """The paper's modes: each one's mean and reach, and each code's chance of it."""
+    from sklearn.mixture import BayesianGaussianMixture
+
+    values = rng.uniform(*ranges[rng.choice(len(counts), FIT_VALUES, p=counts / counts.sum())].T)[:, None]
+    mixture = BayesianGaussianMixture(n_components=most, weight_concentration_prior=0.001, random_state=0)
+    with warnings.catch_warnings(action="ignore"):  # the mixture need not have converged
+        mixture.fit(values)
+    kept = mixture.weights_ > 0.005
+    chances = mixture.predict_proba(ranges.mean(1, keepdims=True))[:, kept] + 1e-6
+    reach = REACH * np.sqrt(mixture.covariances_[kept, 0, 0])
+    return mixture.means_[kept, 0], reach, chances / chances.sum(1, keepdims=True)
+
+
+def _slices(ranges: np.ndarray, counts: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Modes that are even slices of the ranks. A mixture would lay overlapping ones over such a flat shape."""
+    real = counts > 1e-6
+    slices = np.unique(((counts.cumsum() - counts / 2) / counts.sum() * most).astype(int)[real], return_inverse=True)[1]
+    chances = np.zeros((len(counts), slices.max(initial=0) + 1))
+    chances[real, slices], chances[~real, 0] = 1, 1
+    spans = np.array(
+        [
+            (part.min(initial=2), part.max(initial=-2))
+            for part in (ranges[real][slices == at] for at in range(chances.shape[1]))
+        ]
+    )
+    return spans.mean(1), 0.6 * np.ptp(spans, axis=1), chances
 
 
 def _standardised(bounds: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -80,7 +80,7 @@ class Critic(nn.Module):
         return self.condition(packs + self.count * torch.arange(self.pack, device=packs.device))
 
     def read_rows(self, rows: Tensor) -> Tensor:
-        return self.rows(rows.reshape(len(rows) // self.pack, -1))
+        return self.rows(rows.reshape(len(rows) // self.pack, -1)).float()
 
     def forward(self, rows: Tensor, conditions: Tensor) -> Tensor:
         """Each pack's score, from what `read_rows` and `read_conditions` made of it."""
