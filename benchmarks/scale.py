@@ -19,7 +19,12 @@ from data import tables_in
 
 import rowmint
 
-MEASURED = "import os, subprocess, sys; child = subprocess.Popen(sys.argv[1:]); _, status, use = os.wait4(child.pid, 0); print(use.ru_maxrss); sys.exit(status > 0)"
+MEASURED = """
+import os, subprocess, sys
+_, status, use = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
+print(use.ru_maxrss)
+sys.exit(status > 0)
+"""
 
 
 def command(work, arguments, **result):

@@ -127,7 +127,7 @@ def test_inverse_kl_counts_values_outside_the_real_range():
 
 
 def test_evaluation_does_not_import_torch():
-    program = "import sys, rowmint; t = rowmint.read_table(sys.argv[1]); rowmint.evaluate(t, t).to_html(); sys.exit('torch' in sys.modules)"
+    program = "import sys, rowmint; rowmint.evaluate(*sys.argv[1:] * 2).to_html(); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program, "examples/penguins.csv"]).returncode == 0
 
 

@@ -13,7 +13,12 @@ from pandas.testing import assert_frame_equal
 
 from rowmint import RowmintError, read_table
 
-CLEAN = 'town,zip,price,sold,open\nZürich,02116,1234.5,2024-01-31,true\n"Rome, IT",10001,20.25,2024-02-13,false\nNA,00501,,,true\n'
+CLEAN = """\
+town,zip,price,sold,open
+Zürich,02116,1234.5,2024-01-31,true
+"Rome, IT",10001,20.25,2024-02-13,false
+NA,00501,,,true
+"""
 TABLE = pd.DataFrame(
     {
         "town": ["Zürich", "Rome, IT", "NA"],
@@ -23,7 +28,12 @@ TABLE = pd.DataFrame(
         "open": [True, False, True],
     }
 )
-GERMAN = "town;zip;price;sold;open\nZürich;02116;1.234,5;31.01.2024;TRUE\nRome, IT;10001;20,25;13.02.2024;FALSE\nNA;00501;;;TRUE\n"
+GERMAN = """\
+town;zip;price;sold;open
+Zürich;02116;1.234,5;31.01.2024;TRUE
+Rome, IT;10001;20,25;13.02.2024;FALSE
+NA;00501;;;TRUE
+"""
 VARIANTS = {
     "clean": CLEAN.encode(),
     "bom": CLEAN.encode("utf-8-sig"),

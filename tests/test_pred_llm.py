@@ -64,7 +64,7 @@ def test_plain_sentences_take_any_text_and_load_without_the_base_model(tmp_path)
 
 def test_a_row_too_long_for_the_context_is_refused(tiny_llm):
     wide = pd.DataFrame(np.random.default_rng(0).integers(3, size=(50, 60)))
-    with pytest.raises(RowmintError, match="reads only 256. Set tokens=cell"):
+    with pytest.raises(RowmintError, match=r"reads only 256\. Set tokens=cell"):
         Synthesizer(PredLLM.paper(model=tiny_llm)).fit(wide)
 
 

@@ -15,16 +15,17 @@ from conftest import make_people
 from pandas.testing import assert_frame_equal
 
 import rowmint
-from rowmint import RowmintError, blueprint
+from rowmint import RowmintError
 from rowmint.errors import Interrupted
+from rowmint.files import sample
 from rowmint.generation import fresh
 from rowmint.training import loop
 
 
 @pytest.mark.parametrize("form", ["csv", "folder"])
 def test_a_sorted_table_larger_than_the_sample_loses_nothing(form, tmp_path, monkeypatch, quick):
-    monkeypatch.setattr(blueprint, "SAMPLE_ROWS", 500)
-    monkeypatch.setattr(blueprint, "BATCH_ROWS", 1000)
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 500)
+    monkeypatch.setattr(sample, "BATCH_ROWS", 1000)
     real = make_people(20_000).sort_values("age", ignore_index=True)
     real["months"] = real.age * 12
     real.loc[19_990:, "job"], real.loc[19_980:19_981, "job"] = "astronaut", "spy"

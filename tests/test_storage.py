@@ -59,7 +59,8 @@ def test_a_pickle_is_not_run(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [('"width": ', '"width": 9999999'), ('"starts": [0', '"starts": [9999'), ('"compact"', '"metgan"')]
+    ("old", "new"),
+    [('"width": 96', '"width": 9999999'), ('"starts": [0', '"starts": [9999'), ('"compact"', '"metgan"')],
 )
 def test_a_file_that_claims_more_than_it_holds_is_refused(old, new, saved):
     with storage.opened(saved, "model") as (document, arrays):
@@ -68,7 +69,7 @@ def test_a_file_that_claims_more_than_it_holds_is_refused(old, new, saved):
     storage.write(
         saved.with_name("forged"),
         "model",
-        json.loads(text.replace(old + "null", '"batch": null').replace(old, new)),
+        json.loads(text.replace(old, new)),
         arrays,
     )
     with pytest.raises(RowmintError):

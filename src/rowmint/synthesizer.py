@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import pandas as pd
 
@@ -51,23 +51,17 @@ class Synthesizer:
         deadline = time.monotonic() + (self.max_time or math.inf)
         options, processes, seed = options_for(self.engine), Processes.from_environment(), _checked(self.seed)
         hardware = Hardware.choose(self.device, options.precision, processes.local_rank)
-        rules = [self.rules] if isinstance(self.rules, str) else self.rules or []
-        blueprint, codes = Blueprint.fit(Source(table, **reading), self.columns or {}, self.target, rules, self.protect)
-        engine = Engine.of(options, blueprint.table.fields, self.target is not None, hardware)
+        source = Source(table, **reading)
+        blueprint, codes = Blueprint.fit(source, self.columns or {}, self.target, self._rules, self.protect)
+        engine = Engine.of(options, blueprint.table, hardware)
 
         with processes.joined(hardware.device):
-            run = Run(
-                hardware,
-                seed if self.seed is not None else int(processes.first(seed)),
-                deadline,
-                processes,
-                None,
-                self.progress,
-            )
+            seed = int(processes.first(seed)) if self.seed is None else seed
+            run = Run(hardware, seed, deadline, processes, progress=self.progress)
             if checkpoint is not None:
                 settings = f"{options!r} {self.seed} {blueprint.model_dump_json()}"
                 fingerprint = hashlib.sha256(settings.encode() + codes.tobytes()).hexdigest()
-                run.checkpoint = (Checkpoint.resume if resume else Checkpoint)(Path(checkpoint), fingerprint, run.seed)
+                run.checkpoint = (Checkpoint.resume if resume else Checkpoint)(Path(checkpoint), fingerprint, seed)
                 run.seed = run.checkpoint.seed
             engine.fit(codes, run)
         self._blueprint, self._engine, self._stream = blueprint, engine, Stream(seed=run.seed)
@@ -96,7 +90,7 @@ class Synthesizer:
     def sample_to(self, path: PathLike, rows: int | None = None, **request: Any) -> None:
         """Stream the rows of `sample` to a file, spelled as the real table was."""
         check_table_output(Path(path))
-        write(self._outputs(rows, **request), Path(path), self._fitted.table.style)
+        write(self._outputs(rows, **request), Path(path), self._blueprint.table.style)
 
     def impute(
         self, table: TableLike, *, draw: bool = False, seed: int | None = None, **reading: Unpack[Reading]
@@ -113,12 +107,13 @@ class Synthesizer:
         seed: int | None = None,
         **reading: Unpack[Reading],
     ) -> None:
+        """Write what `impute` gives, spelled as the table is."""
         supplied = self._supplied(table, reading)
         write([supplied.imputed(self._advance(seed, 0).draw(), draw)], Path(path), supplied.source.style)
 
     def predict(self, table: TableLike, **reading: Unpack[Reading]) -> pd.Series:
         """The most likely label of each row."""
-        return self._supplied(table, reading).labelled().frame()[self._fitted.table.target]
+        return self._supplied(table, reading).labelled().frame()[self._blueprint.table.target]
 
     def predict_proba(self, table: TableLike, **reading: Unpack[Reading]) -> pd.DataFrame:
         """The chance of each class, with a column for each."""
@@ -131,30 +126,27 @@ class Synthesizer:
 
     def describe(self) -> dict[str, Any]:
         """What `rowmint.inspect` says of the saved model."""
-        return self._fitted.describe() | self._engine_document()
+        return self._blueprint.describe() | self._engine_document()
 
     def set_options(self, **options: Any) -> Self:
         """Change the engine's options that only bear on sampling, such as `temperature`."""
-        self._fitted  # noqa: B018
         changed = self._engine.options.changed(**options)
-        for option in options.keys() - changed.sampling:
-            raise RowmintError(
-                f"The option {option} cannot change after fitting. These can: {', '.join(sorted(changed.sampling))}."
-            )
+        if fixed := options.keys() - changed.sampling:
+            free = ", ".join(sorted(changed.sampling)) or "none"
+            raise RowmintError(f"The option {min(fixed)} cannot change after fitting. These can: {free}.")
         self.engine = self._engine.options = changed
         return self
 
     def save(self, path: PathLike) -> None:
-        blueprint = self._fitted.model_dump()
         learnt, arrays = self._engine.save()
-        parameters = {
-            "seed": self.seed and int(self.seed),
-            "rules": self.rules and list(self.rules),
-            "protect": self.protect,
+        document = self._engine_document() | {
+            "parameters": {"seed": self.seed and int(self.seed), "rules": self._rules, "protect": bool(self.protect)},
+            "kinds": [(self._blueprint.table.column(name).name, kind) for name, kind in (self.columns or {}).items()],
+            "blueprint": self._blueprint.model_dump(),
+            "stream": self._stream.model_dump(),
+            "learnt": learnt,
         }
-        kinds = [(self._fitted.table.column(name).name, kind) for name, kind in (self.columns or {}).items()]
-        document = {"blueprint": blueprint, "learnt": learnt, "stream": self._stream.model_dump(), "kinds": kinds}
-        storage.write(Path(path), "model", document | self._engine_document() | {"parameters": parameters}, arrays)
+        storage.write(Path(path), "model", document, arrays)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -166,17 +158,22 @@ class Synthesizer:
             setattr(self, name, value)
         return self
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name in ("_blueprint", "_engine", "_stream"):
+                raise RowmintError("This Synthesizer has learnt nothing yet. Call fit first.")
+            return object.__getattribute__(self, name)
+
     @property
-    def _fitted(self) -> Blueprint:
-        if not hasattr(self, "_blueprint"):
-            raise RowmintError("This Synthesizer has learnt nothing yet. Call fit first.")
-        return self._blueprint
+    def _rules(self) -> list[str]:
+        return [self.rules] if isinstance(self.rules, str) else list(self.rules or [])
 
     def _engine_document(self) -> dict[str, Any]:
         return {"engine": self._engine.options.name, "options": self._engine.options.model_dump()}
 
     def _supplied(self, table: TableLike, reading: Reading) -> Supplied:
-        return Supplied(self._fitted, self._engine, Source(table, **reading))
+        return Supplied(self._blueprint, self._engine, Source(table, **reading))
 
     def _advance(self, seed: int | None, rows: int) -> Stream:
         """The randomness of one call: a seed's own, or else the model's, which moves on."""
@@ -194,10 +191,10 @@ class Synthesizer:
         reading: Reading | None = None,
         **request: Any,
     ) -> Iterator[Output]:
-        schema, request = self._fitted.table, {key: value for key, value in request.items() if value is not None}
+        schema, request = self._blueprint.table, {key: value for key, value in request.items() if value is not None}
         if given is None:
             order = Order(schema.rows if rows is None else rows, **request)
-            batches = fresh_batches(self._fitted, self._engine, order, self._advance(seed, order.rows))
+            batches = fresh_batches(self._blueprint, self._engine, order, self._advance(seed, order.rows))
             return (Output(schema, [column.name for column in schema.columns], values) for values in batches)
         supplied = self._supplied(given, reading or {})
         if request or rows not in (None, len(supplied.table)):
@@ -210,17 +207,11 @@ class Synthesizer:
 def load(path: PathLike, device: str | None = None) -> Synthesizer:
     """A saved model, which goes on sampling where the saved one stood."""
     with storage.opened(Path(path), "model") as (document, arrays):
-        options, blueprint = (
-            options_for(document["engine"], document["options"]),
-            Blueprint.model_validate(document["blueprint"]),
-        )
-        target = blueprint.table.target
-        model = Synthesizer(
-            options, target=target, columns=dict(document["kinds"]) or None, device=device, **document["parameters"]
-        )
-        model._engine = Engine.of(
-            options, blueprint.table.fields, target is not None, Hardware.choose(device, options.precision)
-        )
+        options = options_for(document["engine"], document["options"])
+        blueprint = Blueprint.model_validate(document["blueprint"])
+        parameters = document["parameters"] | {"target": blueprint.table.target, "columns": dict(document["kinds"])}
+        model = Synthesizer(options, device=device, **parameters)
+        model._engine = Engine.of(options, blueprint.table, Hardware.choose(device, options.precision))
         model._engine.load(document["learnt"], arrays)
         model._blueprint, model._stream = blueprint, Stream.model_validate(document["stream"])
     return model

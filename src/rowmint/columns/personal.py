@@ -35,7 +35,7 @@ BY_HEADER = {
     "last name": "(?:last|family|sur|maiden|l) ?name|nachname|apellidos?",
     "phone number": "(?:tele|cell)?phone|mobile|tel|fax|telefon|teléfono|téléphone",
     "street address": "address|addr|street|adresse|anschrift|strasse|straße|dirección",
-    "personal number": "ssn|social security|passport|iban|(?:credit|debit) card|card (?:number|no)|licen[cs]e plate|password",
+    "personal number": "ssn|social security|passport|iban|(?:credit|debit) card|card (?:number|no)|password",
 }
 RECIPES = {
     "name": "{first} {last}",

@@ -10,6 +10,7 @@ import numpy as np
 from rowmint.columns import Field
 from rowmint.engines.options import Options
 from rowmint.errors import RowmintError
+from rowmint.schema import Schema
 from rowmint.storage import Arrays
 from rowmint.training import Hardware, Run, seeded
 
@@ -20,6 +21,8 @@ MAX_HELD_BACK = 3000
 
 
 class Engine(ABC, Generic[Settings]):
+    most_tries = 50_000  # rows that may be turned down before a condition counts as impossible
+
     def __init__(self, options: Settings, fields: Sequence[Field], has_label: bool, hardware: Hardware) -> None:
         self.options, self.hardware, self._width = options, hardware, len(fields)
         self._places = [at for at, field in enumerate(fields) if field.size > 1]
@@ -32,8 +35,8 @@ class Engine(ABC, Generic[Settings]):
         """How many rows are drawn at a time."""
 
     @staticmethod
-    def of(options: Options, fields: Sequence[Field], has_label: bool, hardware: Hardware) -> "Engine[Any]":
-        return resolve_name(options.implementation)(options, fields, has_label, hardware)
+    def of(options: Options, schema: Schema, hardware: Hardware) -> "Engine[Any]":
+        return resolve_name(options.implementation)(options, schema.fields, schema.target is not None, hardware)
 
     def fit(self, codes: np.ndarray, run: Run) -> None:
         if self.fields:

@@ -13,7 +13,7 @@ class Options(BaseModel):
 
     name: ClassVar[str]
     implementation: ClassVar[str]  # imported only when it is needed
-    sampling: ClassVar[frozenset[str]] = frozenset({"precision"})  # the options that may change after fitting
+    sampling: ClassVar[frozenset[str]] = frozenset()  # the options that may change after fitting
 
     precision: Literal["auto", "bf16", "float32"] = "auto"
 
@@ -104,7 +104,8 @@ class MeTGAN(Options):
     @classmethod
     def paper(cls, **options: Any) -> Self:
         settings: dict[str, Any] = {"epochs": 300, "critic_steps": 5, "rate": 2e-4, "embedding": None, "moments": 0}
-        return cls(**settings | dict.fromkeys(["ranked", "average", "calibrate"], False) | options)
+        settings |= {"ranked": False, "average": False, "calibrate": False}
+        return cls(**settings | options)
 
 
 ENGINES: dict[str, type[Options]] = {each.name: each for each in (Compact, PredLLM, MeTGAN)}

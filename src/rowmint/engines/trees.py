@@ -11,6 +11,7 @@ from rowmint.engines.scores import TAIL, normal_scores
 
 MAX_CLASSES = 32
 MAX_ROWS = 100_000
+MIN_TREES, MAX_TREES = 10, 300
 SEARCH_ROWS, SEARCH_FIELDS = 4096, 16  # looked at to choose one tree's splits
 RATE, RIDGE, PATIENCE = 0.2, 3.0, 15
 
@@ -39,32 +40,26 @@ class Trees:
         counts = np.bincount(train[:, -1], minlength=label.size) + 0.5
         ordered = label.bounds is not None and label.size > 4
         scores = normal_scores(label, counts) if ordered else np.zeros(0)
-        ranks = _ranks(train, fields, normal_scores(label, counts) if ordered else np.arange(label.size))
-        depth = int(np.clip(np.log2(len(train)) - 5.5, 3, 7))
-        shape = (0, 2**depth, 1 if ordered else label.size)
-        trees = cls(
-            ranks, np.zeros((0, depth, 2), int), np.zeros(shape), np.log(counts / counts.sum()), scores, np.ones(())
-        )
+        ranks, empty = _ranks(train, fields, scores if ordered else np.arange(label.size)), np.zeros(0)
+        trees = cls(ranks, empty, empty, np.log(counts / counts.sum()), scores, empty)
 
+        depth = int(np.clip(np.log2(len(train)) - 5.5, 3, 7))
         rows = np.concatenate([train, held])
         ranked, labels, known = trees._ranked(rows), rows[:, -1], len(train)
-        sums = np.zeros((shape[2], len(rows)), np.float32)
-        splits, leaves, losses = list[np.ndarray](), list[np.ndarray](), list[float]()
-        while len(splits) < 300 and (
-            not losses or (len(losses) - np.argmin(losses) <= PATIENCE and time.monotonic() < deadline)
-        ):
+        sums = np.zeros((1 if ordered else label.size, len(rows)), np.float32)
+        splits, leaves, losses = [], [], []
+        for _ in range(MAX_TREES):
             slope, curve = trees._gradients(sums[:, :known], labels[:known])
             splits.append(_choose_splits(ranked[:, :known], slope, curve, depth, rng))
             leaf = _leaf(ranked, splits[-1])
             leaves.append(_leaf_values(leaf[:known], slope, curve, 2**depth))
             sums += leaves[-1].T[:, leaf]
             losses.append(trees._loss(sums[:, known:], labels[known:]))
-        best = max(int(np.argmin(losses)) + 1, 10)
-        trees.splits, trees.leaves, trees.spread = (
-            np.array(splits[:best]),
-            np.array(leaves[:best]),
-            np.sqrt(np.array(min(losses) + 1e-4)),
-        )
+            if len(losses) - np.argmin(losses) > PATIENCE or time.monotonic() > deadline:
+                break
+        best = max(int(np.argmin(losses)) + 1, MIN_TREES)
+        trees.splits, trees.leaves = np.array(splits[:best]), np.array(leaves[:best])
+        trees.spread = np.array(np.sqrt(min(losses) + 1e-4))
         return trees
 
     def refit(self, rows: np.ndarray) -> None:
@@ -106,9 +101,8 @@ def _ranks(rows: np.ndarray, fields: list[Field], label_values: np.ndarray) -> n
     centred = label_values[rows[:, -1]] - label_values[rows[:, -1]].mean()
     for at, field in enumerate(fields[:-1]):
         if field.bounds is None:
-            means = np.bincount(rows[:, at], centred, field.size) / (
-                np.bincount(rows[:, at], minlength=field.size) + 20
-            )
+            counts = np.bincount(rows[:, at], minlength=field.size)
+            means = np.bincount(rows[:, at], centred, field.size) / (counts + 20)
             ranks[at, : field.size] = means.argsort().argsort()
     return ranks
 

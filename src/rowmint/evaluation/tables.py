@@ -51,7 +51,7 @@ class Variable:
         return distinct, (counts.cumsum() - counts / 2) / max(1, counts.sum())
 
     def numbers(self, values: pd.Series) -> np.ndarray:
-        """A quantity as it is, and a category as its rank by frequency. Categories that the real rows lack come last."""
+        """A quantity as it is, and a category as its rank by frequency. Unknown categories come last."""
         if self.is_quantity:
             return values.to_numpy(float, na_value=np.nan)
         codes = self.column.encode(values)[:, 0]

@@ -18,7 +18,6 @@ from rowmint.rules import Condition
 from rowmint.schema import Values
 
 BATCH_CELLS = 1_000_000
-MAX_ROUND = 100_000  # rows drawn before the share that is turned down is measured again
 
 
 class Stream(BaseModel):
@@ -68,11 +67,9 @@ def fresh_batches(blueprint: Blueprint, engine: Engine[Any], order: Order, strea
         draw, places = stream.draw(start // size, start), np.arange(start, min(start + size, order.rows))
         class_of = np.searchsorted(edges, (scramble(places, max(1, order.rows), 0) + 0.5) / max(1, order.rows))
         counts = np.bincount(class_of, minlength=len(classes))
-        drawn = [
-            each
-            for (test, _), count in zip(classes, counts)
-            for each in _accepted(blueprint, engine, test, count, draw)
-        ]
+        drawn: list[tuple[np.ndarray, Values]] = []
+        for (condition, _), count in zip(classes, counts):
+            drawn += _accepted(blueprint, engine, condition, count, draw)
         codes = np.concatenate([codes for codes, _ in drawn])
         values = {name: pd.concat([each[name] for _, each in drawn], ignore_index=True) for name in drawn[0][1]}
         if len(classes) > 1:
@@ -94,7 +91,9 @@ def _accepted(
     checked = list(dict.fromkeys(condition.names + rules.names))
     tried = kept = 0
     while True:
-        asked = rows if not tried else min(MAX_ROUND, int(1.1 * (rows - kept) * tried / max(kept, 0.25)) + 16)
+        asked = (
+            rows if not tried else min(2 * engine.most_tries, int(1.1 * (rows - kept) * tried / max(kept, 0.25)) + 16)
+        )
         codes = engine.draw(asked, draw.rng, condition.wanted(schema))
         values = {name: schema.by_name[name].decode(codes[:, schema.places[name]], draw) for name in checked}
         for name, choice in condition.choices.items():
@@ -106,7 +105,7 @@ def _accepted(
         tried, kept = tried + asked, kept + len(chosen)
         if kept == rows:
             return
-        if tried > 12 * engine.batch_rows * (1 + kept / 10):
+        if tried > engine.most_tries * (1 + kept / 10):
             names = ", ".join(map(repr, condition.names or rules.names))
             what = "condition" if condition.tests else "rules"
             raise RowmintError(f"Only {kept} of {tried:,} drawn rows met the {what} on {names}. Loosen the {what}.")

@@ -1,7 +1,7 @@
 """Conditions and relations, which share one small expression grammar."""
 
 from rowmint.rules.conditions import Condition
-from rowmint.rules.discovery import add_helpers, find_rules
+from rowmint.rules.discovery import find_rules
 from rowmint.rules.relations import Rules
 
-__all__ = ["Condition", "Rules", "add_helpers", "find_rules"]
+__all__ = ["Condition", "Rules", "find_rules"]

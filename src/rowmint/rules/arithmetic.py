@@ -10,9 +10,10 @@ from rowmint.rules.grammar import quoted
 from rowmint.rules.relations import Formula
 from rowmint.schema import Values
 
-ROWS = 48  # that weed out triples
-NEIGHBOURS = 40  # in a wide table, the columns on either side of a result that its two operands are sought among
+ROWS = 48  # that weed out most guesses
+NEIGHBOURS = 40  # the columns on either side of a result that its two operands are sought among
 MAX_TERMS = 12
+SHAPES: list[tuple[int, Sign]] = [(1, "+"), (1, "*"), (1, "/"), (100, "/")]  # result = factor * left (sign) right
 
 
 def candidate_equations(columns: list[Column], probe: Values) -> Iterator[Formula]:
@@ -21,59 +22,60 @@ def candidate_equations(columns: list[Column], probe: Values) -> Iterator[Formul
         return
     numbers = np.stack([probe[column.name].to_numpy(float, na_value=np.nan) for column in columns])
     yield from _multiples(columns, numbers)
-    shapes: list[tuple[Sign, int]] = [("+", 1), ("*", 1), ("/", 1), ("/", 100)]
-    for sign, factor in shapes:
-        yield from _triples(columns, numbers[:, :ROWS], sign, factor)
+    for factor, sign in SHAPES:
+        yield from _triples(columns, numbers[:, :ROWS], factor, sign)
     yield from _long_sums(columns, numbers)
 
 
-def _equation(result: Column, term: Term, text: str) -> Formula:
+def _equation(result: Column, factor: float, first: Column, *rest: tuple[Sign, Column]) -> Formula:
+    """result == factor * first, followed by each sign and column in turn."""
+    term: Term = Cell(name=first.name)
+    text = quoted(first.name)
+    if factor != 1:
+        term, text = Arithmetic(left=Fixed(constant=factor), sign="*", right=term), f"{factor:.7g} * {text}"
+    for sign, column in rest:
+        term = Arithmetic(left=term, sign=sign, right=Cell(name=column.name))
+        text += f" {sign} {quoted(column.name)}"
     test = Comparison(left=Cell(name=result.name), order="==", right=term, slack=(result.precision or 0) / 2)
     return Formula(text=f"{quoted(result.name)} == {text}", test=test)
 
 
-def _near(truth: np.ndarray, guess: np.ndarray, column: Column) -> np.ndarray:
-    """Missing values are near anything."""
+def _rounds_to(truth: np.ndarray, guess: np.ndarray, column: Column) -> np.ndarray:
+    """True also where a value is missing."""
     return ~(np.abs(truth - guess) > (column.precision or 0) * 0.5001 + 1e-12 * np.abs(truth))
 
 
 def _multiples(columns: list[Column], numbers: np.ndarray) -> Iterator[Formula]:
-    """result = factor * source, for a factor of few digits."""
-    filled, known = np.nan_to_num(numbers), np.isfinite(numbers).astype(float)
+    """result = factor * source, for the least-squares factor rounded to as few digits as will do."""
+    filled, known, some = np.nan_to_num(numbers), np.isfinite(numbers).astype(float), numbers[:, :ROWS]
     with np.errstate(all="ignore"):
-        factors = (filled @ filled.T) / (known @ (filled**2).T)
+        factors = np.nan_to_num((filled @ filled.T) / (known @ (filled**2).T), posinf=0, neginf=0)
+    np.fill_diagonal(factors, 0)
     for at, result in reversed(list(enumerate(columns))):
-        rough = np.abs(numbers[at, :ROWS] - factors[at, :, None] * numbers[:, :ROWS])
-        fits = ~(rough > (result.precision or 0) + 1e-4 * np.abs(numbers[at, :ROWS])).any(1) & np.isfinite(factors[at])
-        for source in np.flatnonzero(fits & (np.arange(len(columns)) != at)):
-            rounded = (float(f"{factors[at, source]:.{digits}g}") for digits in range(1, 8))
-            if factor := next(
-                (each for each in rounded if _near(numbers[at], each * numbers[source], result).all()), 0
-            ):
-                term = Arithmetic(left=Fixed(constant=factor), sign="*", right=Cell(name=columns[source].name))
-                yield _equation(result, term, f"{factor:.7g} * " * (factor != 1) + quoted(columns[source].name))
+        far = np.abs(some[at] - factors[at, :, None] * some) > (result.precision or 0) + 1e-4 * np.abs(some[at])
+        for source in np.flatnonzero(~far.any(1) & (factors[at] != 0)):
+            if len(np.unique(numbers[at])) < len(np.unique(numbers[source])) / 4:
+                continue  # so coarse a result would fit some factor by rounding alone
+            for factor in (float(f"{factors[at, source]:.{digits}g}") for digits in range(1, 8)):
+                if _rounds_to(numbers[at], factor * numbers[source], result).all():
+                    yield _equation(result, factor, columns[source])
+                    break
 
 
-def _triples(columns: list[Column], numbers: np.ndarray, sign: Sign, factor: int) -> Iterator[Formula]:
-    """result = factor * left (sign) right. A difference is a sum seen from another column."""
+def _triples(columns: list[Column], numbers: np.ndarray, factor: int, sign: Sign) -> Iterator[Formula]:
+    """A difference is a sum seen from another column."""
     for at, result in enumerate(columns):
-        near = np.array(
-            [each for each in range(max(0, at - NEIGHBOURS), min(len(columns), at + NEIGHBOURS + 1)) if each != at]
-        )
-        left, right = near[
-            np.array(np.nonzero(~np.eye(len(near), dtype=bool)) if sign == "/" else np.triu_indices(len(near), 1))
-        ]
+        near = np.r_[max(0, at - NEIGHBOURS) : at, at + 1 : min(len(columns), at + NEIGHBOURS + 1)]
+        pairs = near[:, None] != near if sign == "/" else near[:, None] < near
+        left, right = (near[each] for each in np.nonzero(pairs))
+        # The result's largest values go first, since they rule out the most pairs.
         for rows in np.split(np.argsort(-np.abs(numbers[at])), [2, 8]):
             part = numbers[:, rows]
             with np.errstate(all="ignore"):
-                fits = _near(part[at], OPERATORS[sign](factor * part[left], part[right]), result).all(1)
+                fits = _rounds_to(part[at], OPERATORS[sign](factor * part[left], part[right]), result).all(1)
             left, right = left[fits], right[fits]
         for one, other in zip(left[:20], right[:20]):
-            names = columns[one].name, columns[other].name
-            first: Term = Cell(name=names[0])
-            first = Arithmetic(left=Fixed(constant=factor), sign="*", right=first) if factor != 1 else first
-            text = f"{factor} * " * (factor != 1) + f" {sign} ".join(map(quoted, names))
-            yield _equation(result, Arithmetic(left=first, sign=sign, right=Cell(name=names[1])), text)
+            yield _equation(result, factor, columns[one], (sign, columns[other]))
 
 
 def _long_sums(columns: list[Column], numbers: np.ndarray) -> Iterator[Formula]:
@@ -88,19 +90,10 @@ def _long_sums(columns: list[Column], numbers: np.ndarray) -> Iterator[Formula]:
     for at in np.flatnonzero(dependent)[:50]:
         earlier = np.flatnonzero(~dependent[:at])
         weights = np.linalg.lstsq(triangle[:, earlier], triangle[:, at])[0] * lengths[at] / lengths[earlier]
-        signed = {usable[each]: round(weight) for each, weight in zip(earlier, weights) if abs(weight) > 0.5} | {
-            usable[at]: -1
-        }
-        if not 3 < len(signed) <= MAX_TERMS or set(signed.values()) != {1, -1}:
-            continue
-        # The total is the column that stands alone on its side, or else the last.
-        total = min(reversed(signed), key=lambda each: list(signed.values()).count(signed[each]) > 1)
-        parts = sorted(
-            ((-sign * signed[total], columns[each].name) for each, sign in signed.items() if each != total),
-            key=lambda part: -part[0],
-        )
-        term: Term = Cell(name=parts[0][1])
-        for sign, name in parts[1:]:
-            term = Arithmetic(left=term, sign="+" if sign > 0 else "-", right=Cell(name=name))
-        text = "".join(f" {'+' if sign > 0 else '-'} {quoted(name)}" for sign, name in parts)
-        yield _equation(columns[total], term, text[3:])
+        # The columns of one side add up to those of the other, and the total is the last of the shorter side.
+        sides = [[columns[each] for each in usable[earlier][weights.round() == side]] for side in (-1, 1)]
+        sides[0].append(columns[usable[at]])
+        (*taken, total), added = sorted(sides, key=len) if sides[1] else sides
+        if added and 3 < len(added) + len(taken) + 1 <= MAX_TERMS:
+            rest: list[tuple[Sign, Column]] = [("+", each) for each in added[1:]]
+            yield _equation(total, 1, added[0], *rest, *(("-", each) for each in taken))

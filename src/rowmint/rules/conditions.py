@@ -9,7 +9,7 @@ import pandas as pd
 
 from rowmint.columns import Column, Draw, Name
 from rowmint.errors import RowmintError
-from rowmint.rules.expressions import Arrow, Membership, Missing, Test
+from rowmint.rules.expressions import Arrow, Constant, Membership, Missing, Test
 from rowmint.rules.grammar import parse
 from rowmint.schema import Schema, Values
 
@@ -32,27 +32,9 @@ class Choice:
             raise RowmintError(
                 f"The values of {column.name!r} are invented, so a condition can only ask if it is missing."
             )
-        rng, size = np.random.default_rng(0), column.fields[0].size
-        tries = 1 if column.is_listed else max(20, POOL // size)
-        codes = np.stack(
-            [
-                rng.integers(field.size - (column.has_missing and field.size > 1), size=size * tries)
-                for field in column.fields
-            ],
-            1,
-        )
-        codes[:, 0] = np.arange(size).repeat(tries)
-        values = column.decode(codes, Draw(rng))
-        # A single value, such as one exact amount, would seldom come up by chance.
-        named = pd.Series(pd.array([each for test in tests for each in test.constants]))
-        if column.precision is not None and len(named) and not column.is_listed:
-            named = column.conform(named)
-            named = named[column.permits(named)].astype(values.dtype)
-        else:
-            named = values[:0]
-        values = pd.concat([values, named], ignore_index=True)
-        firsts = np.r_[codes[:, 0], column.encode(named)[:, 0]]
-        passing = np.flatnonzero(np.logical_and.reduce([test.holds({column.name: values}) for test in tests]))
+        values, firsts = _pool(column, [each for test in tests for each in test.constants])
+        size = column.fields[0].size
+        passing = np.flatnonzero(_all_hold(tests, {column.name: values}))
         if not len(passing):
             raise RowmintError(f"No row can meet the condition on {column.name!r}: {column.extent()}.")
         passing = passing[firsts[passing].argsort(kind="stable")]
@@ -61,12 +43,10 @@ class Choice:
 
     def mend(self, name: Name, values: pd.Series, codes: np.ndarray, rng: np.random.Generator) -> pd.Series:
         """Swap each value that fails for one with the same code that passes."""
-        failing = np.flatnonzero(~np.logical_and.reduce([test.holds({name: values}) for test in self.tests]))
+        failing = np.flatnonzero(~_all_hold(self.tests, {name: values}))
         low, high = (np.searchsorted(self.codes, codes[failing], side) for side in ("left", "right"))
-        values = values.copy()
-        values.iloc[failing] = self.values.array[
-            rng.integers(low, np.maximum(high, low + 1)).clip(max=len(self.codes) - 1)
-        ]
+        swaps, values = rng.integers(low, np.maximum(high, low + 1)).clip(max=len(self.codes) - 1), values.copy()
+        values.iloc[failing] = self.values.array[swaps]
         return values
 
 
@@ -119,4 +99,24 @@ class Condition:
         return {schema.places[name].start: choice.weights for name, choice in self.choices.items()}
 
     def holds(self, values: Values) -> np.ndarray:
-        return np.logical_and.reduce([test.holds(values) for test in self.tests])
+        return _all_hold(self.tests, values)
+
+
+def _all_hold(tests: list[Test], values: Values) -> np.ndarray:
+    return np.logical_and.reduce([test.holds(values) for test in tests])
+
+
+def _pool(column: Column, constants: list[Constant]) -> tuple[pd.Series, np.ndarray]:
+    """Many values that the column could write, as many for each code of its first field, and those codes."""
+    rng, (first, *others) = np.random.default_rng(0), column.fields
+    firsts = np.arange(first.size).repeat(1 if column.is_listed else max(20, POOL // first.size))
+    codes = np.stack(
+        [firsts, *(rng.integers(field.size - column.has_missing, size=len(firsts)) for field in others)], 1
+    )
+    values = column.decode(codes, Draw(rng))
+    if column.is_listed or column.invented or not constants:
+        return values, firsts
+    # A single value, such as one exact amount, would seldom come up by chance.
+    named = column.conform(pd.Series(pd.array(constants)))
+    named = named[column.permits(named)].astype(values.dtype)
+    return pd.concat([values, named], ignore_index=True), np.r_[firsts, column.encode(named)[:, 0]]

@@ -1,198 +1,174 @@
 """Finding the relations that hold in every real row, and checking those that the user gives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from rowmint.columns import RARE_BELOW, Column, Name, Observed, Safety
-from rowmint.columns.forms import NumberForm
-from rowmint.columns.number import Number
+from rowmint.columns import RARE_BELOW, Column, Draw, Name, Safety
 from rowmint.errors import RowmintError
 from rowmint.rules.arithmetic import candidate_equations
-from rowmint.rules.expressions import Arithmetic, Arrow, Cell, Comparison, Missing, present
+from rowmint.rules.expressions import Arrow, Cell, Comparison, Missing, Order, present
+from rowmint.rules.gaps import gap_of
 from rowmint.rules.grammar import parse, quoted
 from rowmint.rules.relations import Formula, Lookup, Relation, Rules
 from rowmint.schema import Schema, Values
 
 EVIDENCE = 20  # rows that must break a relation once one of its columns is shuffled
-PROBE_ROWS = 5000
-TIGHT = 0.2  # a gap this small beside the columns' spread is learnt as a column of its own
+PROBE_ROWS, ORDER_ROWS, TWIN_ROWS = 5000, 500, 1000
 
 
 def find_rules(schema: Schema, values: Values, given: Sequence[str], safety: Safety) -> tuple[Schema, Rules]:
     """The user's rules and the found ones. The schema gains the helper columns that they need, as does `values`."""
-    relations = [each for text in given for each in _user_rule(text, schema, values, safety)]
-    columns = [
-        column for column in schema.by_name.values() if not column.invented and values[column.name].nunique() > 1
-    ]
-    rows = np.random.default_rng(0).permutation(schema.rows)[:PROBE_ROWS]
-    probe = {column.name: values[column.name].iloc[rows].reset_index(drop=True) for column in columns}
-
-    quantities = [column for column in columns if column.precision is not None]
-    settled = {name for each in relations if each.is_equation for name in each.outputs[:1]}
-    for candidate in candidate_equations(quantities, probe):
-        free = [name for name in candidate.outputs if name not in settled]
-        known = any(set(candidate.names) == set(each.names) for each in relations)
-        if free and not known and _is_evident(candidate, probe) and candidate.holds(values).all():
-            relations.append(candidate)
-            settled.add(free[0])
-    relations += _lookups(columns, values, probe, settled, safety, list(relations))
-    relations += _orders(quantities, values, probe, relations)
-
+    search = Search(schema, values, safety)
+    for text in given:
+        search.add_rule(text)
+    search.find_equations()
+    search.find_lookups()
+    search.find_orders()
     helpers = []
-    for order in [each for each in relations if isinstance(each, Formula) and not each.is_equation]:
-        if (gap := _gap(order, schema, values, settled, safety)) is not None:
+    for order in [each for each in search.relations if isinstance(each, Formula) and not each.is_equation]:
+        if gap := gap_of(order, schema, values, safety, search.settled):
             helpers.append(gap[0])
-            relations.append(gap[1])
-    return schema.with_helpers(helpers), Rules(relations=relations)
+            search.add(gap[1])
+    return schema.with_helpers(helpers), Rules(relations=search.relations)
 
 
-def add_helpers(values: Values, schema: Schema, rules: Rules) -> Values:
-    """The values with those of each helper column whose ingredients are among them."""
-    values = dict(values)
-    for helper in schema.helpers:
-        relation = next(each for each in rules.relations if helper.name in each.names)
-        if all(name in values for name in relation.names if name != helper.name):
-            blank = {helper.name: values[relation.names[0]]}
-            values[helper.name] = relation.repaired(helper.name, values | blank)
-    return values
+def broken_rule(text: str, broken: int, rows: int) -> RowmintError:
+    return RowmintError(f"The rule {text!r} is broken by {broken:,} of {rows:,} real rows. Mend the rule or the rows.")
 
 
-def _user_rule(text: str, schema: Schema, values: Values, safety: Safety) -> Iterator[Relation]:
-    for clause in parse(text, schema):
-        names = [clause.source, clause.result] if isinstance(clause, Arrow) else clause.names
-        for name in names:
-            if schema.by_name[name].invented and not isinstance(clause, Missing):
-                raise RowmintError(
-                    f"The rule {text!r} uses {name!r}, whose values are invented. Set its kind with --column."
-                )
-        if isinstance(clause, Arrow):
-            pairs = pd.DataFrame({"source": values[clause.source], "result": values[clause.result]}).dropna()
-            broken = len(pairs) - pairs.value_counts().groupby("source").max().sum()
-            relation: Relation = _lookup(schema.by_name[clause.source], schema.by_name[clause.result], values, safety)
-        else:
-            relation = Formula(text=text, test=clause)
-            broken = (~relation.holds(values)).sum()
-        if broken:
-            raise RowmintError(
-                f"The rule {text!r} is broken by {broken:,} of {schema.rows:,} real rows. Mend the rule or the rows."
-            )
-        yield relation.model_copy(update={"found": False})
+class Search:
+    """Guesses are made on a probe of random rows, and confirmed on all."""
+
+    def __init__(self, schema: Schema, values: Values, safety: Safety) -> None:
+        self.schema, self.values, self.safety = schema, values, safety
+        self.distinct = {name: values[name].nunique() for name, column in schema.by_name.items() if not column.invented}
+        self.columns = [schema.by_name[name] for name, count in self.distinct.items() if count > 1]
+        self.quantities = [column for column in self.columns if column.precision is not None]
+        rows = np.random.default_rng(0).permutation(schema.rows)[:PROBE_ROWS]
+        self.probe = {name: pd.Series(values[name].array[rows]) for name in self.distinct}
+        self.relations: list[Relation] = []
+        self.settled: set[Name] = set()  # columns that some relation computes
+
+    def add(self, relation: Relation) -> None:
+        self.relations.append(relation)
+        if relation.is_equation:
+            self.settled.update(self._free(relation)[:1])
+
+    def add_rule(self, text: str) -> None:
+        for clause in parse(text, self.schema):
+            for name in [] if isinstance(clause, Missing) else clause.names:
+                if self.schema.by_name[name].invented:
+                    raise RowmintError(f"The values of {name!r} are invented, so no rule can use them. Set its kind.")
+            relation: Relation
+            if isinstance(clause, Arrow):
+                relation, broken = self._lookup(clause.source, clause.result), self._clashes(*clause.names)
+            else:
+                relation = Formula(text=text, test=clause)
+                broken = (~relation.holds(self.values)).sum()
+            if broken:
+                raise broken_rule(text, broken, self.schema.rows)
+            relation.found = False
+            self.add(relation)
+
+    def find_equations(self) -> None:
+        for equation in candidate_equations(self.quantities, self.probe):
+            if self._free(equation) and not self._are_related(*equation.names) and self._is_real(equation):
+                self.add(equation)
+
+    def find_lookups(self) -> None:
+        """A result is given to the source with the most values, and no source becomes a result."""
+        repeating = [name for name, count in self.distinct.items() if 1 < count <= self.values[name].count() / 2]
+        if len(repeating) < 2:
+            return
+        codes = np.stack([pd.factorize(self.probe[name])[0] for name in repeating], 1)
+        sources = set()
+        for at, source in sorted(enumerate(repeating), key=lambda item: -self.distinct[item[1]]):
+            for result in (repeating[each] for each in _agreeing(codes, at)):
+                taken = result == source or result in self.settled or result in sources
+                if taken or self._are_related(source, result) or self._clashes(source, result):
+                    continue
+                lookup = self._lookup(source, result)
+                if self.values[source].dropna().isin(lookup.keys).mean() >= 0.5 and self._is_real(lookup):
+                    sources.add(source)
+                    self.add(lookup)
+
+    def find_orders(self) -> None:
+        columns = self.quantities
+        if len(columns) < 2:
+            return
+        numbers = np.stack([self.probe[each.name][:ORDER_ROWS].to_numpy(float, na_value=np.nan) for each in columns])
+        never_above = np.stack([~(row > numbers).any(1) for row in numbers])
+        overlapping = np.stack([(row > numbers[:, ::-1]).mean(1) >= 0.1 for row in numbers])
+        found: dict[tuple[int, int], Formula] = {}
+        for low, high in zip(*np.nonzero(never_above & overlapping)):
+            names = columns[low].name, columns[high].name
+            if low != high and columns[low].form.type == columns[high].form.type and not self._are_related(*names):
+                order = self._order(*names)
+                found |= {(low, high): order} if self._is_real(order) else {}
+        # From the smallest column up, so that one repair does not undo another; and none that two others imply.
+        complete = [at for at, column in enumerate(columns) if not column.has_missing]
+        for low, high in sorted(found, key=lambda pair: np.nanmean(numbers[pair[0]])):
+            if not any((low, middle) in found and (middle, high) in found for middle in complete):
+                self.add(found[low, high])
+
+    def _free(self, relation: Relation) -> list[Name]:
+        return [name for name in relation.outputs if name not in self.settled]
+
+    def _are_related(self, *names: Name) -> bool:
+        return any(set(names) <= set(each.names) for each in self.relations)
+
+    def _is_real(self, relation: Relation) -> bool:
+        """Whether a relation always holds, and needs each of its columns in too many rows for chance."""
+        if not relation.holds(self.probe).all():
+            return False
+        rows = present(relation.names, self.probe)
+        whole = {name: pd.Series(self.probe[name].array[rows]) for name in relation.names}
+        shuffled = (whole | {name: pd.Series(whole[name].array[::-1])} for name in relation.names)
+        evident = all((~relation.holds(each)).sum() >= EVIDENCE for each in shuffled)
+        return evident and bool(relation.holds(self.values).all())
+
+    def _order(self, low: Name, high: Name) -> Formula:
+        order: Order = "<=" if (self.values[low] == self.values[high]).any() else "<"
+        test = Comparison(left=Cell(name=low), order=order, right=Cell(name=high))
+        return Formula(text=f"{quoted(low)} {order} {quoted(high)}", test=test)
+
+    def _clashes(self, source: Name, result: Name) -> int:
+        """The rows whose result is not the commonest for their source."""
+        counts = pd.DataFrame({"source": self.values[source], "result": self.values[result]}).value_counts()
+        return counts.sum() - counts.groupby("source").max().sum()
+
+    def _lookup(self, source: Name, result: Name) -> Lookup:
+        """Only what protection lets through is stored: common keys, with entries that the result may hold."""
+        rows, column = present([source, result], self.values), self.schema.by_name[result]
+        codes, keys = pd.factorize(self.values[source][rows])
+        entries = self.values[result][rows].iloc[np.unique(codes, return_index=True)[1]]
+        kept = self.safety.rows(rows).holders(codes, len(keys)) >= (RARE_BELOW if self.safety.on else 1)
+        kept &= self.schema.by_name[source].permits(pd.Series(keys)) & column.permits(entries)
+        default = _shared_stand_in(column, entries[~kept])
+        return Lookup(
+            text=f"{quoted(source)} -> {quoted(result)}" + " (common values)" * (default is None and not kept.all()),
+            source=source,
+            result=result,
+            keys=keys[kept].tolist(),
+            entries=entries[kept].tolist(),
+            default=default,
+        )
 
 
-def _are_related(one: Column, other: Column, relations: list[Relation]) -> bool:
-    return any({one.name, other.name} <= set(each.names) for each in relations)
+def _agreeing(codes: np.ndarray, at: int) -> np.ndarray:
+    """The columns that agree in some pairs of rows that agree in one column. Missing agrees with anything."""
+    order = codes[:, at].argsort(kind="stable")
+    twins = np.flatnonzero((np.diff(codes[order, at]) == 0) & (codes[order[1:], at] >= 0))
+    twins = twins[:: len(twins) // TWIN_ROWS + 1]
+    one, other = codes[order[twins]], codes[order[twins + 1]]
+    return np.flatnonzero(((one == other) | (one < 0) | (other < 0)).all(0))
 
 
-def _is_evident(relation: Relation, probe: Values) -> bool:
-    """Whether a relation holds, and needs each of its columns, in too many rows for chance."""
-    if not relation.holds(probe).all():
-        return False
-    rows = present(relation.names, probe)
-    whole = {name: probe[name][rows].reset_index(drop=True) for name in relation.names}
-    turned = ({name: pd.Series(whole[name].array[::-1])} for name in relation.names)  # the probe is in random order
-    return all((~relation.holds(whole | each)).sum() >= EVIDENCE for each in turned)
-
-
-def _lookups(
-    columns: list[Column], values: Values, probe: Values, settled: set[Name], safety: Safety, known: list[Relation]
-) -> Iterator[Lookup]:
-    if len(columns) < 2:
-        return
-    codes = np.stack([pd.factorize(probe[column.name])[0] for column in columns], 1)
-    distinct = [values[column.name].nunique() for column in columns]
-    sources: set[Name] = set()
-    for at in sorted(range(len(columns)), key=lambda at: -distinct[at]):
-        source = columns[at]
-        if distinct[at] > values[source.name].count() / 2:
-            continue
-        # Neighbours in the order of the source must agree wherever they have the same source value.
-        order = codes[:, at].argsort(kind="stable")
-        twins = np.flatnonzero((np.diff(codes[order, at]) == 0) & (codes[order[1:], at] >= 0))[
-            :: len(codes) // 1000 + 1
-        ]
-        one, other = codes[order[twins]], codes[order[twins + 1]]
-        for result in (columns[each] for each in np.flatnonzero(((one == other) | (one < 0) | (other < 0)).all(0))):
-            if result is source or result.name in settled | sources or _are_related(source, result, known):
-                continue
-            pairs = pd.DataFrame({"source": values[source.name], "result": values[result.name]}).dropna()
-            if not pairs.drop_duplicates().source.is_unique:
-                continue
-            lookup = _lookup(source, result, values, safety)
-            if pairs.source.isin(lookup.keys).mean() >= 0.5 and _is_evident(lookup, probe):
-                settled.add(result.name)
-                sources.add(source.name)
-                yield lookup
-
-
-def _lookup(source: Column, result: Column, values: Values, safety: Safety) -> Lookup:
-    """Only what protection lets through is stored: common keys, with entries that the column may write."""
-    rows = present([source.name, result.name], values)
-    codes, keys = pd.factorize(values[source.name][rows])
-    entries = values[result.name][rows].iloc[np.unique(codes, return_index=True)[1]]
-    kept = safety.rows(rows).holders(codes, len(keys)) >= (RARE_BELOW if safety.on else 1)
-    kept &= source.permits(pd.Series(keys)) & result.permits(entries)
-    text = f"{quoted(source.name)} -> {quoted(result.name)}"
-    return Lookup(
-        text=text, source=source.name, result=result.name, keys=keys[kept].tolist(), entries=entries[kept].tolist()
-    )
-
-
-def _orders(columns: list[Column], values: Values, probe: Values, known: list[Relation]) -> Iterator[Formula]:
-    if len(columns) < 2:
-        return
-    numbers = np.stack([probe[column.name].to_numpy(float, na_value=np.nan) for column in columns])
-    below = np.stack([~(row[:500] > numbers[:, :500]).any(1) for row in numbers])
-    overlap = np.stack([(row[:500] > numbers[:, :500][:, ::-1]).sum(1) for row in numbers])
-    found: dict[tuple[int, int], Formula] = {}
-    for low, high in zip(*np.nonzero(below & (overlap >= 0.1 * min(500, numbers.shape[1])))):
-        first, second = columns[low], columns[high]
-        if low == high or first.form.type != second.form.type or _are_related(first, second, known):
-            continue
-        test = Comparison(left=Cell(name=first.name), order="<=", right=Cell(name=second.name))
-        if (numbers[low] != numbers[high]).all() and not (values[first.name] == values[second.name]).any():
-            test.order = "<"
-        order = Formula(text=f"{quoted(first.name)} {test.order} {quoted(second.name)}", test=test)
-        if _is_evident(order, probe) and order.holds(values).all():
-            found[low, high] = order
-    complete = [at for at, column in enumerate(columns) if not column.has_missing]
-    for (low, high), order in sorted(found.items(), key=lambda item: np.nanmean(numbers[item[0][0]])):
-        if not any((low, middle) in found and (middle, high) in found for middle in complete):
-            yield order
-
-
-def _gap(
-    order: Formula, schema: Schema, values: Values, settled: set[Name], safety: Safety
-) -> tuple[Column, Formula] | None:
-    """An end that follows its start closely is learnt as the gap between them, which bins would otherwise blur."""
-    test = order.test
-    if (
-        not (isinstance(test, Comparison) and isinstance(test.left, Cell) and isinstance(test.right, Cell))
-        or test.order == "!="
-    ):
+def _shared_stand_in(column: Column, values: pd.Series) -> int | float | str | None:
+    """The one value, such as Other, that protection turns all of some values into, if there is one."""
+    codes = np.unique(column.encode(values), axis=0)
+    if len(codes) != 1 or not column.is_listed:
         return None
-    start, end = (test.left, test.right) if "<" in test.order else (test.right, test.left)
-    if end.name in settled or None in (schema.by_name[start.name].precision, schema.by_name[end.name].precision):
-        return None
-    gaps = values[end.name] - values[start.name]
-    if gaps.isna().all() or gaps.quantile(0.8) >= TIGHT * (
-        values[end.name].quantile(0.75) - values[end.name].quantile(0.25)
-    ):
-        return None
-    name = f"{end.name} after {start.name}"
-    while name in values:
-        name += "_"
-    whole = gaps.dtype.kind in "iu"
-    gaps = gaps.ffill().bfill()  # only its operands decide whether an end is missing
-    gaps = gaps.astype("Int64") if whole else schema.by_name[end.name].conform(gaps).astype(float)
-    form = NumberForm(dtype=str(gaps.dtype), plain="Int64" if whole else "float64")
-    values[name] = gaps
-    settled.add(end.name)
-    total = Comparison(
-        left=end,
-        order="==",
-        right=Arithmetic(left=start, sign="+", right=Cell(name=name)),
-        slack=(schema.by_name[end.name].precision or 0) / 2,
-    )
-    return Number.fit(Observed(name, form, gaps, gaps.dtype), safety), Formula(text="", test=total)
+    return column.decode(codes, Draw(np.random.default_rng(0))).tolist()[0]

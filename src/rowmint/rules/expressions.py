@@ -150,6 +150,10 @@ class Arrow(BaseModel):
     source: Name
     result: Name
 
+    @property
+    def names(self) -> list[Name]:
+        return [self.source, self.result]
+
 
 Test = Comparison | Membership | Missing
 

@@ -58,6 +58,7 @@ class Lookup(BaseModel):
     result: Name
     keys: list[Constant]
     entries: list[Constant]
+    default: Constant | None  # for any other key
     found: bool = True
 
     @property
@@ -74,7 +75,7 @@ class Lookup(BaseModel):
 
     @cached_property
     def _table(self) -> pd.Series:
-        return pd.Series(pd.array(self.entries), self.keys)
+        return pd.Series(pd.array(self.entries), pd.Index(self.keys))
 
     def holds(self, values: Values) -> np.ndarray:
         expected, actual = self.repaired(self.result, values), values[self.result]
@@ -82,7 +83,8 @@ class Lookup(BaseModel):
 
     def repaired(self, name: Name, values: Values) -> pd.Series:
         places = self._table.index.get_indexer(values[self.source])
-        return pd.Series(self._table.array.take(places, allow_fill=True)).astype(values[name].dtype)
+        entries = pd.Series(self._table.array.take(places, allow_fill=True)).astype(values[name].dtype)
+        return entries if self.default is None else entries.fillna(self.default).where(values[self.source].notna())
 
 
 Relation = Formula | Lookup

@@ -40,7 +40,7 @@ class CompactEngine(Autoregressive[Compact]):
         self._fit_trees(rows, held, run)
 
         learning = Learning(self, plan, rows, held, run)
-        self.info = train(learning, run)
+        train(learning, run)
         learning.trust_other_orders(rng)
         self.reader = Reader(self.network, self.hardware.dtype)
         self.blend = self._choose_blend(held) if self.trees else [1, 0]

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from rowmint.engines.options import Compact
 from rowmint.training import Adam, Run, Task
 
-
 if TYPE_CHECKING:
     from rowmint.engines.compact.engine import CompactEngine
 

@@ -8,7 +8,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from rowmint.engines.metgan.moments import MomentGap
 from rowmint.engines.metgan.networks import NOISE, Critic, Generator
+from rowmint.engines.metgan.real import RealRows
 from rowmint.engines.scores import coarse_flags
 from rowmint.training import Adam, Run, Task
 
@@ -17,67 +19,7 @@ if TYPE_CHECKING:
 
 GUMBEL_TEMPERATURE, PENALTY = 0.2, 10
 CANDIDATES = 256  # the categories of a large column that one batch chooses among
-MOMENT_SLOTS = 512  # of a row, whose products one step compares
 CHECK_ROWS, CHECK_FIELDS = 4096, 64
-LABEL_EMPHASIS = 5
-NONE: np.ndarray = np.zeros(0, np.int32)
-
-
-class RealRows:
-    """Training by sampling: a column at random, a category by its log frequency, and a real row that has it."""
-
-    def __init__(self, engine: "MeTGANEngine", codes: np.ndarray, tables: list[tuple[np.ndarray, np.ndarray]]) -> None:
-        self.engine, self.codes = engine, codes
-        counts = [np.bincount(codes[:, at], minlength=engine.fields[at].size) for at in engine.categorical]
-        self.by_category = np.concatenate(
-            [codes[:, at].argsort(kind="stable").astype(np.int32) for at in engine.categorical] or [NONE]
-        )
-        self.counts = np.concatenate(counts or [NONE]).astype(int)
-        self.firsts = self.counts.cumsum() - self.counts
-        chances = np.concatenate([np.log1p(each) / np.log1p(each).sum() for each in counts] or [NONE])
-        self.chances = chances.cumsum()
-        # What undoes the log frequencies: each condition's true chance over its chance in training.
-        self.weights = self.counts / len(codes) / chances.clip(1e-12) if counts else np.ones(1)
-        # The numbers' tables, stacked so that a batch is normalised in one go.
-        most = max((len(modes.mean) for modes in engine.modes), default=1)
-        self.starts = np.cumsum([0] + [len(ranges) for ranges, _ in tables])[:-1]
-        self.ranges = np.concatenate([ranges for ranges, _ in tables] or [np.zeros((0, 2))])
-        self.mode_chances = np.concatenate(
-            [_padded(chances.cumsum(1)[:, :-1], most, 2) for _, chances in tables] or [np.zeros((0, most))]
-        )
-        self.mean, self.reach = (
-            np.array([_padded(getattr(modes, name), most, 1) for modes in engine.modes]).reshape(-1, most)
-            for name in ("mean", "reach")
-        )
-
-    def batch(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Conditions, and the codes of rows that meet them."""
-        if not len(self.chances):
-            return np.zeros(size, int), self.any(size, rng)
-        conditions = np.searchsorted(self.chances, rng.random(size) * self.chances[-1], "right")
-        return conditions, self.codes[
-            self.by_category[self.firsts[conditions] + rng.integers(self.counts[conditions])]
-        ].astype(int)
-
-    def any(self, size: int, rng: np.random.Generator) -> np.ndarray:
-        return self.codes[rng.integers(len(self.codes), size=size)].astype(int)
-
-    def normalised(self, codes: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The rows' offsets, and the slot that each of their choices takes."""
-        engine = self.engine
-        cells, columns = codes[:, engine.numeric] + self.starts, np.arange(len(engine.numeric))
-        low, high = np.moveaxis(self.ranges[cells], 2, 0)
-        modes = (self.mode_chances[cells] < rng.random((*cells.shape, 1))).sum(2)
-        offsets = (low + rng.random(cells.shape) * (high - low) - self.mean[columns, modes]) / self.reach[
-            columns, modes
-        ]
-        return offsets.clip(-0.99, 0.99), np.c_[codes[:, engine.small], modes] + np.cumsum([0, *engine.layout.choices])[
-            :-1
-        ]
-
-
-def _padded(array: np.ndarray, size: int, value: float) -> np.ndarray:
-    return np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, size - array.shape[-1])], constant_values=value)
 
 
 class Proposal(NamedTuple):
@@ -93,21 +35,16 @@ class Proposal(NamedTuple):
 class Contest(Task):
     network: Generator
 
-    def __init__(self, engine: "MeTGANEngine", real: RealRows, held: np.ndarray, run: Run) -> None:
-        self.engine, self.real, self.run, self.hardware, options = engine, real, run, engine.hardware, engine.options
-        self.network, self.critic = engine.generator, Critic(engine.layout, options.pack).to(self.hardware.device)
-        self.batch = run.processes.share(options.batch, max(2, options.pack) if options.pack == 1 else options.pack)
-        self.layout, rows = engine.layout, len(real.codes)
-        widths = [1] * self.layout.offsets + self.layout.choices + [self.layout.embedding] * len(self.layout.large)
-        # For each slot, the field whose choice it is (or -1 for an offset), and its weight in the moments.
-        fields = np.repeat(engine.numeric + engine.small + engine.numeric + engine.large, widths)
-        owners = np.where(np.arange(len(fields)) < self.layout.offsets, -1, fields)
-        self.counted = self.hardware.tensor([owners, np.where(fields == engine.label, LABEL_EMPHASIS, 1)])
-        by_epochs = options.epochs and options.epochs * max(1, rows // options.batch)
-        self.steps = options.steps or by_epochs or int(np.clip(18 * rows**0.5, 200, 6000))
-        self.check_every, self.horizon = (
-            (max(20, self.steps // 20), max(2, self.steps / 20)) if options.average else (self.steps, 1)
-        )
+    def __init__(self, engine: "MeTGANEngine", rows: np.ndarray, held: np.ndarray, run: Run) -> None:
+        self.engine, self.run, self.hardware, self.layout = engine, run, engine.hardware, engine.layout
+        options = engine.options
+        self.network, self.critic = engine.generator, Critic(self.layout, options.pack).to(self.hardware.device)
+        self.real, self.moment_gap = RealRows(engine, rows), MomentGap(engine)
+        self.batch = run.processes.share(options.batch, options.pack if options.pack > 1 else 2)  # batch norm needs two
+        by_epochs = options.epochs and options.epochs * max(1, len(rows) // options.batch)
+        self.steps = self.check_every = options.steps or by_epochs or int(np.clip(18 * len(rows) ** 0.5, 200, 6000))
+        if options.average:
+            self.check_every, self.horizon = max(20, self.steps // 20), max(2, self.steps / 20)
         self.optimisers = [
             Adam(self.network.parameters(), options.rate, (0.5, 0.9), decay=1e-6),
             Adam(self.critic.parameters(), options.rate, (0.5, 0.9)),
@@ -151,15 +88,13 @@ class Contest(Task):
             expected, real = self._fake_rows(proposal, noisy=False), self._real_rows(codes, rng).detach()
             weights = self.hardware.tensor(self.real.weights[asked], torch.float32)[:, None]
             with self.hardware.autocast():
-                loss = loss + engine.options.moments * _moment_gap(expected, real, weights, self.counted)
+                loss = loss + engine.options.moments * self.moment_gap(expected, real, weights)
         return loss
 
     def _propose(self, asked: np.ndarray, rng: np.random.Generator) -> Proposal:
-        conditions = self.hardware.tensor(asked)
+        conditions, noise = self.hardware.tensor(asked), torch.randn(len(asked), NOISE, device=self.hardware.device)
         with self.hardware.autocast():
-            offsets, logits, queries = self.network(
-                torch.randn(len(asked), NOISE, device=conditions.device), conditions
-            )
+            offsets, logits, queries = self.network(noise, conditions)
         pools = self.hardware.tensor(self.real.any(CANDIDATES, rng)[:, self.engine.large].T)
         picks = [F.embedding(pool, keys) @ query for keys, pool, query in zip(self.network.keys, pools, queries)]
         return Proposal(conditions, offsets, logits, pools, picks)
@@ -174,13 +109,15 @@ class Contest(Task):
         return torch.cat(slots, 1)
 
     def _real_rows(self, codes: np.ndarray, rng: np.random.Generator) -> Tensor:
-        offsets, slots = self.real.normalised(codes, rng)
-        choices = torch.zeros(len(codes), self.layout.widths[1], device=self.hardware.device)
-        choices.scatter_(1, self.hardware.tensor(slots), 1)
-        large = [
-            self.critic.embed(column, self.hardware.tensor(codes[:, at])) for column, at in enumerate(self.engine.large)
-        ]
-        return torch.cat([self.hardware.tensor(offsets, torch.float32), choices, *large], 1)
+        engine, tensor = self.engine, self.hardware.tensor
+        numbers = [modes.normalised(codes[:, at], rng) for at, modes in zip(engine.numeric, engine.modes)]
+        modes, offsets = np.reshape(numbers, (-1, 2, len(codes))).transpose(1, 2, 0)
+        slots = np.c_[codes[:, engine.small], modes] + np.cumsum([0, *self.layout.choices])[:-1]
+        choices = torch.zeros(len(codes), self.layout.widths[1], device=self.hardware.device).scatter_(
+            1, tensor(slots), 1
+        )
+        large = [self.critic.embed(column, tensor(codes[:, at])) for column, at in enumerate(engine.large)]
+        return torch.cat([tensor(offsets, torch.float32), choices, *large], 1)
 
     def score(self, network: Generator) -> float:
         """How far the dependence between columns is from that in the held-back rows."""
@@ -196,22 +133,6 @@ class Contest(Task):
         """The covariance between coarse bins of all pairs of some fields."""
         flags = coarse_flags(codes[:, -CHECK_FIELDS:], self.engine.counts[-CHECK_FIELDS:])
         return np.cov(flags, rowvar=False, dtype=np.float32)
-
-
-def _moment_gap(expected: Tensor, real: Tensor, weights: Tensor, counted: Tensor) -> Tensor:
-    """The squared distance between the means, and the counted products of slots, of fake and of real rows."""
-    if real.shape[1] > MOMENT_SLOTS:
-        some = torch.randperm(real.shape[1], device=real.device)[:MOMENT_SLOTS]
-        expected, real, counted = expected[:, some], real[:, some], counted[:, some]
-    centre = (weights * real).sum(0) / weights.sum()
-    spread = ((weights * (real - centre) ** 2).mean(0) + 0.02).sqrt()
-    means = (weights * (expected - real)).mean(0) / spread
-    expected, real = ((rows - centre) * (weights.sqrt() / spread) for rows in (expected, real))
-    products = ((expected - real).T @ (expected + real)).float() / (2 * len(real))
-    # The slots of one choice exclude each other in a real row but not in an expected one.
-    owners, emphasis = counted
-    apart = (owners[:, None] != owners) | (owners < 0)
-    return (((products + products.T).square() * apart * emphasis).sum() + 2 * means.square().sum()) / len(means)
 
 
 def _with_gumbel_noise(logits: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from torch import Tensor
 from rowmint.columns import Field
 from rowmint.engines.base import Engine, Wanted, count_codes, hold_back
 from rowmint.engines.draws import nudge, resample, stratified
-from rowmint.engines.metgan.contest import Contest, RealRows
+from rowmint.engines.metgan.contest import Contest
 from rowmint.engines.metgan.modes import Modes
 from rowmint.engines.metgan.networks import NOISE, Generator, Layout
 from rowmint.engines.options import MeTGAN
@@ -63,18 +63,15 @@ class MeTGANEngine(Engine[MeTGAN]):
     def _fit(self, codes: np.ndarray, run: Run) -> None:
         options, rng = self.options, run.rng(0)
         self._arrange(count_codes(codes, [field.size for field in self.fields]))
-        fitted = [
+        self.modes = [
             Modes.fit(self.fields[at], self.counts[at], options.modes, options.ranked, rng) for at in self.numeric
         ]
-        self.modes = [modes for modes, _, _ in fitted]
         self.generator = Generator(self.layout).to(self.hardware.device)
-        shares = [self.counts[at] / len(codes) for at in self.small] + [
-            self.counts[at] @ chances / len(codes) for at, (_, _, chances) in zip(self.numeric, fitted)
-        ]
+        shares = [self.counts[at] / len(codes) for at in self.small]
+        shares += [self.counts[at] @ modes.chances / len(codes) for at, modes in zip(self.numeric, self.modes)]
         self._shift([self.hardware.tensor(np.log(each + 1e-4), torch.float32) for each in shares])
         rows, held = hold_back(codes, rng)
-        real = RealRows(self, rows if options.average else codes, [(ranges, chances) for _, ranges, chances in fitted])
-        self.info = train(Contest(self, real, held, run), run)
+        train(Contest(self, rows if options.average else codes, held, run), run)
         if options.calibrate:
             self._calibrate(shares, rng)
 

@@ -9,42 +9,47 @@ from rowmint.columns import Field
 
 SPIKE = 0.05  # a single value with this share of the rows is a mode of its own
 FIT_VALUES = 2000
-REACH = 4  # deviations on either side of a mode that offsets from -1 to 1 cover
+REACH = 4  # deviations on either side of a mixture's mode that offsets from -1 to 1 cover
+
+Found = tuple[np.ndarray, np.ndarray, np.ndarray]  # each mode's mean and reach, and each code's chance of it
 
 
 @dataclass
 class Modes:
-    mean: np.ndarray  # by mode
+    mean: np.ndarray  # by mode, as are the next two
     reach: np.ndarray
     fixed: np.ndarray  # the code of a mode that is one value or "missing", or else -1
-    cuts: np.ndarray  # between the ordered codes
+    ranges: np.ndarray  # by code: its lowest and highest value
+    chances: np.ndarray  # by code and mode
+    cuts: np.ndarray  # between the ordered codes, for generated values
 
     @classmethod
-    def fit(
-        cls, field: Field, counts: np.ndarray, most: int, ranked: bool, rng: np.random.Generator
-    ) -> tuple["Modes", np.ndarray, np.ndarray]:
-        """The modes; and, for training, each code's range of values and its chance of each mode."""
+    def fit(cls, field: Field, counts: np.ndarray, most: int, ranked: bool, rng: np.random.Generator) -> "Modes":
         assert field.bounds is not None
         ordered = len(field.bounds)
-        ranges = np.zeros((field.size, 2))
+        ranges, own = np.zeros((field.size, 2)), np.ones(field.size, bool)
         ranges[:ordered] = _ranked(counts[:ordered]) if ranked else _standardised(field.bounds, counts[:ordered])
-        own = np.ones(field.size, bool)
         own[:ordered] = (field.bounds[:, 0] == field.bounds[:, 1]) & (counts[:ordered] >= SPIKE * counts.sum())
-
-        mean, reach, chances = (_slices if ranked else _mixture)(ranges, np.where(own, 0, counts) + 1e-9, most, rng)
-        chances = np.c_[chances * ~own[:, None], np.eye(field.size)[:, own]]
-        modes = cls(
+        others = np.where(own, 0, counts) + 1e-9
+        mean, reach, chances = _slices(ranges, others, most) if ranked else _mixture(ranges, others, most, rng)
+        return cls(
             mean=np.r_[mean, ranges[own].mean(1)],
             reach=np.r_[reach, np.full(own.sum(), np.inf)],
             fixed=np.r_[np.full(len(mean), -1), np.flatnonzero(own)],
+            ranges=ranges,
+            chances=np.c_[chances * ~own[:, None], np.eye(field.size)[:, own]],
             cuts=(ranges[: ordered - 1, 1] + ranges[1:ordered, 0]) / 2,
         )
-        return modes, ranges, chances
+
+    def normalised(self, codes: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """A mode and an offset for each code."""
+        (low, high), (luck, place) = self.ranges[codes].T, rng.random((2, len(codes)))
+        modes = (self.chances.cumsum(1)[codes, :-1] < luck[:, None]).sum(1)
+        return modes, ((low + place * (high - low) - self.mean[modes]) / self.reach[modes]).clip(-0.99, 0.99)
 
     def codes(self, modes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        return np.where(
-            self.fixed[modes] >= 0, self.fixed[modes], np.searchsorted(self.cuts, self._values(modes, offsets))
-        )
+        fixed = self.fixed[modes]
+        return np.where(fixed >= 0, fixed, np.searchsorted(self.cuts, self._values(modes, offsets)))
 
     def calibrate(self, modes: np.ndarray, offsets: np.ndarray, counts: np.ndarray) -> None:
         """Move the cuts to where they part a generator's values as the real ones are parted."""
@@ -56,8 +61,8 @@ class Modes:
         return self.mean[modes] + offsets * np.where(self.fixed < 0, self.reach, 0)[modes]
 
 
-def _mixture(ranges: np.ndarray, counts: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-    """The paper's modes: each one's mean and reach, and each code's chance of it."""
+def _mixture(ranges: np.ndarray, counts: np.ndarray, most: int, rng: np.random.Generator) -> Found:
+    """The paper's modes."""
     from sklearn.mixture import BayesianGaussianMixture
 
     values = rng.uniform(*ranges[rng.choice(len(counts), FIT_VALUES, p=counts / counts.sum())].T)[:, None]
@@ -70,19 +75,15 @@ def _mixture(ranges: np.ndarray, counts: np.ndarray, most: int, rng: np.random.G
     return mixture.means_[kept, 0], reach, chances / chances.sum(1, keepdims=True)
 
 
-def _slices(ranges: np.ndarray, counts: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-    """Modes that are even slices of the ranks. A mixture would lay overlapping ones over such a flat shape."""
-    real = counts > 1e-6
-    slices = np.unique(((counts.cumsum() - counts / 2) / counts.sum() * most).astype(int)[real], return_inverse=True)[1]
-    chances = np.zeros((len(counts), slices.max(initial=0) + 1))
-    chances[real, slices], chances[~real, 0] = 1, 1
-    spans = np.array(
-        [
-            (part.min(initial=2), part.max(initial=-2))
-            for part in (ranges[real][slices == at] for at in range(chances.shape[1]))
-        ]
-    )
-    return spans.mean(1), 0.6 * np.ptp(spans, axis=1), chances
+def _slices(ranges: np.ndarray, counts: np.ndarray, most: int) -> Found:
+    """Even slices of the ranks. A mixture would lay overlapping modes over so flat a shape."""
+    used = counts >= min(1, counts.max())
+    middles = (counts.cumsum() - counts / 2) / counts.sum()
+    slices = np.zeros(len(counts), int)
+    slices[used] = np.unique((middles[used] * most).astype(int), return_inverse=True)[1]
+    parts = [ranges[used & (slices == at)] for at in range(slices.max() + 1)]
+    low, high = np.array([(part.min(), part.max()) for part in parts]).T
+    return (low + high) / 2, 0.6 * (high - low) + 1e-9, np.eye(len(parts))[slices]
 
 
 def _standardised(bounds: np.ndarray, counts: np.ndarray) -> np.ndarray:

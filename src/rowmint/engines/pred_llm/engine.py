@@ -19,7 +19,6 @@ from rowmint.errors import RowmintError
 from rowmint.storage import Arrays
 from rowmint.training import Adam, Run, Task, rebuild, train, weights_of
 
-
 Writer = CellWriter | PlainWriter
 
 CELLS_AT_ONCE = 40_000  # on the CPU; it bounds the key-value cache
@@ -28,6 +27,8 @@ CAUTION = 0.25  # what a nat of advantage for trained rows over held-back rows c
 
 
 class PredLLMEngine(Autoregressive[PredLLM]):
+    most_tries = 2000
+
     writer: Writer
 
     @property
@@ -41,7 +42,7 @@ class PredLLMEngine(Autoregressive[PredLLM]):
         rows, held = hold_back(codes, rng)
         self._fit_trees(rows, held, run)
         task = FineTuning(self, codes if options.epochs else rows, held, run)
-        self.info = train(task, run)
+        train(task, run)
         self._prepare()
         if options.calibrate:
             self.calibrate(max(128, min(1024, 8192 // len(self.fields))), rng)
