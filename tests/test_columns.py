@@ -69,6 +69,8 @@ CASES = {
     ),
     "losses": ((AMOUNTS - 1000).map(lambda x: f"({-x:.0f})" if x < 0 else f"{x:.0f}"), "number", like(r"\d+|\(\d+\)")),
     "percent": (AMOUNTS.map(lambda x: f"{x % 100:.1f}%"), "number", like(r"\d+\.\d%")),
+    "weight": (AMOUNTS.map("{:.1f} kg".format), "number", like(r"\d+\.\d kg")),
+    "scientific": (AMOUNTS.map("{:.2e}".format), "number", like(r"\d\.\d\de\+0\d")),
     "pending": (AMOUNTS.astype(str).mask(AMOUNTS < 500, "pending"), "number", like(r"pending|\d+\.\d+")),
     "constant": (some(7.5), "number", lambda x: (x == 7.5).all()),
     "empty": (some(np.nan), "category", lambda x: x.isna().all()),
@@ -90,7 +92,7 @@ CASES = {
     "period": (DAYS.dt.to_period("Q"), "category", lambda x: x.nunique() == 8),
     "day": (DAYS.mask(AMOUNTS < 500), "datetime", lambda x: (x.dropna() == x.dropna().dt.normalize()).all()),
     "date": (DAYS.dt.date, "datetime", lambda x: {type(v) for v in x} == {dt.date}),
-    "workday": (DAYS + pd.offsets.BDay(), "datetime", lambda x: x.dt.weekday.max() == 4),
+    "workday": (DAYS + pd.offsets.BDay(), "datetime", lambda x: x.dt.day_of_week.max() == 4),
     "monthly": (DAYS + pd.offsets.MonthEnd(), "datetime", lambda x: x.dt.is_month_end.all()),
     "office": (
         MOMENTS.astype("datetime64[ns]"),
@@ -101,7 +103,7 @@ CASES = {
     "compact": (
         DAYS.dt.strftime("%Y%m%d").astype(int),
         "datetime",
-        lambda x: pd.to_datetime(x, format="%Y%m%d").notna().all(),
+        lambda x: pd.to_datetime(x.astype(str), format="%Y%m%d").notna().all(),
     ),
     "day first": (DAYS.dt.strftime("%d/%m/%Y"), "datetime", like(r"[0-3]\d/(0\d|1[012])/202[23]")),
     "american": (

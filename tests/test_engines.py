@@ -1,5 +1,6 @@
 """The contract that every engine keeps."""
 
+import pickle
 import random
 import time
 
@@ -81,6 +82,7 @@ def test_a_loaded_model_samples_as_the_saved_one(trained, tmp_path):
     loaded = rowmint.load(tmp_path / "model.rowmint")
     assert_frame_equal(loaded.sample(50), trained.sample(50))
     assert loaded.describe() == trained.describe()
+    assert_frame_equal(pickle.loads(pickle.dumps(trained)).sample(50), trained.sample(50))
 
 
 def test_calls_differ_unless_they_share_a_seed(trained):

@@ -185,3 +185,22 @@ def test_any_bytes_give_a_table_or_one_clear_line(content, scratch):
         assert len(read_table(scratch).columns)
     except RowmintError as error:
         assert "\n" not in str(error)
+
+
+def test_a_stray_among_numbers_is_named_and_does_not_spoil_the_column(quick, tmp_path, caplog):
+    (tmp_path / "table.csv").write_text("amount,n\nabout 12,1\n" + "".join(f"{at * 7.5},1\n" for at in range(60)))
+    assert read_table(tmp_path / "table.csv").amount[0] == "about 12"
+    assert "stays text, since it holds 'about 12'" in caplog.text
+    model = quick(tmp_path / "table.csv")
+    assert model.sample().amount.dtype == float
+    assert "stray text is read as missing" in model.describe()["columns"][0]["protection"]
+
+
+def test_a_cell_merged_downwards_holds_for_each_row(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range(0, 0, 0, 1, "Title")
+        sheet.write_row(1, 0, ["team", "score"])
+        sheet.merge_range(2, 0, 4, 0, "red")
+        sheet.write_column(2, 1, [1, 2, 3])
+    assert read_table(tmp_path / "book.xlsx").to_dict("list") == {"team": ["red"] * 3, "score": [1, 2, 3]}

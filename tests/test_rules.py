@@ -71,7 +71,7 @@ def test_nothing_is_found_by_chance(rows):
     assert rowmint.inspect(table)["relations"] == []
 
 
-@pytest.mark.parametrize("rules", itertools.permutations(["c == a + b", "d == 2 * c - 1", "a <= e"]))
+@pytest.mark.parametrize("rules", [*itertools.permutations(["c == a + b", "d == 2 * c - 1", "a <= e"])])
 def test_users_rules_compose_in_any_order(rules, quick):
     rng = np.random.default_rng(0)
     real = (

@@ -81,7 +81,8 @@ def _missed_rows(source: Source, schema: Schema, sampled: pd.Index) -> pd.DataFr
             earlier = taken.get(column.name, [])
             if len(new := _unlisted(column, batch[column.name])) and len(earlier) < MAX_MISSED:
                 both = pd.concat([earlier, new]) if len(earlier) else new
-                taken[column.name] = both[both.groupby(both.array, dropna=False).cumcount().to_numpy() < RARE_BELOW]
+                earlier_alike = both.groupby(pd.factorize(both)[0]).cumcount().to_numpy()
+                taken[column.name] = both[earlier_alike < RARE_BELOW]
                 wanted[taken[column.name].index[len(earlier) :]] = True
         parts.append(batch[wanted])
     return pd.concat(parts)

@@ -138,15 +138,7 @@ class Synthesizer:
         return self
 
     def save(self, path: PathLike) -> None:
-        learnt, arrays = self._engine.save()
-        document = self._engine_document() | {
-            "parameters": {"seed": self.seed and int(self.seed), "rules": self._rules, "protect": bool(self.protect)},
-            "kinds": [(self._blueprint.table.column(name).name, kind) for name, kind in (self.columns or {}).items()],
-            "blueprint": self._blueprint.model_dump(),
-            "stream": self._stream.model_dump(),
-            "learnt": learnt,
-        }
-        storage.write(Path(path), "model", document, arrays)
+        storage.write(Path(path), "model", *self._export())
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -168,6 +160,32 @@ class Synthesizer:
     @property
     def _rules(self) -> list[str]:
         return [self.rules] if isinstance(self.rules, str) else list(self.rules or [])
+
+    def _export(self) -> tuple[dict[str, Any], storage.Arrays]:
+        learnt, arrays = self._engine.save()
+        document = self._engine_document() | {
+            "parameters": {"seed": self.seed and int(self.seed), "rules": self._rules, "protect": bool(self.protect)},
+            "kinds": [(self._blueprint.table.column(name).name, kind) for name, kind in (self.columns or {}).items()],
+            "blueprint": self._blueprint.model_dump(),
+            "stream": self._stream.model_dump(),
+            "learnt": learnt,
+        }
+        return document, arrays
+
+    def _import(self, document: dict[str, Any], arrays: storage.Arrays) -> None:
+        options = options_for(document["engine"], document["options"])
+        self._blueprint, self._stream = Blueprint.model_validate(document["blueprint"]), Stream(**document["stream"])
+        self._engine = Engine.of(options, self._blueprint.table, Hardware.choose(self.device, options.precision))
+        self._engine.load(document["learnt"], arrays)
+
+    def __getstate__(self) -> tuple[dict[str, Any], Any]:
+        """For joblib and `copy`, a fitted model travels as what its file would hold."""
+        return self.get_params(), self._export() if "_engine" in vars(self) else None
+
+    def __setstate__(self, state: tuple[dict[str, Any], Any]) -> None:
+        vars(self).update(state[0])
+        if state[1]:
+            self._import(*state[1])
 
     def _engine_document(self) -> dict[str, Any]:
         return {"engine": self._engine.options.name, "options": self._engine.options.model_dump()}
@@ -207,14 +225,9 @@ class Synthesizer:
 def load(path: PathLike, device: str | None = None) -> Synthesizer:
     """A saved model, which goes on sampling where the saved one stood."""
     with storage.opened(Path(path), "model") as (document, arrays):
-        options = options_for(document["engine"], document["options"])
-        blueprint = Blueprint.model_validate(document["blueprint"])
-        parameters = document["parameters"] | {"target": blueprint.table.target, "columns": dict(document["kinds"])}
-        model = Synthesizer(options, device=device, **parameters)
-        model._engine = Engine.of(options, blueprint.table, Hardware.choose(device, options.precision))
-        model._engine.load(document["learnt"], arrays)
-        model._blueprint, model._stream = blueprint, Stream.model_validate(document["stream"])
-    return model
+        model = Synthesizer(columns=dict(document["kinds"]), device=device, **document["parameters"])
+        model._import(document, arrays)
+    return model.set_params(engine=model._engine.options, target=model._blueprint.table.target)
 
 
 def _checked(seed: int | None) -> int:

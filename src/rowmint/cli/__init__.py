@@ -1,5 +1,6 @@
 """Arguments and display. Heavy libraries are imported inside the commands, so that --help answers at once."""
 
+import io
 import logging
 import signal
 import sys
@@ -14,6 +15,8 @@ def main(arguments: list[str] | None = None) -> None:
     log = logging.getLogger("rowmint")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # column names may not fit the terminal's encoding
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind as on Ctrl-C, which removes partial files
     try:
         sys.exit(app(arguments, prog_name="rowmint", standalone_mode=False))

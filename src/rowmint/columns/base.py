@@ -84,6 +84,7 @@ class Observed:
 
 class Column(BaseModel):
     readers: ClassVar[Sequence[Any]] = READERS  # the forms that text may take when the user names this kind
+    forgives_strays: ClassVar[bool] = False  # a few unreadable values do not make the column text
     invented: ClassVar[bool] = False  # engines learn only whether a value is present
 
     kind: str

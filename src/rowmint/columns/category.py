@@ -76,7 +76,7 @@ class Category(Column):
             outcome = "the nearest common value"
         else:
             raise RowmintError(f"Every value of {seen.name!r} is too rare to keep as a category. Give it another kind.")
-        return learnt | {"protection": f"{(~kept).sum():,} rare values ({rare.sum():,} rows) become {outcome}"}
+        return learnt | {"protection": f"rare values become {outcome} ({rare.sum():,} of {len(rare):,} rows)"}
 
     @cached_property
     def _labels(self) -> pd.Index:

@@ -21,6 +21,7 @@ class Datetime(Column):
     """A place on the timeline and, where bins would blur them, the weekday and the time of day."""
 
     readers = [DateForm, ClockForm]
+    forgives_strays = True
 
     kind: Literal["datetime"] = "datetime"
     unit: Unit

@@ -1,5 +1,6 @@
 """From a table's cells to fitted columns."""
 
+import logging
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,6 +10,7 @@ from rowmint.columns import KINDS
 from rowmint.columns.base import Column, Name, Observed, parse
 from rowmint.columns.category import Category
 from rowmint.columns.forms import Habits, habits_of, infer_form
+from rowmint.columns.forms.base import without_blanks
 from rowmint.columns.forms.infer import READERS
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.invented import Invented
@@ -22,9 +24,18 @@ def typed_table(source: Source) -> pd.DataFrame:
     table = source.whole()
     if source.is_text:
         habits = habits_of(table, source)
-        forms = {name: infer_form(raw, habits, from_file=True) for name, raw in table.items()}
-        return pd.DataFrame({name: form.restore(form.parse(table[name])) for name, form in forms.items()})
+        return pd.DataFrame({name: _typed(raw, habits) for name, raw in table.items()})
     return table.infer_objects() if source.path else table
+
+
+def _typed(raw: pd.Series, habits: Habits) -> pd.Series:
+    form = infer_form(raw, habits, from_file=True)
+    values = form.parse(raw)
+    if not form.lenient:
+        return form.restore(values)
+    stray = without_blanks(raw)[values.isna()].dropna().iloc[0]
+    logging.getLogger("rowmint").warning("The column %r stays text, since it holds %r.", raw.name, stray)
+    return raw
 
 
 def fit_columns(
@@ -45,7 +56,9 @@ def fit_columns(
     columns = [kind.fit(seen, safety).model_copy(update={"reason": reason}) for seen, kind, reason in found]
     _link_holders([(column, seen) for column, (seen, _, _) in zip(columns, found) if isinstance(column, Invented)])
     for column in columns:
-        column.protection += "; rare values are counted by its people, not by rows" * (column.name in people)
+        notes = [column.protection, "stray text is read as missing" * column.form.lenient]
+        notes.append("rarity is counted in its people, not in rows" * (column.name in people))
+        column.protection = "; ".join(filter(None, notes))
     return columns, [seen.values for seen, _, _ in found], safety
 
 
@@ -55,6 +68,8 @@ def _recognise(
     if asked is not None and asked not in KINDS:
         raise unknown("column kind", asked, KINDS)
     form = infer_form(raw, habits, from_file, KINDS[asked].readers if asked else READERS)
+    if form.lenient and asked and not KINDS[asked].forgives_strays:
+        form = infer_form(raw, habits, from_file, [])
     name = raw.name.item() if isinstance(raw.name, np.generic) else raw.name
     if not isinstance(name, Name):
         raise RowmintError(f"The column name {name!r} is neither text nor a number. Rename it.")

@@ -13,6 +13,7 @@ from rowmint.columns.safety import Safety
 
 MIN_PEOPLE = 10
 SCRAMBLE_LIMIT = 2**31
+GOLDEN = (5**0.5 - 1) / 2
 
 
 class Invented(Column):
@@ -65,7 +66,7 @@ def _holder_pattern(repeats: tuple[tuple[int, int], ...], key: int) -> np.ndarra
 
 def scramble(numbers: np.ndarray, size: int, key: int) -> np.ndarray:
     """A one-to-one shuffle of range(size), for sizes up to SCRAMBLE_LIMIT. Larger numbers wrap."""
-    stride = next(each for each in range(int(size * 0.618) + 1, 2 * size + 2) if math.gcd(each, size) == 1)
+    stride = next(each for each in range(int(size * GOLDEN) + 1, 2 * size + 2) if math.gcd(each, size) == 1)
     return (numbers % size * stride + key % size) % size
 
 

@@ -14,6 +14,7 @@ from rowmint.columns.scale import EXACT, Scale
 
 class Number(Column):
     readers = [NumberForm]
+    forgives_strays = True
 
     kind: Literal["number"] = "number"
     scale: Scale
@@ -30,7 +31,7 @@ class Number(Column):
             return None
         if seen.is_whole and has_few_classes(seen):
             return None
-        return "every value is a number" + (", or a word that is read as missing" if seen.form.wordy else "")
+        return "every value is a number"
 
     @classmethod
     def _learn(cls, seen: Observed, safety: Safety) -> dict[str, Any]:

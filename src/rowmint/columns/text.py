@@ -1,5 +1,6 @@
 """Free text, which can hold anything and so is never learnt."""
 
+import re
 from typing import Any, Literal
 
 import numpy as np
@@ -35,7 +36,7 @@ class Text(Invented):
             return "its values are sentences that seldom repeat"
         if HEADERS & set(seen.header[-1:]) and prose > 0.3 and len(seen.distinct) > 20:
             return "its name says that it is free text"
-        wordy = seen.share(lambda value: any(map(str.isdigit, value))) < 0.5
+        wordy = seen.share(lambda value: re.search(r"[a-z]{3}", value) or not re.search(r"\d", value)) > 0.5
         return "its values are words that seldom repeat" if wordy and seen.uniqueness > 0.8 else None
 
     @classmethod

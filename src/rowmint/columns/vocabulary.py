@@ -22,7 +22,9 @@ THINGS = _words(
 )
 IDENTIFIERS = _words("id uuid guid identifier key pk mrn")
 NUMBERED = _words("no nr num number code ref reference serial token hash index")
+# Of columns whose values mean something even if no two are alike.
 MEASURES = _words(
+    "zip zipcode postcode postal plz "
     "year age day week month date time timestamp epoch amount price cost total count value score salary income rank of"
 )
 

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-GOLDEN = (5**0.5 - 1) / 2
+from rowmint.columns.invented import GOLDEN
 
 
 def stratified(logits: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
+import clevercsv
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -23,6 +24,7 @@ DAMAGE = (
     OSError,
     EOFError,
     csv.Error,
+    clevercsv.Error,
     zlib.error,
     lzma.LZMAError,
     zipfile.BadZipFile,
@@ -106,7 +108,9 @@ def _as_frame(table: TableLike) -> pd.DataFrame:
         if isinstance(table.columns, pd.MultiIndex):
             raise RowmintError("The table has several levels of column names. Flatten them to one.")
         return table
-    if hasattr(table, "__arrow_c_stream__") and not isinstance(table, pd.Series):
+    if isinstance(table, pd.Series):
+        return table.to_frame()
+    if hasattr(table, "__arrow_c_stream__"):
         return typed.from_arrow(pa.table(table))
     if isinstance(table, np.ndarray) and table.ndim == 2:
         return pd.DataFrame(table)

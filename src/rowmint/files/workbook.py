@@ -18,18 +18,21 @@ NUMBER_FORMATS = {dt.date: "yyyy-mm-dd", dt.time: "hh:mm:ss", pd.Timedelta: "[h]
 
 def read(path: Path, sheet: str | int | None) -> Iterator[pd.DataFrame]:
     with CalamineWorkbook.from_path(path) as book:
-        rows = book.get_sheet_by_name(_choose(book, sheet)).to_python()
-    cells = [[_as_text(cell) for cell in row] for row in rows]
+        page = book.get_sheet_by_name(_choose(book, sheet), load_merged_cells=True)
+        cells = [[_as_text(cell) for cell in row] for row in page.to_python(skip_empty_area=False)]
+        for (top, left), (bottom, right) in [] if path.suffix.lower() == ".ods" else page.merged_cell_ranges:
+            for row in cells[top + 1 : bottom + 1] if left == right < len(cells[0]) else []:
+                row[left] = cells[top][left]  # a cell that is merged downwards holds for each of its rows
     layout = Layout.find(cells[:PREVIEW_ROWS])
-    page = pd.DataFrame(cells[layout.header_row + 1 :], columns=range(len(layout.header)), dtype="str")
-    return layout.tables([page])
+    body = pd.DataFrame(cells[layout.header_row + 1 :], columns=range(len(layout.header)), dtype="str")
+    return layout.tables([body])
 
 
 def _choose(book: CalamineWorkbook, sheet: str | int | None) -> str:
     names = book.sheet_names
     if sheet is None:
         visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-        tables = [name for name in visible if book.get_sheet_by_name(name).height > 3]
+        tables = [name for name in visible if book.get_sheet_by_name(name, load_merged_cells=False).height > 3]
         if len(tables) > 1:
             raise RowmintError(f"it has several sheets ({', '.join(tables)}). Choose one with --sheet.")
         return (tables or names)[0]
@@ -71,6 +74,7 @@ def write(tables: Iterable[pd.DataFrame], path: Path) -> None:
             write_row(map(str, table.columns))
         if line + len(table) > MAX_ROWS:
             raise RowmintError(f"A sheet holds at most {MAX_ROWS:,} rows. Write a .csv or .parquet file.")
+        table = table.apply(_as_dates) if len(table) else table
         for row in table.astype(object).where(table.notna(), None).itertuples(index=False):
             line += 1
             write_row(row)
@@ -78,3 +82,8 @@ def write(tables: Iterable[pd.DataFrame], path: Path) -> None:
         book.close()
     except FileCreateError as error:
         raise error.args[0] from None
+
+
+def _as_dates(values: pd.Series) -> pd.Series:
+    """Timestamps that are all at midnight are shown without a time."""
+    return values.dt.date if values.dtype.kind == "M" and values.equals(values.dt.normalize()) else values

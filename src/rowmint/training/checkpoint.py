@@ -1,5 +1,6 @@
 """What a stopped fit goes on from."""
 
+import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ class Checkpoint:
     def resume(cls, path: Path, fingerprint: str, seed: int) -> "Checkpoint":
         """The checkpoint at `path`, or a fresh start if the earlier run was stopped before it wrote one."""
         if not path.exists():
+            logging.getLogger("rowmint").warning("There is no checkpoint %s, so the fit starts afresh.", path)
             return cls(path, fingerprint, seed)
         with storage.opened(path, "checkpoint") as (document, arrays):
             if document["fingerprint"] != fingerprint:

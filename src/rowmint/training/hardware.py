@@ -1,5 +1,6 @@
 """Where the arithmetic runs, and how precisely."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,16 +22,16 @@ class Hardware:
         """The named device or else a CUDA GPU if there is one; bfloat16 only where the hardware has it."""
         if name in (None, "auto"):
             name = "cuda" if torch.cuda.is_available() else "cpu"
-        try:
-            device = torch.device(f"cuda:{local_rank}" if name == "cuda" else str(name))
-            torch.zeros(1, device=device).item()
-        except (RuntimeError, AssertionError, ImportError) as error:
-            raise RowmintError(f"The device {name!r} is not available here. Use 'cpu', or leave it out.") from error
+        found = re.fullmatch(r"cpu|cuda(?::([0-9]{1,3}))?", str(name))
+        index = int((found and found[1]) or local_rank)
+        if not found or (name != "cpu" and index >= torch.cuda.device_count()):
+            raise RowmintError(f"The device {name!r} is not available here. Use cpu or cuda, or leave it out.")
+        device = torch.device("cpu") if name == "cpu" else torch.device("cuda", index)
         if device.type == "cuda":
             native = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
             capabilities = torch.cpu.get_capabilities()
-            native = device.type == "cpu" and any(capabilities.get(each) for each in ("avx512_bf16", "amx_bf16"))
+            native = any(capabilities.get(each) for each in ("avx512_bf16", "amx_bf16"))
         return cls(device, torch.bfloat16 if precision == "bf16" or (precision == "auto" and native) else torch.float32)
 
     def autocast(self) -> torch.autocast:

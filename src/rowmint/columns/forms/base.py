@@ -36,7 +36,7 @@ class Form(BaseModel):
     dtype: str  # what the caller gets back
     as_text: bool = False  # the caller holds the values as text, so gets text back
     blank: str = ""  # how the text spells a missing value
-    wordy: bool = False  # any word without a digit, such as "pending", is a missing value
+    lenient: bool = False  # the real text has a few strays, such as "pending" or "12 approx", that count as missing
     padding: tuple[str, str] = ("", "")
 
     def parse(self, raw: pd.Series) -> pd.Series:
@@ -63,10 +63,15 @@ class Form(BaseModel):
         """Plain values as the caller held the real ones."""
         return cast(self.spell(values) if self.as_text else self.typed(values), self.dtype)
 
-    def _without_blanks(self, text: pd.Series) -> pd.Series:
-        """Trimmed text in which the words for "no value" are missing."""
-        text = text.str.strip()
-        return text.where(text.str.contains(r"\d")) if self.wordy else text.mask(text.str.lower().isin(BLANK_WORDS))
+    @classmethod
+    def strays(cls, words: pd.Series) -> pd.Series:
+        """Which words could not be of this form."""
+        return ~words.str.contains(r"\d") | words.str.startswith("0000-")
+
+    def _refuse_unread(self, words: pd.Series, values: pd.Series, expected: str) -> None:
+        unread = words[words.notna() & values.isna()]
+        if len(unread) and not self.lenient:
+            raise Unreadable(f"The column {words.name!r} holds {unread.iloc[0]!r}, which is not {expected}.")
 
 
 class TextForm(Form):
@@ -99,9 +104,9 @@ class BooleanForm(Form):
         return cls(dtype="bool", false_true=(case("false"), case("true")))
 
     def parse(self, raw: pd.Series) -> pd.Series:
-        words = self._without_blanks(raw.astype("str"))
+        words = without_blanks(raw.astype("str"))
         values = words.str.lower().map({"false": 0, "true": 1, "0": 0, "1": 1}).astype("Int64")
-        refuse_unread(words, values, "true or false")
+        self._refuse_unread(words, values, "true or false")
         return values
 
     def typed(self, values: pd.Series) -> pd.Series:
@@ -115,10 +120,10 @@ def holds_text(raw: pd.Series) -> bool:
     return pd.api.types.infer_dtype(raw) in ("string", "mixed", "mixed-integer")
 
 
-def refuse_unread(words: pd.Series, values: pd.Series, expected: str) -> None:
-    unread = words[words.notna() & values.isna()]
-    if len(unread):
-        raise Unreadable(f"The column {words.name!r} holds {unread.iloc[0]!r}, which is not {expected}.")
+def without_blanks(text: pd.Series) -> pd.Series:
+    """Trimmed text in which the words for "no value" are missing."""
+    text = text.str.strip()
+    return text.mask(text.str.lower().isin(BLANK_WORDS))
 
 
 def cast(values: pd.Series, dtype: str) -> pd.Series:

@@ -4,7 +4,7 @@ from typing import Literal
 
 import pandas as pd
 
-from rowmint.columns.forms.base import Form, Habits, cast, refuse_unread
+from rowmint.columns.forms.base import Form, Habits, cast, without_blanks
 from rowmint.columns.forms.dates import MINUTE, as_times
 
 SECOND, HOUR, DAY = MINUTE // 60, 60 * MINUTE, 24 * 60 * MINUTE
@@ -38,9 +38,9 @@ class ClockForm(Form):
     def parse(self, raw: pd.Series) -> pd.Series:
         if raw.dtype.kind == "m":
             return (raw.astype("timedelta64[us]").astype("int64").astype("Int64")).mask(raw.isna())
-        words = self._without_blanks(raw.astype("str"))
+        words = without_blanks(raw.astype("str"))
         parts = words.str.extract(CLOCK)
-        refuse_unread(words, parts.hours, "a time such as 14:30")
+        self._refuse_unread(words, parts.hours, "a time such as 14:30")
         days, hours, minutes, seconds = (
             parts[unit].astype("Int64") for unit in ("days", "hours", "minutes", "seconds")
         )

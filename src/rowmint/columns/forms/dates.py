@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from rowmint.columns.forms.base import Form, Habits, cast, holds_text, refuse_unread
+from rowmint.columns.forms.base import Form, Habits, cast, holds_text, without_blanks
 from rowmint.columns.safety import RARE_BELOW
 from rowmint.errors import RowmintError
 
@@ -32,7 +32,7 @@ MAX_FORMATS = 4
 
 class DateForm(Form):
     type: Literal["date"] = "date"
-    formats: list[str] = ["%Y-%m-%d %H:%M:%S"]  # those the text is in, commonest first
+    formats: list[str] = ["%Y-%m-%d %H:%M:%S"]  # those that the text is in; the first is written
     padded: bool = True  # days and months have leading zeros
     fraction: int = 6  # digits of a second
     offsets: list[list[str]] = []  # for each month of the year, the UTC offsets that the text ends with
@@ -59,10 +59,10 @@ class DateForm(Form):
     def parse(self, raw: pd.Series) -> pd.Series:
         if holds_text(raw) or raw.dtype.kind in "iuf" or (raw.dtype == object and self.offsets):
             codes, distinct = pd.factorize(raw.astype("Int64" if raw.dtype.kind == "f" else raw.dtype).astype("str"))
-            words = self._without_blanks(pd.Series(distinct, name=raw.name))
+            words = without_blanks(pd.Series(distinct, name=raw.name))
             local, offsets = _split_offsets(words)
             times = _strptime(local, [*self.formats, "ISO8601"])
-            refuse_unread(words, times, f"a date written as {self.formats[0]}")
+            self._refuse_unread(words, times, f"a date written as {self.formats[0]}")
             shifted = _micros(times) - offsets.map(_minutes, na_action="ignore").astype("Int64") * MINUTE
             values = shifted.fillna(self.from_local(_micros(times)))
             return pd.Series(values.array.take(codes, allow_fill=True), raw.index, name=raw.name)
@@ -149,7 +149,7 @@ def _find_formats(words: pd.Series, habits: Habits) -> list[str]:
         return []
     if len(orders) == 2 and day_first is None:
         return _find_formats(words, Habits(day_first=_settle_day_order(words)))
-    return sorted(counts, key=lambda each: -counts[each])
+    return sorted(counts, key=lambda each: ("%M" not in each, -counts[each]))  # midnight may be left unwritten
 
 
 def _settle_day_order(words: pd.Series) -> bool:

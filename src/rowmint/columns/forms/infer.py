@@ -1,7 +1,7 @@
 """Finding a column's form from its dtype or, for text, from its spelling."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 import pandas as pd
@@ -96,23 +96,31 @@ def _text_form(text: pd.Series, dtype: str, habits: Habits, from_file: bool, rea
     if len(cells) and cells.str.len().max() > MAX_CELL:
         raise RowmintError(f"The column {text.name!r} has a cell of more than {MAX_CELL:,} characters. Leave it out.")
     words, padding = _words(cells), _padding(cells)
-    # A few words among many numbers or dates are more ways to say that there is no value.
-    digitless = ~words.str.contains(r"\d|[iI]nf")
-    wordy = bool(0 < digitless.sum() <= 3 and len(words) > 20)
-    words = words[~digitless] if wordy else words
-    for reader in readers if len(words) else []:
-        if form := reader.read(words, habits):
-            blanks = counts[~cells.str.strip().isin(words).to_numpy()]
+    for reader, own in _readings(words, readers):
+        if form := reader.read(own, habits):
+            blanks = counts[~cells.str.strip().isin(own).to_numpy()]
             if len(blanks) and blanks.max() > text.isna().sum():
                 word = blanks.idxmax().strip()
-                form.blank = word if word.lower() in BLANK_WORDS or blanks.max() >= RARE_BELOW else ""
-            form.wordy, form.padding, form.as_text = wordy, padding, not from_file
+                safe = word.lower() in BLANK_WORDS or (blanks.max() >= RARE_BELOW and word.replace(" ", "").isalpha())
+                form.blank = word if safe else ""
+            form.lenient, form.padding, form.as_text = len(own) < len(words), padding, not from_file
             if not from_file:
                 form.dtype = dtype
             elif len(blanks) or text.hasnans:
                 form.dtype = {"int64": "Int64", "bool": "boolean"}.get(form.dtype, form.dtype)
             return form
     return TextForm(dtype=dtype, trim=from_file, padding=padding if from_file else ("", ""))
+
+
+def _readings(words: pd.Series, readers: Sequence[Any]) -> Iterator[tuple[Any, pd.Series]]:
+    """Each reader with all the words, and then each without its strays, if those are few among many."""
+    if len(words):
+        yield from ((reader, words) for reader in readers)
+    for reader in readers if len(words) > 20 else []:
+        if reader.strays(words[:50]).mean() < 0.5 and 0 < (strays := reader.strays(words)).sum() <= max(
+            3, len(words) / 200
+        ):
+            yield reader, words[~strays].reset_index(drop=True)
 
 
 def _words(text: pd.Series) -> pd.Series:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rowmint.columns.forms.base import Form, Habits, holds_text, refuse_unread
+from rowmint.columns.forms.base import Form, Habits, holds_text, without_blanks
 
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|kr\.?|zł)"
+UNITS = "kg|km/h|km|cm|mm|ml|mg|mph|months|min|lbs|years|hours|g|m|l|h|s"
 SPACE = "[ \u00a0\u202f]"
-PREFIX, SUFFIX = f"{CURRENCY}{SPACE}?", f"{SPACE}?(?:%|{CURRENCY})"
+PREFIX, SUFFIX = f"{CURRENCY}{SPACE}?", f"(?:{SPACE}?(?:%|{CURRENCY})|{SPACE}(?:{UNITS}))"
 GROUPING = {".": "[, \u00a0\u202f'’]", ",": "[. \u00a0\u202f'’]"}
 
 
@@ -34,6 +35,7 @@ class NumberForm(Form):
     decimal: str = "."
     grouping: str = ""
     places: int | None = None  # a fixed count of decimals, where the text has one
+    exponent: bool = False  # written 1.25e+03
     pointed: bool = False  # whole numbers are written 5.0
     prefix: str = ""
     suffix: str = ""
@@ -58,17 +60,24 @@ class NumberForm(Form):
                 return None  # too long to be a quantity
             form.plain, form.dtype = "Int64", "int64"
         elif (digits.str.contains(".", regex=False) | digits.str.contains("[ein]")).all():
-            places = (digits.str.len() - digits.str.find(".") - 1).unique()
-            form.pointed = True
-            form.places = int(places[0]) if len(places) == 1 and not digits.str.contains("[ein]").any() else None
+            form.pointed, form.exponent = True, bool(digits.str.contains("e").all())
+            mantissas = digits.str.replace("e.*", "", regex=True) if form.exponent else digits
+            places = (mantissas.str.len() - mantissas.str.find(".") - 1).unique()
+            if len(places) == 1 and mantissas.str.fullmatch(r"-?\d*\.\d*").all():
+                form.places = int(places[0])
         return form
+
+    @classmethod
+    def strays(cls, words: pd.Series) -> pd.Series:
+        """Digits with a leading zero are no stray. They show that the column holds codes."""
+        return ~words.str.fullmatch(f"{_pattern('.')}|{_pattern(',')}|[0-9]+")
 
     def parse(self, raw: pd.Series) -> pd.Series:
         if holds_text(raw):
             codes, distinct = pd.factorize(raw.astype("str"))
-            words = self._without_blanks(pd.Series(distinct, name=raw.name))
+            words = without_blanks(pd.Series(distinct, name=raw.name))
             digits = self._digits(words.where(words.str.fullmatch(_pattern(self.decimal))))
-            refuse_unread(words, digits, "a number")
+            self._refuse_unread(words, digits, "a number")
             whole = self.plain != "float64" and digits.dropna().str.fullmatch(r"-?\d{1,19}").all()
             numbers = digits.astype("int64[pyarrow]").astype("Int64") if whole else digits.astype("double[pyarrow]")
             raw = pd.Series(numbers.array.take(codes, allow_fill=True), raw.index, name=raw.name)
@@ -87,7 +96,9 @@ class NumberForm(Form):
         return super().restore(values)
 
     def words(self, values: pd.Series) -> pd.Series:
-        code = ("," if self.grouping else "") + ("" if self.places is None else f".{self.places}f")
+        code = ("," if self.grouping else "") + (
+            "" if self.places is None else f".{self.places}{'e' if self.exponent else 'f'}"
+        )
         text = pd.Series([format(number + 0, code) for number in values.tolist()], dtype="str")
         if not self.pointed:
             text = text.str.removesuffix(".0")
@@ -100,7 +111,7 @@ class NumberForm(Form):
 
     def _digits(self, words: pd.Series) -> pd.Series:
         """Words as Python would write the numbers."""
-        bare = words.str.replace(f"{CURRENCY}|{GROUPING[self.decimal]}|[%)]|^\\+", "", regex=True)
+        bare = words.str.replace(f"{SUFFIX}|{CURRENCY}|{GROUPING[self.decimal]}|[)]|^\\+", "", regex=True)
         return bare.str.replace("[(−]", "-", regex=True).str.replace(self.decimal, ".").str.lower()
 
 
