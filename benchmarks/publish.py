@@ -140,6 +140,9 @@ def metgan(results):
         for name in ("logistic_f1", "forest_f1", "elastic_net_rmse", "forest_rmse")
     }
     names |= {"closest_record": "DCR", "categorical_cap": "CAP", "numerical_lr": "NumericalLR"}
+    results = results.assign(job=results.job + (", " + results.variant).str.removesuffix(", ")).sort_values(
+        "table", kind="stable"
+    )
     table("metgan", results.reindex(columns=list(names)).rename(columns=names))
 
 

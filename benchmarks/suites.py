@@ -64,8 +64,8 @@ SUITES = {
     ],
     # MeTGAN's Tables 2 to 5
     "metgan": [
-        Job("metgan", "metgan", raw=True),
-        Job("metgan 2 epochs", "metgan", {"epochs": 2}, raw=True),
+        Job("metgan", "metgan", variants=[{}, {"label": "generator"}], raw=True),
+        Job("metgan 2 epochs", "metgan", {"epochs": 2}, [{}, {"label": "generator"}], raw=True),
         Job("metgan paper 2 epochs", "metgan", {"preset": "paper", "epochs": 2, "critic_steps": 1}, raw=True),
         Job("ctgan 2 epochs", "ctgan", {"epochs": 2}),
     ],

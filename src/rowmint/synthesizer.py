@@ -132,7 +132,7 @@ class Synthesizer:
         """Change the engine's options that only bear on sampling, such as `temperature`."""
         changed = self._engine.options.changed(**options)
         if fixed := options.keys() - changed.sampling:
-            free = ", ".join(sorted(changed.sampling)) or "none"
+            free = ", ".join(sorted(changed.sampling))
             raise RowmintError(f"The option {min(fixed)} cannot change after fitting. These can: {free}.")
         self.engine = self._engine.options = changed
         return self

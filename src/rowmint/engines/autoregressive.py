@@ -1,7 +1,6 @@
 """What engines that write a row cell by cell share: column orders, constrained draws and the label query."""
 
 import math
-import time
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -96,9 +95,8 @@ class Autoregressive(Engine[Settings]):
         self._train(codes, run)
 
     def _fit_trees(self, rows: np.ndarray, held: np.ndarray, run: Run) -> None:
-        """They get a quarter of the time that is left."""
         if self.label is not None and Trees.suit(self.narrow):
-            self.trees = Trees.fit(rows, held, self.narrow, run.rng(5), (3 * time.monotonic() + run.deadline) / 4)
+            self.trees = Trees.fit(rows, held, self.narrow, run.rng(5), run.part_of_time(0.25))
 
     def _tree_logits(self, codes: torch.Tensor) -> torch.Tensor:
         assert self.trees

@@ -87,6 +87,7 @@ class MeTGAN(Options):
 
     name = "metgan"
     implementation = "rowmint.engines.metgan:MeTGANEngine"
+    sampling = frozenset({"label"})
 
     epochs: PositiveInt | None = None
     steps: PositiveInt | None = None
@@ -97,6 +98,7 @@ class MeTGAN(Options):
     modes: int = Field(10, ge=1, le=100)
     embedding: PositiveInt | None = 32
     moments: float = Field(100, ge=0)
+    label: Literal["generator", "classifier"] = "classifier"
     ranked: bool = True
     average: bool = True
     calibrate: bool = True
@@ -104,7 +106,7 @@ class MeTGAN(Options):
     @classmethod
     def paper(cls, **options: Any) -> Self:
         settings: dict[str, Any] = {"epochs": 300, "critic_steps": 5, "rate": 2e-4, "embedding": None, "moments": 0}
-        settings |= {"ranked": False, "average": False, "calibrate": False}
+        settings |= {"label": "generator", "ranked": False, "average": False, "calibrate": False}
         return cls(**settings | options)
 
 

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_softmax, logsumexp, softmax
 
 from rowmint.columns import Field
 from rowmint.engines.scores import TAIL, normal_scores
@@ -20,12 +20,13 @@ RATE, RIDGE, PATIENCE = 0.2, 3.0, 15
 class Trees:
     """Every node of a level asks the same question, so a row's leaf is just its answers read as bits."""
 
+    prior: np.ndarray  # the label's log shares
+    points: np.ndarray  # where an ordered label's codes lie on the one output; empty for classes
+    start: np.ndarray  # by field and code: what it adds to that output before any tree
     ranks: np.ndarray  # by field and code: the order in which splits see the codes
     splits: np.ndarray  # by tree and level: a field, and the rank that rows must exceed
     leaves: np.ndarray  # by tree, leaf and output
-    prior: np.ndarray  # the label's log shares
-    scores: np.ndarray  # of an ordered label, whose score is then the one output; empty for classes
-    spread: np.ndarray  # the error of that output
+    spread: np.ndarray  # the error of an ordered label's output
 
     @staticmethod
     def suit(fields: list[Field]) -> bool:
@@ -35,36 +36,42 @@ class Trees:
     def fit(
         cls, train: np.ndarray, held: np.ndarray, fields: list[Field], rng: np.random.Generator, deadline: float
     ) -> "Trees":
-        """Add trees while they help on the held-back rows."""
-        train, label = train[:MAX_ROWS], fields[-1]
+        """A number is tried on two scales: its ranks, which suit long tails, and its values, which suit sums."""
+        train, label, empty = train[:MAX_ROWS], fields[-1], np.zeros(0)
         counts = np.bincount(train[:, -1], minlength=label.size) + 0.5
-        ordered = label.bounds is not None and label.size > 4
-        scores = normal_scores(label, counts) if ordered else np.zeros(0)
-        ranks, empty = _ranks(train, fields, scores if ordered else np.arange(label.size)), np.zeros(0)
-        trees = cls(ranks, empty, empty, np.log(counts / counts.sum()), scores, empty)
+        zeros = np.zeros((len(fields) - 1, max(field.size for field in fields)), np.float32)
+        scales = [(empty, zeros)]
+        if label.bounds is not None and label.size > 4:
+            values = _standard_values(label, counts)
+            scales = [(normal_scores(label, counts), zeros), (values, _linear(train, fields, values))]
+        tried = []
+        for points, start in scales:
+            ranks = _ranks(train, fields, points if len(points) else np.arange(label.size))
+            tried.append(cls(np.log(counts / counts.sum()), points, start, ranks, empty, empty, empty))
+            tried[-1]._grow(train, held, rng, deadline)
+        return max(tried, key=lambda trees: log_softmax(trees.logits(held), 0)[held[:, -1], range(len(held))].sum())
 
-        depth = int(np.clip(np.log2(len(train)) - 5.5, 3, 7))
-        rows = np.concatenate([train, held])
-        ranked, labels, known = trees._ranked(rows), rows[:, -1], len(train)
-        sums = np.zeros((1 if ordered else label.size, len(rows)), np.float32)
+    def _grow(self, train: np.ndarray, held: np.ndarray, rng: np.random.Generator, deadline: float) -> None:
+        """Add trees while they help on the held-back rows."""
+        depth, rows, known = int(np.clip(np.log2(len(train)) - 5.5, 3, 7)), np.concatenate([train, held]), len(train)
+        ranked, labels, sums = self._ranked(rows), rows[:, -1], self._started(rows)
         splits, leaves, losses = [], [], []
         for _ in range(MAX_TREES):
-            slope, curve = trees._gradients(sums[:, :known], labels[:known])
+            slope, curve = self._gradients(sums[:, :known], labels[:known])
             splits.append(_choose_splits(ranked[:, :known], slope, curve, depth, rng))
             leaf = _leaf(ranked, splits[-1])
             leaves.append(_leaf_values(leaf[:known], slope, curve, 2**depth))
             sums += leaves[-1].T[:, leaf]
-            losses.append(trees._loss(sums[:, known:], labels[known:]))
+            losses.append(self._loss(sums[:, known:], labels[known:]))
             if len(losses) - np.argmin(losses) > PATIENCE or time.monotonic() > deadline:
                 break
         best = max(int(np.argmin(losses)) + 1, MIN_TREES)
-        trees.splits, trees.leaves = np.array(splits[:best]), np.array(leaves[:best])
-        trees.spread = np.array(np.sqrt(min(losses) + 1e-4))
-        return trees
+        self.splits, self.leaves = np.array(splits[:best]), np.array(leaves[:best])
+        self.spread = np.array(np.sqrt(min(losses) * (TAIL - 2) / TAIL + 1e-4))
 
     def refit(self, rows: np.ndarray) -> None:
         """Keep the splits, and set the leaves again from more rows."""
-        ranked, sums = self._ranked(rows), np.zeros((self.leaves.shape[2], len(rows)), np.float32)
+        ranked, sums = self._ranked(rows), self._started(rows)
         for splits, leaves in zip(self.splits, self.leaves):
             leaf = _leaf(ranked, splits)
             leaves[:] = _leaf_values(leaf, *self._gradients(sums, rows[:, -1]), len(leaves))
@@ -72,27 +79,57 @@ class Trees:
 
     def logits(self, codes: np.ndarray) -> np.ndarray:
         """A row for each label code, a column for each table row."""
-        ranked, sums = self._ranked(codes), np.zeros((len(codes), self.leaves.shape[2]), np.float32)
+        ranked, sums = self._ranked(codes), self._started(codes).T.copy()
         for splits, leaves in zip(self.splits, self.leaves):
             sums += leaves.take(_leaf(ranked, splits), axis=0)
-        if not len(self.scores):
+        if not len(self.points):
             return (sums.T + self.prior[:, None]).astype(np.float32)
-        scores = self.scores[:, None].astype(np.float32)
-        away = np.log1p(((scores - sums.T) / np.float32(self.spread)) ** 2 / TAIL) - np.log1p(scores**2 / TAIL)
-        return self.prior[:, None].astype(np.float32) - (TAIL + 1) / 2 * away
+        # A code's share, times how near the output is to it, over how near a typical row's is.
+        crowding = logsumexp(self._nearness(self.points) + self.prior, axis=1)
+        return (self.prior - crowding).astype(np.float32)[:, None] + self._nearness(sums[:, 0])
+
+    def _nearness(self, outputs: np.ndarray) -> np.ndarray:
+        away = (self.points.astype(np.float32)[:, None] - outputs) / np.float32(self.spread)
+        return -(TAIL + 1) / 2 * np.log1p(away**2 / TAIL)
+
+    def _started(self, codes: np.ndarray) -> np.ndarray:
+        if not len(self.points):
+            return np.zeros((len(self.prior), len(codes)), np.float32)
+        return np.sum([start[column] for start, column in zip(self.start, codes.T)], 0)[None]
 
     def _ranked(self, codes: np.ndarray) -> np.ndarray:
         return np.stack([ranks[column] for ranks, column in zip(self.ranks, codes.T)])
 
     def _gradients(self, sums: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if len(self.scores):
-            return self.scores[labels] - sums, np.ones_like(sums)
+        if len(self.points):
+            return self.points[labels] - sums, np.ones_like(sums)
         chances = softmax(sums + self.prior[:, None].astype(np.float32), 0)
         return (np.arange(len(sums))[:, None] == labels) - chances, 2 * chances * (1 - chances)
 
     def _loss(self, sums: np.ndarray, labels: np.ndarray) -> float:
         slope, _ = self._gradients(sums, labels)
-        return float((slope**2).mean() if len(self.scores) else -np.log(1.0001 - slope.max(0)).mean())
+        return float((slope**2).mean() if len(self.points) else -np.log(1.0001 - slope.max(0)).mean())
+
+
+def _standard_values(field: Field, counts: np.ndarray) -> np.ndarray:
+    """The middle of each bin, with mean 0 and deviation 1. Missing gets 0."""
+    assert field.bounds is not None
+    middles, weights = field.bounds.mean(1), counts[: len(field.bounds)] + 1e-9
+    middles = middles - np.average(middles, weights=weights)
+    middles /= np.abs(middles).max() or 1  # squares of huge or tiny values would overflow or vanish
+    return np.pad(middles / np.sqrt(np.average(middles**2, weights=weights) + 1e-12), (0, field.size - len(middles)))
+
+
+def _linear(rows: np.ndarray, fields: list[Field], label_values: np.ndarray) -> np.ndarray:
+    """Ridge regression on the numbers' values, as what each code adds. Trees could only climb a slope in steps."""
+    table = np.zeros((len(fields) - 1, max(field.size for field in fields)), np.float32)
+    for at, field in enumerate(fields[:-1]):
+        if field.bounds is not None:
+            table[at, : field.size] = _standard_values(field, np.bincount(rows[:, at], minlength=field.size))
+    rows = rows[: max(SEARCH_ROWS, 5 * len(fields))]
+    features = np.array([values[column] for values, column in zip(table, rows.T)], float)
+    weights = np.linalg.solve(features @ features.T + np.eye(len(table)), features @ label_values[rows[:, -1]])
+    return table * weights[:, None].astype(np.float32)
 
 
 def _ranks(rows: np.ndarray, fields: list[Field], label_values: np.ndarray) -> np.ndarray:

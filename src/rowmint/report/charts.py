@@ -40,7 +40,7 @@ def columns(tables: Tables, fidelity: Fidelity) -> list[Bars]:
         chart.note = f"distance {fidelity.fake.columns[at]:.3f}"
         chart.note += f" (unseen {fidelity.unseen.columns[at]:.3f})" if fidelity.unseen else ""
         if variable.is_quantity and any(np.isnan(each).any() for each in pair):
-            chart.note += ", missing {:.0%} and {:.0%}".format(*(np.isnan(each).mean() for each in pair))
+            chart.note += "; missing {:.0%} real, {:.0%} synthetic".format(*(np.isnan(each).mean() for each in pair))
         charts.append(chart)
     return charts
 

@@ -41,6 +41,10 @@ class Run:
     checkpoint: Checkpoint | None = None
     progress: bool = False
 
+    def part_of_time(self, share: float) -> float:
+        """The deadline of work that may take a share of the time that is left."""
+        return (1 - share) * time.monotonic() + share * self.deadline
+
     def rng(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *purpose])
 

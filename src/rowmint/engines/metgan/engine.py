@@ -11,10 +11,12 @@ from torch import Tensor
 from rowmint.columns import Field
 from rowmint.engines.base import Engine, Wanted, count_codes, hold_back
 from rowmint.engines.draws import nudge, resample, stratified
+from rowmint.engines.groups import MAX_CODES
 from rowmint.engines.metgan.contest import Contest
 from rowmint.engines.metgan.modes import Modes
 from rowmint.engines.metgan.networks import NOISE, Generator, Layout
 from rowmint.engines.options import MeTGAN
+from rowmint.engines.trees import Trees
 from rowmint.storage import Arrays, prefixed, under
 from rowmint.training import Run, rebuild, train, weights_of
 
@@ -26,11 +28,14 @@ CALIBRATION_ROWS = 16_384
 class MeTGANEngine(Engine[MeTGAN]):
     generator: Generator
     modes: list[Modes]  # for each of the numeric fields
+    trees: Trees | None = None  # give the label, from the fields in `self.narrow`
+    label_offsets: np.ndarray  # to their logits, so that the classes keep their shares
     counts: list[np.ndarray]  # of each code among the real rows
 
     def _arrange(self, counts: list[np.ndarray]) -> None:
         self.counts = counts
         self.numeric = [at for at, field in enumerate(self.fields) if self._is_numeric(field, counts[at])]
+        self.narrow = [at for at, field in enumerate(self.fields) if field.size <= MAX_CODES or at in self.numeric]
         others = [at for at in range(len(self.fields)) if at not in self.numeric]
         self.large = [at for at in others if self.options.embedding and self.fields[at].size > MAX_SMALL]
         self.small = [at for at in others if at not in self.large]
@@ -71,9 +76,16 @@ class MeTGANEngine(Engine[MeTGAN]):
         shares += [self.counts[at] @ modes.chances / len(codes) for at, modes in zip(self.numeric, self.modes)]
         self._shift([self.hardware.tensor(np.log(each + 1e-4), torch.float32) for each in shares])
         rows, held = hold_back(codes, rng)
+        narrow = [self.fields[at] for at in self.narrow]
+        if self.label in self.narrow and Trees.suit(narrow):
+            self.trees = Trees.fit(rows[:, self.narrow], held[:, self.narrow], narrow, rng, run.part_of_time(0.25))
         train(Contest(self, rows if options.average else codes, held, run), run)
         if options.calibrate:
             self._calibrate(shares, rng)
+        if self.trees:
+            logits = self.trees.logits(self.generate(self.generator, CALIBRATION_ROWS, rng)[:, self.narrow])
+            shares_of_label = torch.tensor(self.counts[-1] / len(codes), dtype=torch.float32)
+            self.label_offsets = nudge(torch.from_numpy(logits), shares_of_label).numpy()
 
     @torch.no_grad()
     def _calibrate(self, shares: list[np.ndarray], rng: np.random.Generator) -> None:
@@ -105,6 +117,9 @@ class MeTGANEngine(Engine[MeTGAN]):
             else self.first_condition[lead] + resample((self.counts[lead] + 1e-9) * wanted[lead], rows, rng)
         )
         codes = self.generate(self.generator, rows, rng, conditions)
+        if self.trees and self.options.label == "classifier" and lead != self.label:
+            logits = self.trees.logits(codes[:, self.narrow]) + self.label_offsets
+            codes[:, -1] = stratified(torch.from_numpy(logits), rng).numpy()
         chance = np.prod(
             [(weights > 0 if at == lead else weights / weights.max())[codes[:, at]] for at, weights in wanted.items()],
             axis=0,
@@ -155,9 +170,13 @@ class MeTGANEngine(Engine[MeTGAN]):
         arrays = prefixed("weights", weights_of(self.generator)) | {"counts": np.concatenate(self.counts)}
         for at, modes in enumerate(self.modes):
             arrays |= prefixed(f"modes.{at}", asdict(modes))
+        if self.trees:
+            arrays |= prefixed("trees", asdict(self.trees)) | {"label_offsets": self.label_offsets}
         return {}, arrays
 
     def _load(self, document: dict[str, Any], arrays: Arrays) -> None:
         self._arrange(np.split(arrays["counts"], np.cumsum([field.size for field in self.fields])[:-1]))
         self.modes = [Modes(**under(f"modes.{at}", arrays)) for at in range(len(self.numeric))]
+        if trees := under("trees", arrays):
+            self.trees, self.label_offsets = Trees(**trees), arrays["label_offsets"]
         self.generator = rebuild(lambda: Generator(self.layout), under("weights", arrays)).to(self.hardware.device)
