@@ -204,3 +204,15 @@ def test_a_cell_merged_downwards_holds_for_each_row(tmp_path):
         sheet.merge_range(2, 0, 4, 0, "red")
         sheet.write_column(2, 1, [1, 2, 3])
     assert read_table(tmp_path / "book.xlsx").to_dict("list") == {"team": ["red"] * 3, "score": [1, 2, 3]}
+
+
+@pytest.mark.parametrize("header", ["0,1,2", "town,2021,2020", "town,1/31/20,2/1/20", ",0,1"])
+def test_numbers_can_be_column_names(header, tmp_path):
+    (tmp_path / "table.csv").write_text(header + "\n" + "".join(f"{at % 3},{at % 2},{at % 4}\n" for at in range(12)))
+    assert list(read_table(tmp_path / "table.csv")) == header.split(",")
+
+
+def test_a_first_row_with_one_number_is_still_data(tmp_path):
+    (tmp_path / "table.csv").write_text("Ann,34\nBob,51\nCy,29\n")
+    with pytest.raises(RowmintError, match="looks like data"):
+        read_table(tmp_path / "table.csv")

@@ -10,9 +10,12 @@ from rowmint.columns.base import Observed
 from rowmint.columns.invented import Invented
 from rowmint.columns.patterns import Serial, Template, fit_pattern
 from rowmint.columns.safety import Safety
+from rowmint.columns.scale import EXACT
 from rowmint.columns.vocabulary import IDENTIFIERS, MEASURES, NUMBERED, PEOPLE, THINGS
 
 MIN_ROWS = 20  # fewer values are distinct by chance
+UNIQUE = 0.95  # the share of distinct values that a few duplicate rows would leave
+CODE, TOKEN = re.compile(r"\S*\d\S*|[-A-Z\d /.]*\d[-A-Z\d /.]*"), re.compile(r"\S+")
 UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{24,}")
 
 
@@ -24,29 +27,8 @@ class Identifier(Invented):
     def claim(cls, seen: Observed) -> str | None:
         if seen.is_target or not cls.can_hold(seen) or len(seen.distinct) < 3:
             return None
-        header, unique = set(seen.header), seen.uniqueness > 0.95
-        if seen.is_text and seen.share(re.compile(r"^\S*\d\S*$|^[-A-Z\d /.]*\d[-A-Z\d /.]*$").match) < 0.8:
-            wordlike = not (unique and seen.share(lambda word: " " not in word) > 0.9)
-            if wordlike and not (header & PEOPLE):
-                return None
-        joined = len(seen.header) == 1 and seen.header[0].endswith("id") and seen.header[0][:-2] in PEOPLE | THINGS
-        if joined or IDENTIFIERS & {*seen.header[:1], *seen.header[-1:]}:
-            about = {seen.header[0][:-2]} if joined else header
-            if unique or about & PEOPLE or (len(seen.distinct) > MIN_ROWS and not about & THINGS):
-                return "its name says that it identifies"
-        if header & MEASURES:
-            return None
-        if NUMBERED & set(seen.header[-1:]) and (unique or (header & PEOPLE and len(seen.distinct) > MIN_ROWS)):
-            return "its name says that it numbers rows or people"
-        if seen.is_text:
-            coded = unique and len(seen.present) >= MIN_ROWS / 2 and seen.share(re.compile(r"\S*\d\S*").fullmatch) > 0.8
-            return "its values are codes that tell rows apart" if coded or seen.share(UUID.fullmatch) > 0.8 else None
-        low, high = int(seen.present.min()), int(seen.present.max())
-        if seen.uniqueness == 1 and len(seen.present) >= MIN_ROWS / 2 and high - low < 1.5 * len(seen.present):
-            return "its values count the rows"
-        if unique and len(seen.present) >= MIN_ROWS and low >= 10**8 and len(str(low)) == len(str(high)):
-            return "its values are long numbers that tell rows apart"
-        return "its values are too long to be quantities" if unique and high - low >= 2**53 else None
+        by_values = None if MEASURES & set(seen.header) else (_codes if seen.is_text else _serials)(seen)
+        return _named(seen) or by_values
 
     @classmethod
     def _learn(cls, seen: Observed, safety: Safety) -> dict[str, Any]:
@@ -54,3 +36,34 @@ class Identifier(Invented):
 
     def _invent(self, holders: np.ndarray, key: int) -> pd.Series:
         return self.pattern.values(holders, key, self.form.type == "text")
+
+
+def _named(seen: Observed) -> str | None:
+    """A repeating identifier of a thing, such as `product_id`, is left to be a category."""
+    words, unique, many = seen.header, seen.uniqueness > UNIQUE, len(seen.distinct) > MIN_ROWS
+    if len(words) == 1 and words[0].endswith("id") and words[0][:-2] in PEOPLE | THINGS:
+        words = [words[0][:-2], "id"]
+    of_people, of_things = bool(PEOPLE & set(words)), bool(THINGS & set(words))
+    tokens = not seen.is_text or seen.share(CODE.fullmatch) >= 0.8 or (unique and seen.share(TOKEN.fullmatch) > 0.9)
+    if not (tokens or of_people):
+        return None
+    if IDENTIFIERS & {*words[:1], *words[-1:]} and (unique or of_people or (many and not of_things)):
+        return "its name says that it identifies"
+    if NUMBERED & set(words[-1:]) and not MEASURES & set(words) and (unique or (of_people and many)):
+        return "its name says that it numbers rows or people"
+    return None
+
+
+def _codes(seen: Observed) -> str | None:
+    distinct = seen.uniqueness > UNIQUE and len(seen.present) >= MIN_ROWS / 2
+    if seen.share(UUID.fullmatch) > 0.8 or (distinct and seen.share(re.compile(r"\S*\d\S*").fullmatch) > 0.8):
+        return "its values are codes that tell rows apart"
+    return None
+
+
+def _serials(seen: Observed) -> str | None:
+    low, high, rows = int(seen.present.min()), int(seen.present.max()), len(seen.present)
+    if seen.uniqueness == 1 and rows >= MIN_ROWS / 2 and high - low < 1.5 * rows:
+        return "its values count the rows"
+    long = (rows >= MIN_ROWS and low >= 10**8 and len(str(low)) == len(str(high))) or high - low >= EXACT
+    return "its values are long numbers that tell rows apart" if long and seen.uniqueness > UNIQUE else None

@@ -103,11 +103,7 @@ class Scale(BaseModel):
         low, high, grain, counts = (np.array(each) for each in (self.low, self.high, self.grain, self.counts))
         before = counts.cumsum() - counts
         place = before[self.starts][codes] + fractions * np.add.reduceat(counts, self.starts)[codes]
-        piece = (
-            np.repeat(np.arange(len(counts)), counts)[place.astype(int)]
-            if counts.sum() < 4 * len(codes)
-            else np.searchsorted(before, place, "right") - 1
-        )
+        piece = np.searchsorted(before, place, "right") - 1
         offset = (place - before[piece]) / counts[piece] * (high - low + grain)[piece]
         if self.decimals is not None:
             offset = np.floor(offset / grain[piece]) * grain[piece]

@@ -68,14 +68,28 @@ def _is_indexed(rows: Sequence[Sequence[str]], at: int) -> bool:
 
 def _looks_like_data(header: list[str], body: list[Sequence[str]]) -> bool:
     """A first row of values would become the column names and so be published."""
-    cells = [cell.strip() for cell in header]
-    numerals = [cell for cell in cells if NUMERAL.fullmatch(cell)]
-    recurring = sum(any(row[at] == cell and list(row) != header for row in body) for at, cell in enumerate(header))
-    series = numerals == sorted(set(numerals), key=lambda cell: (len(cell), cell)) and not recurring  # 0, 1, 2 or years
-    numeric_below = sum(bool(NUMERAL.fullmatch(cell.strip())) for cell in body[0]) if body else 0
-    if len(numerals) == numeric_below > 0 and not series:
+    body = [row for row in body if list(row) != header]
+    columns = [(cell.strip(), {row[at].strip() for row in body}) for at, cell in enumerate(header)]
+    recurring = sum(cell in below for cell, below in columns if cell)
+    numeric = [(cell, below) for cell, below in columns if any(map(NUMERAL.fullmatch, below))]
+    alike = all(_shape(cell) in map(_shape, below) for cell, below in numeric if NUMERAL.fullmatch(cell))
+    numerals = [cell for cell, _ in numeric if NUMERAL.fullmatch(cell)]
+    if len(numerals) > 0.8 * len(numeric) and alike and not _are_labels(numerals):
         return True
-    return len(cells) > 1 and recurring > len(cells) / 2
+    return len(header) > 1 and recurring > len(header) / 2 and not _are_labels([cell for cell, _ in columns if cell])
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"-?\d+", "9", cell)
+
+
+def _are_labels(cells: list[str]) -> bool:
+    """Whether numbers could be column names: years, or a rising series such as 0, 1, 2."""
+    if not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
+        return False
+    numbers = [int(cell) for cell in cells]
+    rising = numbers == sorted(set(numbers)) and (len(numbers) > 2 or numbers[:1] == [0])
+    return rising or all(1900 <= number <= 2100 for number in numbers)
 
 
 def _repeated_headers(table: pd.DataFrame) -> pd.Index:

@@ -149,12 +149,11 @@ class FineTuning(Task):
         rate = self.options.rate or 1e-4
         layers = list(self.network.backbone.parameters())
         self.optimisers = [Adam(layers, rate, (0.9, 0.999), clip=1.0)]
-        if isinstance(self.network, CellWriter):  # new tokens have further to go than pretrained layers
-            self.optimisers[0].add(self.network.parameters(recurse=False), 20 * rate)
+        new_tokens = isinstance(self.network, CellWriter)  # they have further to go than pretrained weights
+        self.optimisers[0].add(self.network.parameters(recurse=False), 20 * rate if new_tokens else rate)
+        if isinstance(self.network, CellWriter):
             sample = self.seen[:64]
             self.network.eval().standardise(sample, sample.new_tensor(self.natural).expand(len(sample), -1))
-        else:
-            self.optimisers[0].add(self.network.parameters(recurse=False), rate)
 
     def losses(self, step: int, rng: np.random.Generator) -> Iterator[tuple[torch.Tensor, Adam]]:
         epoch, at = divmod(step, self.per_epoch)

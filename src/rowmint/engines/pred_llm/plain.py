@@ -28,14 +28,9 @@ def spell(pretrained: Pretrained, fields: list[Field]) -> tuple[Spelling, Tensor
         # Only the end of a value is a comma and no two are alike, so that each is one path through a tree.
         seen, values = Counter[tuple[int, ...]](), []
         for tokens in pretrained.tokens([" " + label.replace(",", ";") for label in field.labels()]):
-            seen[tuple(tokens)] += 1
-            values.append(
-                renumber(
-                    tokens
-                    + (pretrained.tokens([f" ({seen[tuple(tokens)]})"])[0] if seen[tuple(tokens)] > 1 else [])
-                    + comma
-                )
-            )
+            twins = seen[tuple(tokens)] = seen[tuple(tokens)] + 1
+            [mark] = pretrained.tokens([f" ({twins})"]) if twins > 1 else [[]]
+            values.append(renumber(tokens + mark + comma))
         spelling.append((renumber(pretrained.tokens([f" {field.name} is"])[0]), values))
     return spelling, pretrained.embeddings[list(numbers)]
 
