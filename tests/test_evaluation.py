@@ -164,3 +164,9 @@ def test_the_page_loads_in_a_browser(hostile, tmp_path):
     page = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
     assert "<title>Synthetic data report</title>" in page
     assert page.count("<svg") >= 9 and page.count('class="card verdict pass"') == 3
+
+
+def test_one_odd_row_is_no_dependence():
+    joint = np.array([[25, 25, 0], [25, 25, 0], [0, 0, 1]]) / 101
+    assert metrics.association(joint, 101) == 0
+    assert metrics.association(np.eye(2) / 2, 10_000) == pytest.approx(1, abs=0.001)

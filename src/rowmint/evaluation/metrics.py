@@ -20,10 +20,12 @@ def total_variation(real: np.ndarray, fake: np.ndarray) -> float:
 
 
 def association(joint: np.ndarray, rows: int) -> float:
-    """Cramér's V of a table of shares, less what chance alone would give."""
+    """Cramér's V of a table of shares, less what chance would give. Values of a few rows would sway it, so they go."""
+    joint = joint[joint.sum(1) * rows > 4.5][:, joint.sum(0) * rows > 4.5]
     joint = joint[joint.sum(1) > 0][:, joint.sum(0) > 0]
     if min(joint.shape) < 2:
         return 0
+    joint = joint / joint.sum()
     apart = np.outer(joint.sum(1), joint.sum(0))
     chance = (joint.shape[0] - 1) * (joint.shape[1] - 1) / rows
     return float(np.sqrt(max(0, ((joint - apart) ** 2 / apart).sum() - chance) / (min(joint.shape) - 1)))

@@ -40,7 +40,7 @@ def columns(tables: Tables, fidelity: Fidelity) -> list[Bars]:
         chart.note = f"distance {fidelity.fake.columns[at]:.3f}"
         chart.note += f" (unseen {fidelity.unseen.columns[at]:.3f})" if fidelity.unseen else ""
         if variable.is_quantity and any(np.isnan(each).any() for each in pair):
-            chart.note += "; missing {:.0%} real, {:.0%} synthetic".format(*(np.isnan(each).mean() for each in pair))
+            chart.note += "; missing {:.1%} real, {:.1%} synthetic".format(*(np.isnan(each).mean() for each in pair))
         charts.append(chart)
     return charts
 
@@ -60,7 +60,7 @@ def _histogram(variable: Variable, real: np.ndarray, fake: np.ndarray) -> Bars:
             + float(ends.iloc[0])
             - step / 2
         )
-    ends = ends.reset_index(drop=True) if column.precision else ends.map("{:.4g}".format).astype(float)
+    ends = ends.map("{:.4g}".format).astype(float) if ends.dtype.kind == "f" else ends.reset_index(drop=True)
     ours, theirs = (
         np.bincount(np.searchsorted(cuts, each[~np.isnan(each)]), minlength=len(cuts) + 1) / len(each)
         for each in (real, fake)
