@@ -186,3 +186,15 @@ def test_any_expression_is_evaluated_or_refused(words, fitted):
         assert "\n" not in str(error)
     else:
         assert all(test.holds(values).shape == (800,) for test in tests)
+
+
+def test_a_determination_survives_rare_values(quick):
+    item = np.random.default_rng(0).choice(60, 900, p=np.r_[[0.09] * 10, [0.002] * 50])
+    group = np.where(item < 57, item % 4, item)
+    real = pd.DataFrame({"item": [f"item {at}" for at in item], "group": [f"group {at}" for at in group]})
+    real["title"] = "the " + real.group
+    model = quick(real)
+    fake = model.sample(3000)
+    assert "group -> title" in model.describe()["relations"]
+    assert (fake.title == ("the " + fake.group).replace("the Other", "Other")).all()
+    assert (fake.item == "Other").mean() == pytest.approx(np.mean(np.bincount(item)[item] < 5), abs=0.02)

@@ -60,7 +60,7 @@ class Blueprint(BaseModel):
         share, broken = CODE_CELLS / (schema.rows * len(schema.fields)), np.zeros(len(relations), int)
         for batch in numbered_batches(source):
             values = self.parse(batch)
-            broken += np.array([(~relation.holds(values)).sum() for relation in relations], int)
+            broken += np.array([(~relation.holds_unprotected(values)).sum() for relation in relations], int)
             codes = schema.encode(values | {gap.name: without_holes(values[gap.name]) for gap in schema.helpers})
             parts.append(codes[(codes != UNKNOWN).all(1) & (rng.random(len(codes)) < share)])
         for relation, count in zip(relations, broken):

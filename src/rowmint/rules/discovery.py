@@ -53,7 +53,7 @@ class Search:
 
     def add(self, relation: Relation) -> None:
         self.relations.append(relation)
-        if relation.is_equation:
+        if relation.is_equation and not relation.partial:
             self.settled.update(self._free(relation)[:1])
 
     def add_rule(self, text: str) -> None:
@@ -121,13 +121,13 @@ class Search:
 
     def _is_real(self, relation: Relation) -> bool:
         """Whether a relation always holds, and needs each of its columns in too many rows for chance."""
-        if not relation.holds(self.probe).all():
+        if not relation.holds_unprotected(self.probe).all():
             return False
         rows = present(relation.names, self.probe)
         whole = {name: pd.Series(self.probe[name].array[rows]) for name in relation.names}
         shuffled = (whole | {name: pd.Series(whole[name].array[::-1])} for name in relation.names)
-        evident = all((~relation.holds(each)).sum() >= EVIDENCE for each in shuffled)
-        return evident and bool(relation.holds(self.values).all())
+        evident = all((~relation.holds_unprotected(each)).sum() >= EVIDENCE for each in shuffled)
+        return evident and bool(relation.holds_unprotected(self.values).all())
 
     def _order(self, low: Name, high: Name) -> Formula:
         order: Order = "<=" if (self.values[low] == self.values[high]).any() else "<"
@@ -147,13 +147,15 @@ class Search:
         kept = self.safety.rows(rows).holders(codes, len(keys)) >= (RARE_BELOW if self.safety.on else 1)
         kept &= self.schema.by_name[source].permits(pd.Series(keys)) & column.permits(entries)
         default = _shared_stand_in(column, entries[~kept])
+        partial = default is None and not kept.all()
         return Lookup(
-            text=f"{quoted(source)} -> {quoted(result)}" + " (common values)" * (default is None and not kept.all()),
+            text=f"{quoted(source)} -> {quoted(result)}" + " (common values)" * partial,
             source=source,
             result=result,
             keys=keys[kept].tolist(),
             entries=entries[kept].tolist(),
             default=default,
+            partial=partial,
         )
 
 

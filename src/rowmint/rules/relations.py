@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ class Formula(BaseModel):
     text: str
     test: Test
     found: bool = True  # in the data, not given by the user
+    partial: ClassVar[bool] = False
 
     @property
     def names(self) -> list[Name]:
@@ -42,6 +44,12 @@ class Formula(BaseModel):
     def holds(self, values: Values) -> np.ndarray:
         return self.test.holds(values) | (False if isinstance(self.test, Missing) else ~present(self.names, values))
 
+    def holds_unprotected(self, values: Values) -> np.ndarray:
+        return self.holds(values)
+
+    def applies(self, values: Values) -> np.ndarray:
+        return present(self.names, values)
+
     def repaired(self, name: Name, values: Values) -> pd.Series:
         """The value of a column that makes the test hold."""
         assert isinstance(self.test, Comparison)
@@ -59,6 +67,7 @@ class Lookup(BaseModel):
     keys: list[Constant]
     entries: list[Constant]
     default: Constant | None  # for any other key
+    partial: bool  # some keys have neither an entry nor a default
     found: bool = True
 
     @property
@@ -80,6 +89,13 @@ class Lookup(BaseModel):
     def holds(self, values: Values) -> np.ndarray:
         expected, actual = self.repaired(self.result, values), values[self.result]
         return (expected.isna() | actual.isna() | (expected == actual).fillna(False)).to_numpy(bool)
+
+    def holds_unprotected(self, values: Values) -> np.ndarray:
+        """Real rows have their own rare values where output rows have the default."""
+        return self.holds(values) | ~values[self.source].isin(self.keys).to_numpy(bool)
+
+    def applies(self, values: Values) -> np.ndarray:
+        return present(self.names, values) & self.repaired(self.result, values).notna().to_numpy()
 
     def repaired(self, name: Name, values: Values) -> pd.Series:
         places = self._table.index.get_indexer(values[self.source])
@@ -133,6 +149,7 @@ class Rules(BaseModel):
                 repair(relation, relation.outputs)
         for relation in self._sequence:
             repair(relation, relation.outputs)
-            used = present(relation.names, values)
-            locked |= {name: locked[name] | used for name in relation.names}
+            if relation is not self._sequence[-1]:
+                used = relation.applies(values)
+                locked |= {name: locked[name] | used for name in relation.names}
         return np.logical_and.reduce([*safe.values(), *(each.holds(values) for each in self.relations)])
