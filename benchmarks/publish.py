@@ -71,7 +71,12 @@ def ablation(results):
 
 
 def shortcuts(results):
-    table("shortcuts", summary(results).drop(columns=["Inverse KL", "Density", "Coverage", "Shapley distance"]))
+    names = {"table": "Table", "job": "Change", "xgboost": "Accuracy", "discriminator": "Discriminator"}
+    names |= {"pair_distance": "Pair distance", "membership_auc": "Membership AUC"}
+    table(
+        "shortcuts",
+        results[results.variant == ""].sort_values("table", kind="stable")[list(names)].rename(columns=names),
+    )
 
 
 def sizes(results):
@@ -104,7 +109,8 @@ def speed(results):
     fits = results[results.variant == ""].pivot_table("fit_s", "table", "job", sort=False)
     for job in [job for job in fits if job.startswith("compact") and "tabularargn" in fits]:
         fits[f"ratio, {job}"] = fits.tabularargn / fits[job]
-    fits.loc["geometric mean"] = np.exp(np.log(fits).mean())
+    if len(fits) > 1:
+        fits.loc["geometric mean"] = np.exp(np.log(fits).mean())
     table("fit-speed", fits.reset_index(names="Seconds to fit"), digits=1)
     adult = results[results.table == "adult"].groupby("job", sort=False)
     rates = pd.DataFrame(
@@ -148,6 +154,9 @@ def metgan(results):
 
 def main():
     results = pd.read_json(HERE / "results.jsonl", lines=True)
+    changed = results[results.suite == "shortcuts"]
+    unchanged = results.query("suite == 'quality' and job == 'pred-llm' and seed == 0 and table in @changed.table")
+    results = pd.concat([unchanged.assign(suite="shortcuts", job="none"), results]) if len(changed) else results
     for suite in (quality, ablation, shortcuts, sizes, speed, llm_speed, metgan):
         if len(part := results[results.suite == suite.__name__.replace("_", "-")]):
             suite(part)
