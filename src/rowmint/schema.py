@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns import AnyColumn, Column, Field, Name, Safety
+from rowmint.columns import AnyColumn, Column, Draw, Field, Name, Safety
 from rowmint.columns.infer import fit_columns
 from rowmint.errors import RowmintError, unknown
 from rowmint.files import Source, Style
@@ -76,6 +76,10 @@ class Schema(BaseModel):
         """The codes of whole rows, in the smallest type that holds them."""
         dtype = np.min_scalar_type(-max(field.size for field in self.fields) - 1)
         return np.hstack([column.encode(values[name]).astype(dtype) for name, column in self.by_name.items()])
+
+    def decode(self, codes: np.ndarray, names: Iterable[Name], draw: Draw) -> Values:
+        """The values of some columns, from the codes of whole rows."""
+        return {name: self.by_name[name].decode(codes[:, self.places[name]], draw) for name in names}
 
 
 def find_name(name: Name, names: Iterable[Name], required: bool = True) -> Any:

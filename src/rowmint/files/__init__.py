@@ -3,7 +3,7 @@
 from rowmint.files.atomic import atomic_path, check_output
 from rowmint.files.formats import Style
 from rowmint.files.source import Reading, Source, TableLike
-from rowmint.files.write import check_table_output, holds_text, write_table
+from rowmint.files.write import check_table_output, is_spelled, write_table
 
 __all__ = [
     "Reading",
@@ -13,6 +13,6 @@ __all__ = [
     "atomic_path",
     "check_output",
     "check_table_output",
-    "holds_text",
+    "is_spelled",
     "write_table",
 ]

@@ -19,7 +19,7 @@ def check_table_output(path: Path, *others: Path | None) -> None:
         raise RowmintError(f"Cannot tell how to write {path}. End its name with .csv, .tsv, .parquet, .xlsx or .jsonl.")
 
 
-def holds_text(path: Path) -> bool:
+def is_spelled(path: Path) -> bool:
     """Whether a file's cells are spelled out, not typed."""
     return format_of(path) == "delimited"
 

@@ -33,10 +33,7 @@ class Completion:
         pending, parts = np.arange(self.rows), []
         for attempt in range(ROUNDS):
             codes = self.engine.complete(self.known[pending], draw.rng, self.wanted)
-            values = {
-                name: self.schema.by_name[name].decode(codes[:, self.schema.places[name]], draw)
-                for name in self.rules.names
-            }
+            values = self.schema.decode(codes, self.rules.names, draw)
             good = self._settle(values, pending) | (attempt == ROUNDS - 1)
             parts.append((pending[good], codes[good], {name: column[good] for name, column in values.items()}))
             if not len(pending := pending[~good]):
@@ -46,12 +43,10 @@ class Completion:
         values = {
             name: pd.Series(pd.concat([each[name] for _, _, each in parts]).array[order]) for name in self.rules.names
         }
-        for name, column in self.schema.by_name.items():
-            if column.invented or name not in values:
-                values[name] = self._keep_given(
-                    name, column.decode(codes[:, self.schema.places[name]], draw), slice(None)
-                )
-        return values
+        rest = [name for name, column in self.schema.by_name.items() if column.invented or name not in values]
+        return values | {
+            name: self._keep_given(name, new) for name, new in self.schema.decode(codes, rest, draw).items()
+        }
 
     def likeliest(self, names: list[Name], draw: Draw) -> Values:
         """Some columns, with the best guess in each open cell. A relation that fixes the value wins."""
@@ -68,14 +63,14 @@ class Completion:
         if not len(open_rows) and name in self.given:
             return self.given[name]
         guesses = column.typical(self.chances(column, open_rows), draw).set_axis(open_rows).reindex(range(self.rows))
-        return self._keep_given(name, guesses, slice(None))
+        return self._keep_given(name, guesses)
 
     def _settle(self, values: Values, rows: np.ndarray) -> np.ndarray:
         values |= {name: self._keep_given(name, values[name], rows) for name in self.rules.names}
         locks = {name: lock[rows] for name, lock in self.locks.items()}
         return np.ones(len(rows), bool) & self.rules.enforce(values, locks, self.schema)
 
-    def _keep_given(self, name: Name, values: pd.Series, rows: np.ndarray | slice) -> pd.Series:
+    def _keep_given(self, name: Name, values: pd.Series, rows: np.ndarray | slice = slice(None)) -> pd.Series:
         if name not in self.given:
             return values
         given = pd.Series(self.given[name].array[rows])

@@ -75,9 +75,8 @@ def fresh_batches(blueprint: Blueprint, engine: Engine[Any], order: Order, strea
         if len(classes) > 1:
             mixed = draw.rng.permutation(len(codes))
             codes, values = codes[mixed], _take(values, mixed)
-        for column in schema.columns:
-            if column.invented or column.name not in values:
-                values[column.name] = column.decode(codes[:, schema.places[column.name]], draw)
+        rest = [column.name for column in schema.columns if column.invented or column.name not in values]
+        values |= schema.decode(codes, rest, draw)
         return _take(values, slice(max(0, first - start), last - start))
 
     return map(batch, range(first // size * size, max(last, first + 1), size))
@@ -95,7 +94,7 @@ def _accepted(
             rows if not tried else min(2 * engine.most_tries, int(1.1 * (rows - kept) * tried / max(kept, 0.25)) + 16)
         )
         codes = engine.draw(asked, draw.rng, condition.wanted(schema))
-        values = {name: schema.by_name[name].decode(codes[:, schema.places[name]], draw) for name in checked}
+        values = schema.decode(codes, checked, draw)
         for name, choice in condition.choices.items():
             values[name] = choice.mend(name, values[name], codes[:, schema.places[name].start], draw.rng)
         locks = dict.fromkeys(condition.choices, np.ones(len(codes), bool))

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import Column, Name
-from rowmint.columns.forms.base import holds_text as is_text
-from rowmint.files import Style, holds_text, write_table
+from rowmint.columns.forms.base import holds_text
+from rowmint.files import Style, is_spelled, write_table
 from rowmint.schema import Schema, Values
 
 
@@ -50,7 +50,9 @@ def _merge(own: pd.Series, column: Column, values: pd.Series, filled: np.ndarray
         return own
     new = values[filled]
     new = (
-        column.form.spell(new) if spelled or (is_text(own) and column.form.type != "text") else column.form.restore(new)
+        column.form.spell(new)
+        if spelled or (holds_text(own) and column.form.type != "text")
+        else column.form.restore(new)
     )
     if isinstance(own.dtype, pd.CategoricalDtype):
         own = own.cat.add_categories(pd.Index(new.dropna().unique()).difference(own.cat.categories))
@@ -60,4 +62,4 @@ def _merge(own: pd.Series, column: Column, values: pd.Series, filled: np.ndarray
 
 
 def write(outputs: Iterable[Output], path: Path, style: Style) -> None:
-    write_table((output.frame(spelled=holds_text(path)) for output in outputs), path, style)
+    write_table((output.frame(spelled=is_spelled(path)) for output in outputs), path, style)

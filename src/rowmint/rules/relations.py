@@ -133,9 +133,9 @@ class Rules(BaseModel):
         safe = {name: np.ones(rows, bool) for name in self.names}
         computed = {each.outputs[0] for each in self._sequence if each.outputs}
 
-        def repair(relation: Relation, outputs: list[Name]) -> None:
+        def repair(relation: Relation) -> None:
             broken = ~relation.holds(values)
-            for name in outputs:
+            for name in relation.outputs:
                 if (chosen := broken & ~locked[name]).any():
                     column = schema.by_name[name]
                     repaired = column.conform(relation.repaired(name, values))
@@ -146,9 +146,9 @@ class Rules(BaseModel):
 
         for relation in self.relations:
             if not relation.is_equation and computed.isdisjoint(relation.names):
-                repair(relation, relation.outputs)
+                repair(relation)
         for relation in self._sequence:
-            repair(relation, relation.outputs)
+            repair(relation)
             if relation is not self._sequence[-1]:
                 used = relation.applies(values)
                 locked |= {name: locked[name] | used for name in relation.names}

@@ -75,12 +75,11 @@ class Task(ABC):
 @dataclass
 class Standing:
     step: int = 0
-    best_step: int = 0
     best_score: float = math.inf
     misses: int = 0
 
 
-def train(task: Task, run: Run) -> Standing:
+def train(task: Task, run: Run) -> None:
     """Train until the steps, the patience or the time run out."""
     average = copy.deepcopy(task.network).requires_grad_(False) if task.horizon > 1 else task.network
     current, averaged = (list(network.state_dict().values()) for network in (task.network, average))
@@ -107,7 +106,7 @@ def train(task: Task, run: Run) -> Standing:
                     score = run.processes.first(task.score(average.eval()))
                 standing.misses += 1
                 if score <= standing.best_score:
-                    standing = Standing(standing.step, standing.step, score)
+                    standing = Standing(standing.step, score)
                     _blend(best, averaged, 1)
                 log.debug("Step %d scores %.4f.", standing.step, score)
 
@@ -130,7 +129,6 @@ def train(task: Task, run: Run) -> Standing:
     log.debug("Trained %d steps in %.3f seconds.", standing.step - first_step, time.monotonic() - started)
     _blend(current, best, 1)
     task.network.eval()
-    return standing
 
 
 def _step(task: Task, run: Run, step: int, done: float) -> None:
