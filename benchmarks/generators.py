@@ -113,11 +113,12 @@ class Sdv(Generator):
     def fit(self, train):
         from sdv.metadata import Metadata
 
-        self.model = self.kind(Metadata.detect_from_dataframe(train), **self.options)
-        self.model.fit(train)
+        tables = {"table": train}
+        self.model = self.kind(Metadata.detect_from_dataframes(tables), **self.options)
+        self.model.fit(tables)
 
     def sample(self, rows):
-        return self.model.sample(rows)
+        return self.model.sample(rows)["table"]
 
 
 class BeGreat(Generator):
