@@ -68,7 +68,7 @@ class Completion:
     def _settle(self, values: Values, rows: np.ndarray) -> np.ndarray:
         values |= {name: self._keep_given(name, values[name], rows) for name in self.rules.names}
         locks = {name: lock[rows] for name, lock in self.locks.items()}
-        return np.ones(len(rows), bool) & self.rules.enforce(values, locks, self.schema)
+        return self.rules.enforce(values, locks, self.schema, len(rows))
 
     def _keep_given(self, name: Name, values: pd.Series, rows: np.ndarray | slice = slice(None)) -> pd.Series:
         if name not in self.given:

@@ -98,7 +98,7 @@ def _accepted(
         for name, choice in condition.choices.items():
             values[name] = choice.mend(name, values[name], codes[:, schema.places[name].start], draw.rng)
         locks = dict.fromkeys(condition.choices, np.ones(len(codes), bool))
-        good = np.ones(len(codes), bool) & rules.enforce(values, locks, schema) & condition.holds(values)
+        good = rules.enforce(values, locks, schema, len(codes)) & condition.holds(values)
         chosen = np.flatnonzero(good)[: rows - kept]
         yield codes[chosen], _take(values, chosen)
         tried, kept = tried + asked, kept + len(chosen)

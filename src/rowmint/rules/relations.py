@@ -98,7 +98,8 @@ class Lookup(BaseModel):
         return present(self.names, values) & self.repaired(self.result, values).notna().to_numpy()
 
     def repaired(self, name: Name, values: Values) -> pd.Series:
-        places = self._table.index.get_indexer(values[self.source])
+        codes, distinct = pd.factorize(values[self.source], use_na_sentinel=False)
+        places = self._table.index.get_indexer(distinct)[codes]
         entries = pd.Series(self._table.array.take(places, allow_fill=True)).astype(values[name].dtype)
         return entries if self.default is None else entries.fillna(self.default).where(values[self.source].notna())
 
@@ -124,11 +125,8 @@ class Rules(BaseModel):
             last, left = free + last, [each for each in left if not any(each is other for other in free)]
         return last
 
-    def enforce(self, values: Values, locks: Locks, schema: Schema) -> np.ndarray | bool:
+    def enforce(self, values: Values, locks: Locks, schema: Schema, rows: int) -> np.ndarray:
         """Repair rows in place. Returns which rows now keep every relation with none but safe values."""
-        if not self.relations:
-            return True
-        rows = len(values[self.names[0]])
         locked = {name: locks.get(name, np.zeros(rows, bool)) for name in self.names}
         safe = {name: np.ones(rows, bool) for name in self.names}
         computed = {each.outputs[0] for each in self._sequence if each.outputs}
@@ -152,4 +150,5 @@ class Rules(BaseModel):
             if relation is not self._sequence[-1]:
                 used = relation.applies(values)
                 locked |= {name: locked[name] | used for name in relation.names}
-        return np.logical_and.reduce([*safe.values(), *(each.holds(values) for each in self.relations)])
+        kept = (each.holds(values) for each in self.relations)
+        return np.logical_and.reduce([np.ones(rows, bool), *safe.values(), *kept])
