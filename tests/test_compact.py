@@ -16,6 +16,42 @@ def test_stratified_draws_follow_their_chances_and_stay_independent():
     assert abs(np.corrcoef(one, other)[0, 1]) < 0.1
 
 
+@pytest.mark.parametrize("size", [2, 16, 17, 100])
+def test_claims_change_who_draws_a_code_but_not_its_share(size):
+    rng = np.random.default_rng(size)
+    chances = rng.dirichlet(np.ones(size)) * (np.arange(size) != size // 2 + 1)
+    chances, claims = chances / chances.sum(), rng.random(8000)
+    codes = stratified(torch.tensor(chances).float().log()[:, None].expand(-1, 8000), rng, claims).numpy()
+    assert np.bincount(codes, minlength=size) == pytest.approx(8000 * chances, abs=5)
+    assert chances[codes].all()
+    assert np.corrcoef(codes, claims)[0, 1] > 0.5
+
+
+def test_drawn_labels_are_about_as_noisy_as_real_ones():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(rng.random((1500, 4)).round(3), columns=list("abcd"))
+
+    def truth(rows):
+        return np.sin(6 * rows.a) + 2 * rows.b * rows.c
+
+    real["y"] = (truth(real) + rng.normal(0, 0.3, 1500)).round(2)
+    fake = rowmint.Synthesizer(target="y", seed=0).fit(real).sample()
+    assert (fake.y - truth(fake)).std() == pytest.approx(0.3, rel=0.15)
+    assert abs(np.corrcoef(fake.y - truth(fake), fake.d)[0, 1]) < 0.08
+
+
+def test_rows_do_not_depend_on_the_number_of_cores(people):
+    model, cores, tables = rowmint.Synthesizer(target="rich", seed=0).fit(people), torch.get_num_threads(), []
+    try:
+        for count in (1, 2):
+            torch.set_num_threads(count)
+            tables.append(model.sample(40_000, seed=1))
+            assert torch.get_num_threads() == count
+    finally:
+        torch.set_num_threads(cores)
+    pd.testing.assert_frame_equal(*tables)
+
+
 def test_a_nudge_reaches_the_shares():
     logits, shares = torch.randn(3, 500, generator=torch.Generator().manual_seed(0)), torch.tensor([0.7, 0.2, 0.1])
     assert (logits + nudge(logits, shares)).softmax(0).mean(1).tolist() == pytest.approx(shares.tolist(), abs=0.005)

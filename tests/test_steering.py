@@ -15,6 +15,11 @@ from rowmint import RowmintError
 POPULATION = make_people(100_000, seed=1)
 
 
+@pytest.fixture(scope="module")
+def plain_rows(model):
+    return model.sample(100_000, seed=1)
+
+
 @pytest.mark.parametrize(
     "where",
     [
@@ -25,14 +30,18 @@ POPULATION = make_people(100_000, seed=1)
         "30 < pay < 40 and age > 55",
         "job == 'pilot' and age < 25",
         "pay > 2 * age",
+        "rich == 'yes' and age > 60",
     ],
 )
-def test_a_condition_gives_the_real_conditional_distribution(model, where):
-    fake, real = model.sample(3000, where=where, seed=0), POPULATION.query(where)
+def test_a_condition_gives_the_conditional_distribution(model, plain_rows, where):
+    """Against the truth, the error of a model of 2,000 rows counts too. Against its own plain rows, it does not."""
+    fake = model.sample(3000, where=where, seed=0)
     assert len(fake.query(where)) == len(fake) == 3000
-    shares = pd.concat([each.job.value_counts(normalize=True) for each in (fake, real)], axis="columns").fillna(0)
-    assert (shares.iloc[:, 0] - shares.iloc[:, 1]).abs().sum() / 2 < 0.1
-    assert fake.pay.median() == pytest.approx(real.pay.median(), rel=0.1)
+    for table, tolerance in ((POPULATION, 0.13), (plain_rows, 0.08)):
+        matching = table.query(where)
+        shares = [each.job.value_counts(normalize=True) for each in (fake, matching)]
+        assert shares[0].sub(shares[1], fill_value=0).abs().sum() / 2 < tolerance
+        assert fake.pay.median() == pytest.approx(matching.pay.median(), rel=0.1)
 
 
 def test_exact_and_missing_values_as_conditions(model):

@@ -1,6 +1,5 @@
 """What engines that write a row cell by cell share: column orders, constrained draws and the label query."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -37,9 +36,8 @@ class Walk(Protocol):
 class Autoregressive(Engine[Settings]):
     """Subclasses see large vocabularies as groups: their fields are `self.narrow`."""
 
-    common_condition = math.inf  # the share of rows from which a condition is met without leaving the own order
-
     groups: dict[int, Groups]
+    sharpness = 1.0  # of drawn labels, over that of predicted ones
     trees: Trees | None = None  # a second opinion on the label
     shares: list[torch.Tensor]  # of each code among the real rows
     offsets: list[torch.Tensor]  # to the logits, so that draws have those shares
@@ -75,6 +73,10 @@ class Autoregressive(Engine[Settings]):
     def _label_logits(self, codes: torch.Tensor) -> torch.Tensor:
         """The label query: the label's logits given the features."""
         return self._ask(codes, len(self.fields) - 1)
+
+    def _label_claims(self, codes: torch.Tensor, rng: np.random.Generator) -> np.ndarray | None:
+        """Random numbers from 0 to 1 that share out the luck of the label's draw."""
+        return None
 
     @property
     def features(self) -> list[int]:
@@ -131,29 +133,22 @@ class Autoregressive(Engine[Settings]):
                 luck = self.hardware.tensor(rng.random(len(codes)), torch.float32)
                 kept = (logits.softmax(0) * allowed[self.label]).sum(0) > luck
                 codes, logits = codes[kept], logits[:, kept] + allowed[self.label].log()
-            codes[:, -1] = stratified(logits, rng)
+            codes[:, -1] = stratified(logits, rng, self._label_claims(codes, rng))
         return self._widened(codes.cpu().numpy()[rng.permutation(len(codes))], wanted, rng)
 
     def _draw_where(self, rows: int, rng: np.random.Generator, allowed: Allowed) -> torch.Tensor:
-        """The conditioned fields go first, rarest first, and rows are resampled by how likely they made the rest."""
-        mass = {at: float(self.shares[at] @ each[:, 0]) for at, each in allowed.items()}
-        leads = [at for at in sorted(mass, key=mass.__getitem__) if at != self.label or self._label_can_lead()]
+        """The conditioned fields go first, and rows are resampled by how likely each of them made the next."""
+        leads = self._leads(allowed)
         codes = self._blank(max(rows, MIN_POOL) if len(leads) > 1 else rows)
         weights = self._fill(codes, leads, rng, allowed)
-        if weights.mean() >= self.common_condition:
-            return self._draw_in_order(rows, rng, allowed)
         codes = codes[resample(weights, rows, rng)] if weights.sum() > 0 else codes[:0]
         self._fill(codes, leads + self._rest(leads, rng), rng, {})
         return codes
 
-    def _draw_in_order(self, rows: int, rng: np.random.Generator, allowed: Allowed) -> torch.Tensor:
-        """Rows in the table's own order, each of which stays with the chance that it had of meeting the conditions."""
-        last = max((at for at in allowed if at != self.label), default=-1)
-        codes = self._blank(rows)
-        weights = self._fill(codes, range(last + 1), rng, allowed)
-        codes = codes[np.flatnonzero(rng.random(rows) * weights.max() < weights).tolist()]
-        self._fill(codes, self.features, rng, {})
-        return codes
+    def _leads(self, allowed: Allowed) -> list[int]:
+        """The conditioned fields that can go first, from the rarest on."""
+        mass = {at: float(self.shares[at] @ each[:, 0]) for at, each in allowed.items()}
+        return [at for at in sorted(mass, key=mass.__getitem__) if at != self.label or self._label_can_lead()]
 
     def _rest(self, leads: list[int], rng: np.random.Generator) -> list[int]:
         return [at for at in self.features if at not in leads]
@@ -168,8 +163,7 @@ class Autoregressive(Engine[Settings]):
         walk = self._walk(list(order), len(codes))
         for step, field in enumerate(order):
             if codes[0, field] == UNKNOWN:
-                first = self.shares[field].log()[:, None].expand(-1, len(codes))
-                logits = self._tempered(walk.logits(), field) if step else first
+                logits = self._next_logits(walk, field, len(codes), first=not step)
                 if field in allowed:
                     weights *= (logits.softmax(0) * allowed[field]).sum(0)
                     logits = logits.clamp_min(-1e4) + allowed[field].log()
@@ -177,15 +171,18 @@ class Autoregressive(Engine[Settings]):
             walk.write(codes[:, field])
         return weights.cpu().numpy()
 
+    def _next_logits(self, walk: Walk, field: int, rows: int, first: bool) -> torch.Tensor:
+        return self.shares[field].log()[:, None].expand(-1, rows) if first else self._tempered(walk.logits(), field)
+
     def _tempered(self, logits: torch.Tensor, field: int) -> torch.Tensor:
         logits = logits + self.offsets[field]
         return logits if self.options.temperature == 1 else logits / self.options.temperature
 
     def _query_label(self, codes: torch.Tensor) -> torch.Tensor:
         logits = self._tempered(self._label_logits(codes), len(self.fields) - 1)
-        if self.options.label_temperature == 1:
+        if (factor := self.sharpness / self.options.label_temperature) == 1:
             return logits
-        sharper = logits / self.options.label_temperature
+        sharper = logits * factor
         return sharper + nudge(sharper, logits.softmax(0).mean(1), rounds=20)  # keeps the class shares
 
     @torch.inference_mode()

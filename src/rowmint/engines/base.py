@@ -1,7 +1,8 @@
 """What every engine does. The base class sets constant fields aside and calls the engine's own methods."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar
 
@@ -22,6 +23,7 @@ MAX_HELD_BACK = 3000
 
 class Engine(ABC, Generic[Settings]):
     most_tries = 50_000  # rows that may be turned down before a condition counts as impossible
+    light = False  # its operations are so small that each batch is best left to one core
 
     def __init__(self, options: Settings, fields: Sequence[Field], has_label: bool, hardware: Hardware) -> None:
         self.options, self.hardware, self._width = options, hardware, len(fields)
@@ -49,15 +51,14 @@ class Engine(ABC, Generic[Settings]):
             return np.zeros((rows, self._width), np.int32)
         wanted = self._own(wanted or {})
         sizes = np.diff(np.linspace(0, rows, -(-rows // self.batch_rows) + 1).round().astype(int)).tolist()
-        return self._widen(np.concatenate([self._draw(size, rng, wanted) for size in sizes]))
+        return self._gather([partial(self._draw, size, own, wanted) for size, own in zip(sizes, rng.spawn(len(sizes)))])
 
     def complete(self, known: np.ndarray, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:
         """The same rows with each unknown code drawn from among the wanted ones."""
         if not self.fields or not len(known):
             return np.zeros_like(known)
-        return self._widen(
-            np.concatenate([self._complete(part, rng, self._own(wanted)) for part in self._batches(known)])
-        )
+        parts, wanted = self._batches(known), self._own(wanted)
+        return self._gather([partial(self._complete, *each, wanted) for each in zip(parts, rng.spawn(len(parts)))])
 
     def chances(self, known: np.ndarray, field: int) -> np.ndarray:
         """The chance of each code of one field, given the rows' known codes."""
@@ -102,7 +103,9 @@ class Engine(ABC, Generic[Settings]):
     def _batches(self, known: np.ndarray) -> list[np.ndarray]:
         return np.array_split(known[:, self._places].astype(np.int64), max(1, -(-len(known) // self.batch_rows)))
 
-    def _widen(self, codes: np.ndarray) -> np.ndarray:
+    def _gather(self, batches: list[Callable[[], np.ndarray]]) -> np.ndarray:
+        """The codes of some batches, with the constant fields put back."""
+        codes = np.concatenate(self.hardware.side_by_side(batches) if self.light else [batch() for batch in batches])
         wide = np.zeros((len(codes), self._width), np.int32, order="F")
         wide[:, self._places] = codes
         return wide

@@ -5,20 +5,32 @@ import torch
 
 from rowmint.columns.invented import GOLDEN
 
+CODES_AT_ONCE = 16  # a running sum is quickest as a product with a small triangle
+ALIKE = 32  # rows that may trade their luck
 
-def stratified(logits: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
+
+def stratified(logits: torch.Tensor, rng: np.random.Generator, claims: np.ndarray | None = None) -> torch.Tensor:
     """One code for each table row.
 
     Each draw follows its own chances, but rows with like chances get evenly spread luck. Totals then come out
-    nearer their expectation than with independent draws.
+    nearer their expectation than with independent draws. Among such rows, higher `claims` get the higher luck.
     """
-    size, rows = logits.shape
-    cumulative = torch.ones(size, size, device=logits.device).tril() @ logits.softmax(0)
-    key = cumulative.sum(0).cpu().numpy()
-    luck = np.empty(rows, np.float32)
-    luck[(key + 1e-5 * size * rng.random(rows)).argsort()] = (np.arange(rows) * GOLDEN + rng.random()) % 1
-    threshold = torch.from_numpy(luck.clip(1e-7, 1 - 1e-6)).to(logits.device) * cumulative[-1]
-    return cumulative.sub_(threshold).sign_().clamp_max_(0).sum(0).neg_().long().clamp_max_(size - 1)
+    (size, rows), chances = logits.shape, logits.softmax(0)
+    expected = (torch.linspace(0, 1, size, device=logits.device) @ chances).cpu().numpy()
+    order, luck = (expected + 1e-5 * rng.random(rows)).argsort(), np.empty(rows, np.float32)
+    even = np.modf(np.arange(rows) * GOLDEN + rng.random())[0]
+    if claims is not None:
+        group = np.arange(rows) // ALIKE
+        order, even = order[(group + claims[order]).argsort()], even[(group + even).argsort()]
+    luck[order] = even.clip(1e-7, 1 - 1e-5)
+
+    left, codes = torch.from_numpy(luck).to(logits.device), chances.new_zeros(rows)
+    triangle = chances.new_ones(CODES_AT_ONCE, CODES_AT_ONCE).tril_()
+    for part in chances.split(CODES_AT_ONCE):
+        beyond = torch.addmm(left, triangle[: len(part), : len(part)], part, alpha=-1)
+        left = beyond[-1].clone()
+        codes += beyond.gt_(0).sum(0)
+    return codes.long().clamp_max_(size - 1)
 
 
 def nudge(logits: torch.Tensor, shares: torch.Tensor, rounds: int = 6) -> torch.Tensor:

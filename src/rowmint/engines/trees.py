@@ -2,18 +2,20 @@
 
 import time
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp, softmax
+from scipy.special import log_softmax, logsumexp, ndtr, softmax
 
 from rowmint.columns import Field
 from rowmint.engines.scores import TAIL, normal_scores
 
 MAX_CLASSES = 32
 MAX_ROWS = 100_000
-MIN_TREES, MAX_TREES = 10, 300
+TRIAL_TREES, MAX_TREES = 40, 300
 SEARCH_ROWS, SEARCH_FIELDS = 4096, 16  # looked at to choose one tree's splits
-RATE, RIDGE, PATIENCE = 0.2, 3.0, 15
+LEAVES_AT_ONCE, BALANCED_LEAVES = 250_000, 400_000  # of rows times trees
+RATE, RIDGE, PATIENCE = 0.14, 3.0, 20
 
 
 @dataclass
@@ -44,49 +46,65 @@ class Trees:
         if label.bounds is not None and label.size > 4:
             values = _standard_values(label, counts)
             scales = [(normal_scores(label, counts), zeros), (values, _linear(train, fields, values))]
-        tried = []
-        for points, start in scales:
-            ranks = _ranks(train, fields, points if len(points) else np.arange(label.size))
-            tried.append(cls(np.log(counts / counts.sum()), points, start, ranks, empty, empty, empty))
-            tried[-1]._grow(train, held, rng, deadline)
-        return max(tried, key=lambda trees: log_softmax(trees.logits(held), 0)[held[:, -1], range(len(held))].sum())
 
-    def _grow(self, train: np.ndarray, held: np.ndarray, rng: np.random.Generator, deadline: float) -> None:
+        def grown(points: np.ndarray, start: np.ndarray, most: int) -> "Trees":
+            ranks = _ranks(train, fields, points if len(points) else np.arange(label.size))
+            trees = cls(np.log(counts / counts.sum()), points, start, ranks, empty, empty, empty)
+            return trees._grow(train, held, most, rng, deadline)
+
+        def likelihood(scale: tuple[np.ndarray, np.ndarray]) -> float:
+            return log_softmax(grown(*scale, TRIAL_TREES).logits(held), 0)[held[:, -1], range(len(held))].sum()
+
+        return grown(*(max(scales, key=likelihood) if len(scales) > 1 else scales[0]), MAX_TREES)
+
+    def _grow(self, train: np.ndarray, held: np.ndarray, most: int, rng: np.random.Generator, deadline: float) -> Self:
         """Add trees while they help on the held-back rows."""
-        depth, rows, known = int(np.clip(np.log2(len(train)) - 5.5, 3, 7)), np.concatenate([train, held]), len(train)
+        depth, rows, known = int(np.clip(np.log2(len(train)) - 4.5, 3, 8)), np.concatenate([train, held]), len(train)
         ranked, labels, sums = self._ranked(rows), rows[:, -1], self._started(rows)
         splits, leaves, losses = [], [], []
-        for _ in range(MAX_TREES):
+        for _ in range(most):
             slope, curve = self._gradients(sums[:, :known], labels[:known])
             splits.append(_choose_splits(ranked[:, :known], slope, curve, depth, rng))
-            leaf = _leaf(ranked, splits[-1])
+            [leaf] = _leaves(ranked, splits[-1][None]).astype(int)
             leaves.append(_leaf_values(leaf[:known], slope, curve, 2**depth))
             sums += leaves[-1].T[:, leaf]
             losses.append(self._loss(sums[:, known:], labels[known:]))
             if len(losses) - np.argmin(losses) > PATIENCE or time.monotonic() > deadline:
                 break
-        best = max(int(np.argmin(losses)) + 1, MIN_TREES)
-        self.splits, self.leaves = np.array(splits[:best]), np.array(leaves[:best])
-        self.spread = np.array(np.sqrt(min(losses) * (TAIL - 2) / TAIL + 1e-4))
+        self.splits, self.leaves = np.array(splits), np.array(leaves)
+        self.spread = np.array(np.sqrt(losses[-1] * (TAIL - 2) / TAIL + 1e-4))
+        return self
 
     def refit(self, rows: np.ndarray) -> None:
         """Keep the splits, and set the leaves again from more rows."""
         ranked, sums = self._ranked(rows), self._started(rows)
         for splits, leaves in zip(self.splits, self.leaves):
-            leaf = _leaf(ranked, splits)
+            [leaf] = _leaves(ranked, splits[None])
             leaves[:] = _leaf_values(leaf, *self._gradients(sums, rows[:, -1]), len(leaves))
             sums += leaves.T[:, leaf]
 
     def logits(self, codes: np.ndarray) -> np.ndarray:
         """A row for each label code, a column for each table row."""
         ranked, sums = self._ranked(codes), self._started(codes).T.copy()
-        for splits, leaves in zip(self.splits, self.leaves):
-            sums += leaves.take(_leaf(ranked, splits), axis=0)
+        trees, size, outputs = self.leaves.shape
+        for some in np.array_split(np.arange(trees), min(trees, 1 + trees * len(codes) // LEAVES_AT_ONCE)):
+            places = _leaves(ranked, self.splits[some]) + size * some[:, None]
+            sums += self.leaves.reshape(-1, outputs).take(places, axis=0).sum(0)
         if not len(self.points):
             return (sums.T + self.prior[:, None]).astype(np.float32)
         # A code's share, times how near the output is to it, over how near a typical row's is.
         crowding = logsumexp(self._nearness(self.points) + self.prior, axis=1)
         return (self.prior - crowding).astype(np.float32)[:, None] + self._nearness(sums[:, 0])
+
+    def balanced_noise(self, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A random number from 0 to 1 for each row, which evens out within leaves.
+
+        Labels that are drawn with it are as noisy as ever, but leave fewer chance patterns for a model to learn.
+        """
+        noise = rng.standard_normal(len(codes))
+        for leaf in _leaves(self._ranked(codes), self.splits[: 1 + BALANCED_LEAVES // len(codes)][::-1]).astype(int):
+            noise -= (np.bincount(leaf, noise) / (np.bincount(leaf) + 1)).take(leaf)
+        return ndtr(noise / (noise.std() or 1))
 
     def _nearness(self, outputs: np.ndarray) -> np.ndarray:
         away = (self.points.astype(np.float32)[:, None] - outputs) / np.float32(self.spread)
@@ -149,7 +167,7 @@ def _choose_splits(
 ) -> np.ndarray:
     """Level by level, the question that best separates the slopes, among some rows and some fields."""
     rows = rng.integers(ranked.shape[1], size=min(SEARCH_ROWS, ranked.shape[1]))
-    chosen = rng.permutation(len(ranked))[: max(SEARCH_FIELDS, len(ranked) // 4)]
+    chosen = rng.permutation(len(ranked))[: max(min(SEARCH_FIELDS, 2 * len(ranked) // 3 + 1), len(ranked) // 4)]
     output = (slope[:, rows] ** 2 * rng.random((len(slope), 1))).sum(1).argmax()
     ranked = ranked[chosen][:, rows]
     sizes = ranked.max(1).astype(int) + 1
@@ -171,12 +189,13 @@ def _choose_splits(
     return np.array(splits)
 
 
-def _leaf(ranked: np.ndarray, splits: np.ndarray) -> np.ndarray:
-    leaf = np.zeros(ranked.shape[1], np.uint8)
-    for field, rank in splits.tolist():
-        leaf += leaf
-        leaf += (ranked[field] > rank).view(np.uint8)
-    return leaf.astype(np.intp)
+def _leaves(ranked: np.ndarray, splits: np.ndarray) -> np.ndarray:
+    """The leaf that each row ends in, by tree."""
+    leaves = np.zeros((len(splits), ranked.shape[1]), np.uint8)
+    for fields, ranks in splits.transpose(1, 2, 0):
+        leaves += leaves
+        leaves += (ranked[fields] > ranks.astype(ranked.dtype)[:, None]).view(np.uint8)
+    return leaves
 
 
 def _leaf_values(leaf: np.ndarray, slope: np.ndarray, curve: np.ndarray, size: int) -> np.ndarray:

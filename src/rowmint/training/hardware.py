@@ -1,15 +1,21 @@
 """Where the arithmetic runs, and how precisely."""
 
+import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 
 from rowmint.errors import RowmintError
+
+MAX_THREADS = 8  # more would only wait for Python's lock
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,9 @@ class Hardware:
         if not found or (name != "cpu" and index >= torch.cuda.device_count()):
             raise RowmintError(f"The device {name!r} is not available here. Use cpu or cuda, or leave it out.")
         device = torch.device("cpu") if name == "cpu" else torch.device("cuda", index)
+        # Once glibc has seen a block this large freed, it keeps smaller ones for reuse. Otherwise it would hand each
+        # step's tensors back to the system, and fault them in again.
+        np.empty(30 << 20, np.uint8)
         if device.type == "cuda":
             native = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
@@ -39,6 +48,17 @@ class Hardware:
 
     def tensor(self, array: Any, dtype: torch.dtype = torch.long) -> torch.Tensor:
         return torch.tensor(np.ascontiguousarray(array), dtype=dtype, device=self.device)
+
+    def side_by_side(self, jobs: Sequence[Callable[[], Result]]) -> list[Result]:
+        """Run jobs of small operations with a core each, which torch could not share out as well."""
+        cores = torch.get_num_threads()
+        if self.device.type != "cpu" or min(cores, len(jobs)) < 2:
+            return [job() for job in jobs]
+        try:
+            with ThreadPoolExecutor(min(cores, MAX_THREADS), initializer=torch.set_num_threads, initargs=(1,)) as pool:
+                return list(pool.map(operator.call, jobs))
+        finally:
+            torch.set_num_threads(cores)
 
 
 @contextmanager

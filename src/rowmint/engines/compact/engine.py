@@ -1,13 +1,16 @@
 """The compact network, with boosted trees blended into its label."""
 
+import math
 from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 
 from rowmint.columns import UNKNOWN
-from rowmint.engines.autoregressive import Autoregressive
+from rowmint.engines.autoregressive import MIN_POOL, Allowed, Autoregressive
 from rowmint.engines.base import count_codes, hold_back
+from rowmint.engines.compact.blend import best_weights
 from rowmint.engines.compact.learning import Learning, Plan
 from rowmint.engines.compact.network import Network
 from rowmint.engines.compact.reader import Reader, WeightedSum
@@ -15,25 +18,28 @@ from rowmint.engines.options import Compact
 from rowmint.storage import Arrays
 from rowmint.training import Run, rebuild, train, weights_of
 
+CELLS_AT_ONCE = 250_000
+COMMON = 0.05  # the share of rows from which a condition is worth drawing twenty rows for one
+STRICTNESS = 2  # vetting keeps at most one row in this many
 START_CELLS = 3_000_000  # that the copula is estimated from
-EVEN_PULL = [[10.0, 2.0], [2.0, 10.0]]  # the precision of the belief that network and trees deserve half each
 
 
 class CompactEngine(Autoregressive[Compact]):
-    common_condition = 0.05  # the own order is the best trained, and worth drawing twenty rows for one
+    light = True
 
     network: Network
     blend: list[float]  # the weights of the network and of the trees on the label
 
     @property
     def batch_rows(self) -> int:
-        return 65_536 if self.hardware.device.type == "cuda" else 4096
+        on_cpu = min(18_000, max(6000, math.ceil(CELLS_AT_ONCE / (len(self.fields) or 1))))
+        return 65_536 if self.hardware.device.type == "cuda" else on_cpu
 
     def _train(self, codes: np.ndarray, run: Run) -> None:
         rng = run.rng(0)
         rows, held = hold_back(codes, rng)
         plan = Plan.of(len(rows), self.options)
-        self.network = Network(self.narrow, plan.width, plan.depth)
+        self.network = Network(self.narrow, plan.width)
         counts = count_codes(codes, [field.size for field in self.narrow])
         self.network.start_from(self.narrow, counts, rows[: max(10_000, START_CELLS // len(counts))])
         self.network.to(self.hardware.device)
@@ -43,26 +49,23 @@ class CompactEngine(Autoregressive[Compact]):
         train(learning, run)
         learning.trust_other_orders(rng)
         self.reader = Reader(self.network, self.hardware.dtype)
-        self.blend = self._choose_blend(held) if self.trees else [1, 0]
+        self.blend = [1, 0]
+        if self.trees:
+            self._weigh_experts(held, rows[: len(held)])
         if self.trees and len(held) > len(codes) / 10:
             self.trees.refit(codes)
         self.calibrate(int(np.clip(8 * len(codes), 2048, max(2048, min(16_384, START_CELLS / len(counts))))), rng)
 
     @torch.inference_mode()
-    def _choose_blend(self, held: np.ndarray) -> list[float]:
-        """Weights that suit the held-back rows, pulled towards equal ones where those rows are few."""
-        codes = self.hardware.tensor(held)
-        labels = codes[:, -1].clone()
-        codes[:, -1] = UNKNOWN
+    def _weigh_experts(self, held: np.ndarray, seen: np.ndarray) -> None:
+        """The blend suits held-back rows. Their surprises are the label's own noise plus the model's error, so draws
+        with that spread would be less predictable than real rows. Trained rows err the other way; draws suit both.
+        """
+        labels, codes = _split_label(self.hardware.tensor(np.concatenate([held, seen])))
         experts, prior = self._experts(codes), self._prior()
-        weights, pull = prior.new_full((2,), 0.5), prior.new_tensor(EVEN_PULL)
-        for _ in range(10):  # Newton's method on the log likelihood
-            chances = (prior + torch.einsum("e,ecr->cr", weights, experts)).softmax(0)
-            centred = experts - (experts * chances).sum(1, keepdim=True)
-            slope = centred[:, labels, torch.arange(len(labels))].sum(1) - pull @ (weights - 0.5)
-            step = torch.linalg.solve(torch.einsum("ecr,fcr->ef", centred * chances, centred) + pull, slope)
-            weights = (weights + step.clamp(-0.25, 0.25)).clamp_min(0)
-        return weights.tolist()
+        blend = best_weights(experts[..., : len(held)], prior, labels[: len(held)])
+        sharpness = best_weights(torch.tensordot(blend, experts, 1)[None], prior, labels)
+        self.blend, self.sharpness = blend.tolist(), float(sharpness.clamp(1, 1.5))
 
     def _prior(self) -> torch.Tensor:
         return (self.shares[-1] + 1e-9).log()[:, None]
@@ -78,6 +81,37 @@ class CompactEngine(Autoregressive[Compact]):
         whole = (codes[:, :-1] != UNKNOWN).all(1)  # trees need every feature
         return self._prior() + torch.where(whole, self.blend[0] * network + self.blend[1] * trees, network)
 
+    def _label_claims(self, codes: torch.Tensor, rng: np.random.Generator) -> np.ndarray | None:
+        return self.trees.balanced_noise(codes.cpu().numpy(), rng) if self.trees else None
+
+    def _draw_where(self, rows: int, rng: np.random.Generator, allowed: Allowed) -> torch.Tensor:
+        """The own order is the best trained. It draws a common condition itself, and vets the rows of a rare one."""
+        leads = self._leads(allowed)
+        if self._fill(self._blank(MIN_POOL), leads, rng, allowed).mean() >= COMMON:
+            last = max((at for at in allowed if at != self.label), default=-1)
+            codes = self._blank(rows)
+            weights = self._fill(codes, range(last + 1), rng, allowed)
+            codes = codes[np.flatnonzero(rng.random(rows) * weights.max() < weights).tolist()]
+            self._fill(codes, self.features, rng, {})
+            return codes
+        if not len(codes := super()._draw_where(max(rows, MIN_POOL), rng, allowed)):
+            return codes
+        own = self._log_chances(codes, self.features)
+        if self.label in leads:
+            labels, features = _split_label(codes)
+            own += self._query_label(features).log_softmax(0).gather(0, labels[None])[0]
+        # Rows that the own order finds less likely than the order they were written in stay less often.
+        ratios = (own - self._log_chances(codes, leads + self._rest(leads, rng))).softmax(0).cpu().numpy()
+        return codes[np.flatnonzero(rng.random(len(codes)) * STRICTNESS * ratios.mean() < ratios)[:rows].tolist()]
+
+    def _log_chances(self, codes: torch.Tensor, order: list[int]) -> torch.Tensor:
+        walk, total = self._walk(order, len(codes)), torch.zeros(len(codes), device=codes.device)
+        for step, field in enumerate(order):
+            logits = self._next_logits(walk, field, len(codes), first=not step).clamp_min(-1e4)
+            total += logits.log_softmax(0).gather(0, codes[None, :, field])[0]
+            walk.write(codes[:, field])
+        return total
+
     def _label_can_lead(self) -> bool:
         return True
 
@@ -88,11 +122,15 @@ class CompactEngine(Autoregressive[Compact]):
         return self.reader.ask(known, field)
 
     def _save_network(self) -> tuple[dict[str, Any], Arrays]:
-        shape = {"width": self.network.query.shape[-1], "depth": len(self.network.layers) // 2}
-        return shape | {"blend": self.blend}, weights_of(self.network)
+        document = {"width": self.network.gate.shape[-1], "blend": self.blend, "sharpness": self.sharpness}
+        return document, weights_of(self.network)
 
     def _load_network(self, document: dict[str, Any], arrays: Arrays) -> None:
-        self.network = rebuild(
-            lambda: Network(self.narrow, document["width"], min(document["depth"], len(arrays))), arrays
-        )
-        self.reader, self.blend = Reader(self.network.to(self.hardware.device), self.hardware.dtype), document["blend"]
+        self.network = rebuild(lambda: Network(self.narrow, document["width"]), arrays)
+        self.reader = Reader(self.network.to(self.hardware.device), self.hardware.dtype)
+        self.blend, self.sharpness = document["blend"], document["sharpness"]
+
+
+def _split_label(codes: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The labels, and the rows without them."""
+    return codes[:, -1], F.pad(codes[:, :-1], (0, 1), value=UNKNOWN)

@@ -14,7 +14,9 @@ from rowmint.training import Adam, Run, Task
 if TYPE_CHECKING:
     from rowmint.engines.compact.engine import CompactEngine
 
-CAUTION = 0.45  # what a nat of advantage for trained rows over held-back rows costs, in nats of fit
+CAUTION = 0.35  # what a nat of advantage for trained rows over held-back rows costs, in nats of fit
+RATE = 0.015
+TRUSTS = (0, 0.5, 1)
 SCORED_CELLS, SCORED_ROWS = 40_000, 1500
 
 
@@ -23,61 +25,51 @@ class Plan:
     """Sizes that suit a table."""
 
     width: int
-    depth: int
     batch: int
     steps: int
-    rate: float
     noise: float
 
     @classmethod
     def of(cls, rows: int, options: Compact) -> "Plan":
-        large = rows > 50_000
         return cls(
-            width=options.width or (128 if large else 96),
-            depth=2 if large else 1,
+            width=options.width or (128 if rows > 50_000 else 64),
             batch=options.batch or int(np.clip(min(rows / 6, 2.0 * rows**0.5), 32, 384)),
             steps=options.steps or int(np.clip(min(12 * rows**0.5, 90 * rows**0.27), 100, 3000)),
-            rate=0.015,
             noise=min(0.3, 9.0 / rows**0.5),
         )
 
 
 class Learning(Task):
-    """Steps alternate between the table's own order, with the label last, and a shuffled one."""
+    """Two steps in three have the table's own order, with the label last, and the third a shuffled one."""
 
     patience = 3
 
     def __init__(self, engine: "CompactEngine", plan: Plan, rows: np.ndarray, held: np.ndarray, run: Run) -> None:
         self.engine, self.network, self.plan, hardware = engine, engine.network, plan, engine.hardware
-        self.rows, self.dtype, self.natural = (
-            torch.from_numpy(rows).to(hardware.device),
-            hardware.dtype,
-            list(range(rows.shape[1])),
-        )
+        self.rows, self.dtype = torch.from_numpy(rows).to(hardware.device), hardware.dtype
+        self.natural = list(range(rows.shape[1]))
         scored = int(np.clip(SCORED_CELLS / rows.shape[1], 300, SCORED_ROWS))
         self.held, self.seen = hardware.tensor(held[:scored]), hardware.tensor(rows[:scored])
         self.batch, self.steps = run.processes.share(plan.batch), plan.steps
         self.check_every, self.horizon = max(10, plan.steps // 12), max(5, plan.steps / 8)
-        self.optimisers = [Adam(self.network.parameters(), plan.rate, decay=min(0.2, 100 / plan.steps), clip=1.0)]
+        self.optimisers = [Adam(self.network.parameters(), RATE, decay=min(0.4, 200 / plan.steps), clip=1.0)]
         self.emphasis = torch.ones(len(self.natural), device=hardware.device)
         self.emphasis[-1] += engine.label is not None
-        with torch.no_grad():
-            self.untrusted = self._costs(self.network, self.natural, 0)
 
     def losses(self, step: int, rng: np.random.Generator) -> Iterator[tuple[Tensor, Adam]]:
-        order = self.engine.shuffled(rng, label_last=False) if step % 2 else self.natural
+        order = self.engine.shuffled(rng, label_last=False) if step % 3 == 1 else self.natural
         batch = self.rows[torch.randint(len(self.rows), (self.batch,), device=self.rows.device)].long()
-        yield (
-            self.network(batch, order, self.dtype, noise=self.plan.noise) @ self.emphasis / len(order),
-            self.optimisers[0],
-        )
+        [losses] = self.network(batch, order, self.dtype, noise=self.plan.noise)
+        yield losses.mean(1) @ self.emphasis / len(order), self.optimisers[0]
 
     def pace(self, step: int, done: float) -> float:
         return min(1, (step + 1) / 20, 2 * (1 - done) + 0.02)
 
     def score(self, network: nn.Module) -> float:
         """Also sets how far each field is trusted, since some have long been memorising while others still learn."""
-        trust, cost = _best_trust(self.untrusted, *(self._costs(network, self.natural, each) for each in (0.5, 1)))
+        held, seen = (network(rows, self.natural, self.dtype, TRUSTS) for rows in (self.held, self.seen))
+        doubt = (held - held[0]).std(2) / held.shape[2] ** 0.5  # the gain's standard error, which few rows make large
+        trust, cost = _best_trust(*(1 + CAUTION) * held.mean(2) - CAUTION * seen.mean(2) + doubt)
         network.get_buffer("trust")[0] = trust
         return float(cost.sum())
 
@@ -85,15 +77,8 @@ class Learning(Task):
     def trust_other_orders(self, rng: np.random.Generator) -> None:
         shuffled = self.engine.shuffled(rng, label_last=False)
         orders = [self.natural[::-1], shuffled, shuffled[::-1]]
-        costs = [
-            torch.stack([self.network(self.held, order, self.dtype, trust) for order in orders]).sum(0)
-            for trust in (0, 0.5, 1)
-        ]
+        costs = torch.stack([self.network(self.held, order, self.dtype, TRUSTS) for order in orders]).mean((0, 3))
         self.network.get_buffer("trust")[1] = _best_trust(*costs)[0]
-
-    def _costs(self, network: nn.Module, order: list[int], trust: float) -> Tensor:
-        held, seen = (network(rows, order, self.dtype, trust) for rows in (self.held, self.seen))
-        return held + CAUTION * (held - seen)
 
 
 def _best_trust(none: Tensor, half: Tensor, full: Tensor) -> tuple[Tensor, Tensor]:

@@ -11,19 +11,25 @@ SOLVE_CELLS = 20_000_000  # in the matrices that are solved at once
 
 
 class Reader:
-    """A network with its embedding tables worked out."""
+    """A network with all worked out that is the same for every row."""
 
     @torch.no_grad()
     def __init__(self, network: Network, dtype: torch.dtype) -> None:
         self.network, self.dtype, self.scores, self.links = network, dtype, network.scores(), network.links()
-        self.inputs, self.outputs = network.tables()
+        self.inputs, outputs = network.tables()
+        self.trunk, self.outlets = network.trunk(dtype), []
+        for trust in network.trust[:, network.inside, None, None]:
+            batches = [
+                heads.outlet(*each, dtype) for heads, *each in zip(network.heads, outputs, trust.split(network.counts))
+            ]
+            self.outlets.append(
+                [batches[number].alone(row, size) for (number, row), size in zip(network.homes, network.sizes)]
+            )
 
-    def logits(self, field: int, context: Tensor, mean: Tensor, spread: Tensor, in_order: bool) -> Tensor:
-        network, place = self.network, self.network.place[field]
-        trust, (number, row) = network.trust[0 if in_order else 1, field], network.homes[place]
-        state = network.trunk(context[None].to(self.dtype), mean[None], spread, trust, slice(place, place + 1))
-        part = (slice(row, row + 1), slice(network.sizes[place]))
-        return network.heads[number].logits(state, self.outputs[number][part], part)[0]
+    def logits(self, place: int, context: Tensor, mean: Tensor, spread: Tensor, in_order: bool) -> Tensor:
+        mean = mean.view(1, 1, -1)
+        hidden = self.trunk.alone(place).hidden(context[None], mean)
+        return self.outlets[0 if in_order else 1][place].logits(hidden, mean, spread)[0]
 
     def ask(self, codes: Tensor, field: int) -> Tensor:
         """The logits of a field, where each row may know other cells."""
@@ -35,7 +41,7 @@ class Reader:
         link = network.correlation[place]
         weights = torch.cat([self._regress(part, link) for part in patterns.split(SOLVE_CELLS // len(link) ** 2 + 1)])
         mean, spread = (weights[pattern] * self.scores[tokens]).sum(1), (1 - weights @ link).clamp_min(1e-6).sqrt()
-        return self.logits(field, context, mean, spread[pattern], in_order=field == len(link) - 1)
+        return self.logits(place, context.to(self.dtype), mean, spread[pattern], in_order=field == len(link) - 1)
 
     def _regress(self, patterns: Tensor, link: Tensor) -> Tensor:
         """The copula's weights on the known fields, for each pattern of known fields."""
@@ -44,25 +50,33 @@ class Reader:
 
 
 class WeightedSum:
-    """A walk: rows that are being written in one order."""
+    """A walk: rows that are being written in one order. While many start alike, each start is worked out once."""
 
     def __init__(self, reader: Reader, order: list[int], rows: int) -> None:
-        self.reader, self.order, self.step = reader, order, 0
+        self.reader, self.step = reader, 0
         self.in_order = order == list(range(len(order)))
         self.places = [reader.network.place[field] for field in order]
         places = reader.scores.new_tensor(self.places, dtype=torch.long)
         self.weights, self.spread = reader.network.copula(places)
         self.links, self.inputs = reader.links[places][:, places].to(reader.dtype), reader.inputs.to(reader.dtype)
         self.tokens, self.scores = places.new_zeros(rows, len(order)), reader.scores.new_zeros(len(order), rows)
+        self.starts: tuple[Tensor, Tensor] | None = places.new_zeros(1), places.new_zeros(rows)  # a row of each, by row
 
     def logits(self) -> Tensor:
-        step, known = self.step, slice(max(1, self.step))  # at first, one token that counts for nothing
-        links = (self.links[step, known] * bool(step)).expand(len(self.tokens), -1)
-        context = F.embedding_bag(self.tokens[:, known], self.inputs, mode="sum", per_sample_weights=links)
-        mean = self.weights[step, :step] @ self.scores[:step]
-        return self.reader.logits(self.order[step], context, mean, self.spread[step], self.in_order)
+        step, rows = self.step, self.starts[0] if self.starts else slice(None)
+        known = slice(max(1, step))  # at first, one token that counts for nothing
+        tokens = self.tokens[rows, known]
+        links = (self.links[step, known] * bool(step)).expand(len(tokens), -1)
+        context = F.embedding_bag(tokens, self.inputs, mode="sum", per_sample_weights=links)
+        mean = self.weights[step, :step] @ self.scores[:step, rows]
+        logits = self.reader.logits(self.places[step], context, mean, self.spread[step], self.in_order)
+        return logits.gather(1, self.starts[1].expand(len(logits), -1)) if self.starts else logits
 
     def write(self, codes: Tensor) -> None:
         self.tokens[:, self.step] = tokens = codes + self.reader.network.starts[self.places[self.step]]
         self.scores[self.step] = self.reader.scores.index_select(0, tokens)
         self.step += 1
+        if self.starts:
+            distinct, by_row = (codes * len(codes) + self.starts[1]).unique(return_inverse=True)
+            examples = distinct.scatter(0, by_row, torch.arange(len(codes), device=codes.device))
+            self.starts = (examples, by_row) if len(examples) < len(codes) / 2 else None
