@@ -54,6 +54,20 @@ def test_copies_fail_privacy(name, holdout):
     assert verdicts(COPIES[name], holdout=holdout, target=None)[0]["privacy"] == "fail"
 
 
+@pytest.mark.parametrize(("copied", "verdict"), [(0, "pass"), (500, "fail")])
+def test_meeting_real_rows_on_a_grid_is_no_copying(copied, verdict):
+    """There is one real row for each shop and week, and a closed shop's row holds nothing else."""
+    rng = np.random.default_rng(0)
+
+    def rows(cells):
+        sales = pd.Series(rng.lognormal(8, 1, len(cells)).round(2)).mask(cells % 50 < 5)
+        return pd.DataFrame({"shop": cells % 50, "week": cells // 50, "sales": sales})
+
+    real = rows(rng.permutation(5000))
+    fake = pd.concat([rows(rng.integers(5000, size=4000 - copied)), real[:copied]])
+    assert rowmint.evaluate(real[:4000], fake, holdout=real[4000:]).privacy.verdict == verdict
+
+
 @pytest.mark.parametrize("target", ["rich", "pay"])
 def test_shuffled_columns_fail_fidelity_and_utility(target):
     rng = np.random.default_rng(0)

@@ -55,11 +55,15 @@ class Privacy(Section):
         near = self.figures["very_close"] = Figure.measure(
             "Very close rows", meaning, lambda each: (each <= bar).mean(), *pair
         )
+        if tables.holdout:
+            others = tables.holdout.points(searched)
+            only_unseen = (metrics.nearest(queries, others) <= bar) & (self.fake_distances > bar)
+            _raise_reference(near, only_unseen, len(real) / len(others))
         self._compare(
             near,
             (len(queries), len(self.unseen_distances)),
             (0.05, 0.2),
-            "{value:.0%} of its rows are very close to a real row, against {reference:.0%} of unseen rows",
+            "{value:.0%} of its rows are very close to a real row, against {reference:.0%} by chance",
         )
 
         membership = self.figures["membership_auc"] = Figure(
@@ -88,13 +92,19 @@ class Privacy(Section):
             return metrics.row_hashes(self._frame(rows, tables.names))
 
         real, fake = hashes(tables.real), hashes(tables.fake)
-        chance = hashes(tables.holdout).isin(real) if tables.holdout else real.duplicated(keep=False)
+        unseen = hashes(tables.holdout) if tables.holdout else None
+        chance = real.duplicated(keep=False) if unseen is None else unseen.isin(real)
         meaning = "Share of rows that equal a real row, apart from identifiers, personal values and text"
         copies = self.figures["exact_copies"] = Figure.measure(
             "Exact copies", meaning, np.mean, fake.isin(real), chance
         )
-        text = "{value:.1%} of its rows equal a real row, against {reference:.1%} by chance"
-        self._compare(copies, (len(fake), len(chance)), (0.002 + 0.3 * chance.mean(), 0.02 + 0.6 * chance.mean()), text)
+        if unseen is not None:
+            _raise_reference(copies, (fake.isin(unseen) & ~fake.isin(real)).to_numpy(), len(real) / len(unseen))
+        text, usual = (
+            "{value:.1%} of its rows equal a real row, against {reference:.1%} by chance",
+            copies.reference or 0,
+        )
+        self._compare(copies, (len(fake), len(chance)), (0.002 + 0.3 * usual, 0.02 + 0.6 * usual), text)
 
     def _rare_values(self) -> None:
         figure = self.figures["rare_values"] = Figure(
@@ -183,3 +193,13 @@ class Privacy(Section):
     @staticmethod
     def _frame(rows: Rows, names: list[Name]) -> pd.DataFrame:
         return pd.DataFrame({at: rows.values[name] for at, name in enumerate(names)})
+
+
+def _raise_reference(figure: Figure, only_unseen: np.ndarray, real_per_unseen: float) -> None:
+    """Real rows on a grid, such as one for each city and month, never meet each other, but fresh rows do meet them.
+
+    Chance is then at least how often synthetic rows meet rows that they cannot have copied, less two standard errors.
+    """
+    hits = only_unseen.sum()
+    grid = (hits - 2 * hits**0.5) / len(only_unseen) * real_per_unseen
+    figure.reference = float(np.clip(grid, figure.reference or 0, 1))

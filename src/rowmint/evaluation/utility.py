@@ -167,7 +167,5 @@ class Utility(Section):
         numbers = rows.numbers[~np.isnan(rows.numbers[:, self.at])]
         if len(numbers) < 2:
             raise Undefined(f"One of the tables has almost no values of '{self.target.name}'.")
-        labels = numbers[:, self.at]
-        return np.delete(numbers, self.at, 1), np.minimum(labels, self.classes - 1).astype(
-            int
-        ) if self.classes else labels
+        features, labels = np.delete(numbers, self.at, 1), numbers[:, self.at]
+        return features, (np.minimum(labels, self.classes - 1).astype(int) if self.classes else labels)
