@@ -1,11 +1,14 @@
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from conftest import make_people
+
+from rowmint.cli import main
 
 FAST = ("--set", "steps=20")
 
@@ -22,6 +25,19 @@ def test_help_does_not_import_torch_or_pandas():
     )
     assert "synth" in imports.stdout
     assert "torch" not in imports.stderr and "pandas" not in imports.stderr
+
+
+def test_sampling_does_not_import_what_it_can_do_without(model, tmp_path):
+    model.save(tmp_path / "model")
+    arguments = ["-X", "importtime", "-m", "rowmint", "sample", tmp_path / "model", "-o", tmp_path / "fake.csv"]
+    imports = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True).stderr
+    assert [name for name in ("torch._dynamo", "sympy", "sklearn", "transformers") if f" {name}\n" in imports] == []
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit) as stop:
+        main(["--version"])
+    assert (stop.value.code, capsys.readouterr().out) == (0, f"rowmint {version('rowmint')}\n")
 
 
 @pytest.mark.parametrize("out", ["fake.csv", "fake.csv.gz", "fake.parquet"])

@@ -26,6 +26,21 @@ app = typer.Typer(
 )
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"rowmint {version('rowmint')}")
+        raise typer.Exit
+
+
+@app.callback()
+def common(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def synth(
     table: o.Table,
