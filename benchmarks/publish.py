@@ -4,11 +4,13 @@ import os
 import re
 from pathlib import Path
 
+import figures
 import numpy as np
 import pandas as pd
 
 HERE = Path(__file__).resolve().parent
 PAGE = Path(os.environ.get("BENCHMARK_PAGE", HERE.parent / "docs" / "benchmarks.md"))
+PICTURED = "cardio"  # the table of Pred-LLM's Figure 2
 FIGURES = {
     "discriminator": "Discriminator",
     "inverse_kl": "Inverse KL",
@@ -59,15 +61,26 @@ def summary(results):
 
 
 def quality(results):
-    table("quality", summary(results))
-    plain = results[results.variant == ""]
-    scores = plain.pivot_table("xgboost", "table", "job", sort=False)
-    scores.insert(0, "real rows", plain.groupby(["table", "seed"]).xgboost_real.first().groupby("table").mean())
+    """Generators stand side by side only on the tables and the seed that all of them have run on."""
+    table("quality", summary(results[results.groupby("job").seed.transform("nunique") > 1]))
+    first = results[(results.variant == "") & (results.seed == 0)]
+    reach = first.groupby("job").table.transform("nunique")
+    everywhere, several = first[reach == reach.max()], first[reach > 1]
+    shared = several[several.groupby("table").job.transform("nunique") == several.job.nunique()]
+    for name, part in (("peers", everywhere), ("peers-small", shared)):
+        table(name, summary(part).drop(columns=["Tables", "Seeds"]).sort_values("Gap"))
+    scores = first.pivot_table("xgboost", "table", "job", sort=False)
+    scores.insert(0, "real rows", first.groupby("table").xgboost_real.first())
     table("quality-by-table", scores.reset_index(names="Table"))
+    if len(pictured := first[first.table == PICTURED].dropna(subset="shapley")):
+        figures.shapley(pictured, PAGE.with_name("shapley.png"))
 
 
 def ablation(results):
     table("ablation", summary(results)[["Generator", "Tables", "Seeds", "Accuracy", "Gap", "Inverse KL"]])
+    names = {"xgboost_real": "Accuracy from real rows", "inverse_kl": "Inverse KL", "xgboost": "Accuracy"}
+    taptap = results[results.variant.str.contains("classifier")].groupby("table")[list(names)].mean()
+    table("taptap", taptap.rename(columns=names).reset_index(names="Table"))
 
 
 def shortcuts(results):
@@ -80,47 +93,21 @@ def shortcuts(results):
 
 
 def sizes(results):
-    import matplotlib.pyplot as plt
-
-    results = results[results.task == "classification"]
-    whole = results[results.job == "compact"]
-    by_output = whole.groupby(whole.variant.str[6:].astype(float)).xgboost.mean()
-    by_input = (
-        results[results.job != "compact"]
-        .groupby(results.job.str[11:-1])
-        .xgboost.mean()
-        .rename(lambda share: int(share) / 100)
-    )
-    by_input[1.0] = by_output[1.0]
-    figure, axes = plt.subplots(1, 2, figsize=(8, 3), sharey=True, layout="constrained")
-    for axis, curve, label in zip(
-        axes, (by_input, by_output), ("Share of the real rows learnt", "Synthetic rows per real row")
-    ):
-        axis.plot(curve, "o-", label="compact")
-        axis.axhline(whole.xgboost_real.mean(), color="grey", linestyle="--", label="all real rows")
-        axis.set_xlabel(label)
-    axes[0].set_ylabel("XGBoost accuracy")
-    axes[0].legend(loc="lower right")
-    figure.savefig(PAGE.with_name("sizes.png"), dpi=110)
-    table("sizes", summary(results)[["Generator", "Tables", "Seeds", "Accuracy"]])
+    figures.sizes(results[results.task == "classification"], PAGE.with_name("sizes.png"))
 
 
 def speed(results):
-    fits = results[results.variant == ""].pivot_table("fit_s", "table", "job", sort=False)
+    fits = results[~results.job.str.startswith("ctgan")].pivot_table("fit_s", "table", "job", sort=False)
     for job in [job for job in fits if job.startswith("compact") and "tabularargn" in fits]:
         fits[f"ratio, {job}"] = fits.tabularargn / fits[job]
     if len(fits) > 1:
         fits.loc["geometric mean"] = np.exp(np.log(fits).mean())
     table("fit-speed", fits.reset_index(names="Seconds to fit"), digits=1)
-    adult = results[results.table == "adult"].groupby("job", sort=False)
-    rates = pd.DataFrame(
-        {
-            "Rows a second": adult.rows_per_s.last(),
-            "Discriminator": adult.discriminator.mean(),
-            "Accuracy": adult.xgboost.mean(),
-        }
-    )
-    table("sample-speed", rates.reset_index(names="On adult"))
+    many = results[(results.table == "adult") & results.variant.str.startswith("rows")]
+    rates = many.groupby("job", sort=False).rows_per_s.mean().to_frame("Rows a second")
+    for peer in [job for job in rates.index if not job.startswith("compact")]:
+        rates[f"Against {peer}"] = rates["Rows a second"] / rates.loc[peer, "Rows a second"]
+    table("sample-speed", rates.reset_index(names="On adult"), digits=1)
 
 
 def llm_speed(results):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import publish
 from data import tables_in
-from scores import quality
+from scores import quality, rounded
 from suites import SUITES
 
 HERE = Path(__file__).resolve().parent
@@ -32,16 +32,11 @@ def measure(job, table, seed, python):
             print(done.stderr[-2000:], file=sys.stderr)
             return
         for at, (variant, timings) in enumerate(zip(job.variants, json.loads((folder / "timings.json").read_text()))):
-            scores = (
-                {}
-                if "rows" in variant
-                else quality(table, learnt, test, pd.read_csv(folder / f"fake{at}.csv", low_memory=False))
-            )
-            figures = {name: value and float(f"{value:.5g}") for name, value in (timings | scores).items()}
-            yield {
-                "variant": ", ".join(f"{name}={value}" for name, value in variant.items()),
-                "task": table.spec["task"],
-            } | figures
+            record = {"variant": ", ".join(f"{name}={value}" for name, value in variant.items())}
+            record |= {"task": table.spec["task"]} | rounded(timings)
+            if "rows" not in variant:
+                record |= quality(table, learnt, test, pd.read_csv(folder / f"fake{at}.csv", low_memory=False))
+            yield record
 
 
 def main():

@@ -48,7 +48,7 @@ class Xgboost:
         """Each feature's share of the mean absolute Shapley value."""
         values = self.model.get_booster().predict(xgboost.DMatrix(self.parts(test[:300])[0]), pred_contribs=True)
         means = np.abs(values[..., :-1]).reshape(-1, values.shape[-1] - 1).mean(0)
-        return means / max(means.sum(), 1e-12)
+        return pd.Series(means / max(means.sum(), 1e-12), self.train.columns.drop(self.table.target), float)
 
 
 def quality(table, train, test, fake):
@@ -71,9 +71,13 @@ def quality(table, train, test, fake):
         for name, each in figures.items()
         if name.endswith(("_f1", "_rmse"))
     }
-    shapley = float(np.abs(ours.shapley(test) - real.shapley(test)).sum() / 2)
-    return (
-        {"xgboost": ours.score(test), "xgboost_real": real.score(test), "shapley_distance": shapley}
-        | gaps
-        | {name: each["value"] for name, each in figures.items()}
-    )
+    shares, real_shares = ours.shapley(test), real.shapley(test)
+    scores = {"xgboost": ours.score(test), "xgboost_real": real.score(test)}
+    scores |= {"shapley_distance": (shares - real_shares).abs().sum() / 2} | gaps
+    scores |= {name: each["value"] for name, each in figures.items()}
+    main = real_shares.nlargest(10).index
+    return rounded(scores) | {"shapley": rounded(shares[main], 2), "shapley_real": rounded(real_shares[main], 2)}
+
+
+def rounded(figures, digits=5):
+    return {name: value and float(f"{value:.{digits}g}") for name, value in figures.items()}

@@ -31,10 +31,11 @@ TABLE_III_X = switches(("target", "none"), ("target", "llm"), ("each_feature", "
 SUITES = {
     # Pred-LLM's Table II and Figures 2 and 5
     "quality": [
-        Job("compact", "compact", variants=[{}, {"label_temperature": 0.7}]),
+        Job("compact", "compact", variants=[{}, {"label_temperature": 0.7}, {"times": 5}]),
         Job("pred-llm", "pred-llm", variants=TEMPERATURES),
         Job("pred-llm paper", "pred-llm", {"preset": "paper"}),
-        *named("metgan", "tabularargn", "ctgan", "tvae", "copulagan", "copula", "be-great"),
+        *named("metgan", "tabularargn", "ctgan", "tvae", "copulagan", "copula"),
+        Job("be-great", "be-great", {"epochs": 50}),
     ],
     # Its Tables III and IV
     "ablation": [
@@ -43,8 +44,12 @@ SUITES = {
     ],
     # Its Figure 7
     "sizes": [
-        Job("compact", "compact", variants=[{"times": times} for times in (0.25, 0.5, 1, 2, 5)]),
-        *(Job(f"compact on {share:.0%}", "compact", share=share) for share in (0.25, 0.5)),
+        *named("compact", "pred-llm", variants=[{"times": times} for times in (0.25, 0.5, 1, 2, 5)]),
+        *(
+            Job(f"{name} on {share:.0%}", name, share=share)
+            for name in ("compact", "pred-llm")
+            for share in (0.25, 0.5)
+        ),
     ],
     "shortcuts": [
         Job("random weights", "pred-llm", {"pretrained": False}, TEMPERATURES),
@@ -53,8 +58,8 @@ SUITES = {
         Job("SmolLM2-135M", "pred-llm", {"model": "HuggingFaceTB/SmolLM2-135M"}, TEMPERATURES),
     ],
     "speed": [
-        *named("tabularargn", "compact", variants=[{}, {"rows": 200_000}]),
-        Job("compact float32", "compact", {"precision": "float32"}, [{}, {"rows": 200_000}]),
+        *named("tabularargn", "compact", variants=[{"rows": 200_000}]),
+        Job("compact float32", "compact", {"precision": "float32"}, [{"rows": 200_000}]),
         Job("ctgan 1 epoch", "ctgan", {"epochs": 1}, [{"rows": 200_000}]),
     ],
     "llm-speed": [
