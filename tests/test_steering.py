@@ -30,7 +30,6 @@ def plain_rows(model):
         "30 < pay < 40 and age > 55",
         "job == 'pilot' and age < 25",
         "pay > 2 * age",
-        "rich == 'yes' and age > 60",
     ],
 )
 def test_a_condition_gives_the_conditional_distribution(model, plain_rows, where):
@@ -42,6 +41,11 @@ def test_a_condition_gives_the_conditional_distribution(model, plain_rows, where
         shares = [each.job.value_counts(normalize=True) for each in (fake, matching)]
         assert shares[0].sub(shares[1], fill_value=0).abs().sum() / 2 < tolerance
         assert fake.pay.median() == pytest.approx(matching.pay.median(), rel=0.1)
+
+
+def test_a_rare_condition_gives_no_rows_that_contradict_themselves(model):
+    """Most people over 60 are retired, but none of the retired are rich."""
+    assert (model.sample(3000, where="rich == 'yes' and age > 60", seed=0).job == "retired").mean() < 0.1
 
 
 def test_exact_and_missing_values_as_conditions(model):

@@ -124,12 +124,8 @@ def _recognise(seen: Observed) -> tuple[str, str] | None:
 def _could_be(what: str, seen: Observed) -> bool:
     """A header's word is not enough: `email_opt_in`, `phone_brand` and `address_city` hold nothing personal."""
     if what in ("phone number", "personal number") and "password" not in seen.header:
-        return (
-            seen.share(
-                lambda value: sum(map(str.isdigit, value)) >= (6 if what == "phone number" or seen.is_whole else 3)
-            )
-            > 0.5
-        )
+        digits = 6 if what == "phone number" or seen.is_whole else 3
+        return seen.share(lambda value: sum(map(str.isdigit, value)) >= digits) > 0.5
     if not seen.is_text or seen.header[-1] in THINGS | {"zip", "zipcode", "postcode", "code", "domain"}:
         return False
     marks = {"e-mail address": "@", "URL": r"\.", "IP address": "[.:]", "street address": r"\w \w"}

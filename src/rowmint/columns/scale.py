@@ -42,7 +42,7 @@ class Scale(BaseModel):
         gridded, real = decimals is not None, ticks
         if safety.on:
             ticks = -_tame_top(-_tame_top(ticks, safety, gridded), safety, gridded)
-        bins = int(np.clip(4 * len(ticks) ** 0.42, 16, 160))
+        bins = int(np.clip(4 * len(ticks) ** 0.42, 110, 160))
         low, high, grain, counts = _pieces(ticks, safety, gridded, bins)
         return cls(
             plain=values.dtype.name,

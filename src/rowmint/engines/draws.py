@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from scipy.special import ndtr
 
 from rowmint.columns.invented import GOLDEN
 
@@ -31,6 +32,17 @@ def stratified(logits: torch.Tensor, rng: np.random.Generator, claims: np.ndarra
         left = beyond[-1].clone()
         codes += beyond.gt_(0).sum(0)
     return codes.long().clamp_max_(size - 1)
+
+
+def balanced_noise(groupings: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+    """A random number from 0 to 1 for each row, which evens out within the groups of each grouping.
+
+    As claims, these leave each draw as noisy as ever, but with fewer chance patterns for a model to learn.
+    """
+    noise = rng.standard_normal(len(groupings[0]))
+    for groups in (each.astype(np.intp) for each in groupings):
+        noise -= (np.bincount(groups, noise) / (np.bincount(groups) + 1)).take(groups)
+    return ndtr(noise / (noise.std() or 1))
 
 
 def nudge(logits: torch.Tensor, shares: torch.Tensor, rounds: int = 6) -> torch.Tensor:

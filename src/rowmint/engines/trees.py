@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp, ndtr, softmax
+from scipy.special import log_softmax, logsumexp, softmax
 
 from rowmint.columns import Field
 from rowmint.engines.scores import TAIL, normal_scores
@@ -14,7 +14,7 @@ MAX_CLASSES = 32
 MAX_ROWS = 100_000
 TRIAL_TREES, MAX_TREES = 40, 300
 SEARCH_ROWS, SEARCH_FIELDS = 4096, 16  # looked at to choose one tree's splits
-LEAVES_AT_ONCE, BALANCED_LEAVES = 250_000, 400_000  # of rows times trees
+LEAVES_AT_ONCE = 250_000  # of rows times trees
 RATE, RIDGE, PATIENCE = 0.14, 3.0, 20
 
 
@@ -96,15 +96,13 @@ class Trees:
         crowding = logsumexp(self._nearness(self.points) + self.prior, axis=1)
         return (self.prior - crowding).astype(np.float32)[:, None] + self._nearness(sums[:, 0])
 
-    def balanced_noise(self, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """A random number from 0 to 1 for each row, which evens out within leaves.
-
-        Labels that are drawn with it are as noisy as ever, but leave fewer chance patterns for a model to learn.
-        """
-        noise = rng.standard_normal(len(codes))
-        for leaf in _leaves(self._ranked(codes), self.splits[: 1 + BALANCED_LEAVES // len(codes)][::-1]).astype(int):
-            noise -= (np.bincount(leaf, noise) / (np.bincount(leaf) + 1)).take(leaf)
-        return ndtr(noise / (noise.std() or 1))
+    def groupings(self, codes: np.ndarray, most: int, rng: np.random.Generator) -> list[np.ndarray]:
+        """Ways in which a model might group rows: by random questions, by these trees, and by single fields."""
+        ranked = self._ranked(codes)
+        fields = rng.integers(len(ranked), size=(min(most, 100), self.splits.shape[1]))
+        random = np.stack([fields, ranked[fields, rng.integers(len(codes), size=fields.shape)]], 2)
+        leaves = _leaves(ranked, np.concatenate([random, self.splits[:most][::-1]]))
+        return [*leaves, *ranked[:most] // 4, *ranked[:most]]
 
     def _nearness(self, outputs: np.ndarray) -> np.ndarray:
         away = (self.points.astype(np.float32)[:, None] - outputs) / np.float32(self.spread)

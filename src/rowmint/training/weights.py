@@ -16,7 +16,10 @@ def weights_of(network: nn.Module) -> Arrays:
 
 
 def rebuild(build: Callable[[], Network], arrays: Arrays) -> Network:
-    """A saved network. It is laid out without memory first, so that a file cannot ask for more than it holds."""
+    """A saved network. It is laid out without memory first, so that a file cannot ask for more than it holds.
+
+    Drawing normal numbers in `build` makes that import torch's compiler, which takes a second.
+    """
     weights = {name: torch.from_numpy(array) for name, array in arrays.items()}
     with torch.device("meta"):
         shapes = {name: tensor.shape for name, tensor in build().state_dict().items()}

@@ -133,9 +133,8 @@ def cast(values: pd.Series, dtype: str) -> pd.Series:
     wanted: Any = pd.api.types.pandas_dtype(dtype)
     if isinstance(wanted, pd.IntervalDtype):  # as `pd.cut` makes
         ends = values.str.extract(r"^.(.*), (.*).$").astype(float)
-        return pd.Series(pd.arrays.IntervalArray.from_arrays(ends[0], ends[1], wanted.closed), values.index).astype(
-            wanted
-        )
+        intervals = pd.arrays.IntervalArray.from_arrays(ends[0], ends[1], wanted.closed)
+        return pd.Series(intervals, values.index).astype(wanted)
     if wanted.kind in "iub" and isinstance(wanted, np.dtype) and values.hasnans:
         return values
     if wanted.kind in "iu" and values.dtype.kind in "iuf" and values.count():

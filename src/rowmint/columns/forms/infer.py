@@ -117,9 +117,8 @@ def _readings(words: pd.Series, readers: Sequence[Any]) -> Iterator[tuple[Any, p
     if len(words):
         yield from ((reader, words) for reader in readers)
     for reader in readers if len(words) > 20 else []:
-        if reader.strays(words[:50]).mean() < 0.5 and 0 < (strays := reader.strays(words)).sum() <= max(
-            3, len(words) / 200
-        ):
+        few = max(3, len(words) / 200)
+        if reader.strays(words[:50]).mean() < 0.5 and 0 < (strays := reader.strays(words)).sum() <= few:
             yield reader, words[~strays].reset_index(drop=True)
 
 

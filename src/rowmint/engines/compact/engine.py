@@ -5,26 +5,24 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 
 from rowmint.columns import UNKNOWN
-from rowmint.engines.autoregressive import MIN_POOL, Allowed, Autoregressive
 from rowmint.engines.base import count_codes, hold_back
 from rowmint.engines.compact.blend import best_weights
+from rowmint.engines.compact.conditions import OwnOrderFirst, split_label
 from rowmint.engines.compact.learning import Learning, Plan
 from rowmint.engines.compact.network import Network
 from rowmint.engines.compact.reader import Reader, WeightedSum
-from rowmint.engines.options import Compact
+from rowmint.engines.draws import balanced_noise
 from rowmint.storage import Arrays
 from rowmint.training import Run, rebuild, train, weights_of
 
+BALANCE_EFFORT = 300_000  # rows times groupings; chance patterns matter most where rows are few
 CELLS_AT_ONCE = 250_000
-COMMON = 0.05  # the share of rows from which a condition is worth drawing twenty rows for one
-STRICTNESS = 2  # vetting keeps at most one row in this many
 START_CELLS = 3_000_000  # that the copula is estimated from
 
 
-class CompactEngine(Autoregressive[Compact]):
+class CompactEngine(OwnOrderFirst):
     light = True
 
     network: Network
@@ -61,7 +59,7 @@ class CompactEngine(Autoregressive[Compact]):
         """The blend suits held-back rows. Their surprises are the label's own noise plus the model's error, so draws
         with that spread would be less predictable than real rows. Trained rows err the other way; draws suit both.
         """
-        labels, codes = _split_label(self.hardware.tensor(np.concatenate([held, seen])))
+        labels, codes = split_label(self.hardware.tensor(np.concatenate([held, seen])))
         experts, prior = self._experts(codes), self._prior()
         blend = best_weights(experts[..., : len(held)], prior, labels[: len(held)])
         sharpness = best_weights(torch.tensordot(blend, experts, 1)[None], prior, labels)
@@ -82,38 +80,9 @@ class CompactEngine(Autoregressive[Compact]):
         return self._prior() + torch.where(whole, self.blend[0] * network + self.blend[1] * trees, network)
 
     def _label_claims(self, codes: torch.Tensor, rng: np.random.Generator) -> np.ndarray | None:
-        return self.trees.balanced_noise(codes.cpu().numpy(), rng) if self.trees else None
-
-    def _draw_where(self, rows: int, rng: np.random.Generator, allowed: Allowed) -> torch.Tensor:
-        """The own order is the best trained. It draws a common condition itself, and vets the rows of a rare one."""
-        leads = self._leads(allowed)
-        if self._fill(self._blank(MIN_POOL), leads, rng, allowed).mean() >= COMMON:
-            last = max((at for at in allowed if at != self.label), default=-1)
-            codes = self._blank(rows)
-            weights = self._fill(codes, range(last + 1), rng, allowed)
-            codes = codes[np.flatnonzero(rng.random(rows) * weights.max() < weights).tolist()]
-            self._fill(codes, self.features, rng, {})
-            return codes
-        if not len(codes := super()._draw_where(max(rows, MIN_POOL), rng, allowed)):
-            return codes
-        own = self._log_chances(codes, self.features)
-        if self.label in leads:
-            labels, features = _split_label(codes)
-            own += self._query_label(features).log_softmax(0).gather(0, labels[None])[0]
-        # Rows that the own order finds less likely than the order they were written in stay less often.
-        ratios = (own - self._log_chances(codes, leads + self._rest(leads, rng))).softmax(0).cpu().numpy()
-        return codes[np.flatnonzero(rng.random(len(codes)) * STRICTNESS * ratios.mean() < ratios)[:rows].tolist()]
-
-    def _log_chances(self, codes: torch.Tensor, order: list[int]) -> torch.Tensor:
-        walk, total = self._walk(order, len(codes)), torch.zeros(len(codes), device=codes.device)
-        for step, field in enumerate(order):
-            logits = self._next_logits(walk, field, len(codes), first=not step).clamp_min(-1e4)
-            total += logits.log_softmax(0).gather(0, codes[None, :, field])[0]
-            walk.write(codes[:, field])
-        return total
-
-    def _label_can_lead(self) -> bool:
-        return True
+        if self.trees is None or not len(codes):
+            return None
+        return balanced_noise(self.trees.groupings(codes.cpu().numpy(), 1 + BALANCE_EFFORT // len(codes), rng), rng)
 
     def _walk(self, order: list[int], rows: int) -> WeightedSum:
         return WeightedSum(self.reader, order, rows)
@@ -129,8 +98,3 @@ class CompactEngine(Autoregressive[Compact]):
         self.network = rebuild(lambda: Network(self.narrow, document["width"]), arrays)
         self.reader = Reader(self.network.to(self.hardware.device), self.hardware.dtype)
         self.blend, self.sharpness = document["blend"], document["sharpness"]
-
-
-def _split_label(codes: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """The labels, and the rows without them."""
-    return codes[:, -1], F.pad(codes[:, :-1], (0, 1), value=UNKNOWN)

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rowmint.columns import Field
@@ -50,15 +49,14 @@ class Heads(nn.Module):
         super().__init__()
         for name, depth in {"scores": 1, "basis": WAVES, "freedom": 1, "prior": 1}.items():
             self.register_buffer(name, torch.zeros(count, size, depth))
-        # Inputs, then outputs. Outputs start at zero, which leaves the copula alone.
-        self.free, self.smooth = (
-            nn.Parameter(F.pad(0.2 * torch.randn(count, rows, width), (0, width))) for rows in (size, WAVES)
-        )
+        self.free, self.smooth = (nn.Parameter(torch.zeros(count, rows, 2 * width)) for rows in (size, WAVES))
         self.adjust = nn.Parameter(torch.zeros(count, 2, width))
         self.curve = nn.Parameter(torch.zeros(count, 3, 1, 1))  # too few numbers to memorise, so always trusted
 
-    def describe(self, row: int, field: Field, counts: np.ndarray, scores: np.ndarray) -> None:
-        """Set what is known of one field before training."""
+    def start(self, row: int, field: Field, counts: np.ndarray, scores: np.ndarray) -> None:
+        """Ready one field for training."""
+        for table in (self.free, self.smooth):  # inputs, then outputs, which at zero leave the copula alone
+            table[row].chunk(2, -1)[0].normal_(0, 0.2)
         self.prior[row] = NEVER
         for buffer, values in (
             (self.scores, scores),

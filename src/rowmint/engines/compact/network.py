@@ -61,15 +61,16 @@ class Network(nn.Module):
         self.heads = nn.ModuleList(Heads(len(batch), fields[batch[-1]].size, width) for batch in batches)
         self.attention = nn.Parameter(torch.zeros(count, count))
         self.gate = nn.Parameter(torch.zeros(count, 1, width))
-        self.start = nn.Parameter(torch.randn(count, 2, width) * torch.tensor([[0.5], [0.1]]))
+        self.start = nn.Parameter(torch.zeros(count, 2, width))
         self.layers = nn.ModuleList(nn.Linear(width, width) for _ in range(2 * DEPTH))
 
     @torch.no_grad()
     def start_from(self, fields: list[Field], counts: list[np.ndarray], rows: np.ndarray) -> None:
-        """Set what needs no training: each field's shares, and how the fields go together in some rows."""
+        """Set random weights, and what needs no training: each field's shares, and how fields go together."""
+        self.start.normal_().mul_(torch.tensor([[0.5], [0.1]]))
         scores = all_scores(fields, counts, rows)
         for at, (number, row) in zip(self.inside, self.homes):
-            self.heads[number].describe(row, fields[at], counts[at], scores[at])
+            self.heads[number].start(row, fields[at], counts[at], scores[at])
 
         points = np.array([scores[at][rows[:, at]] for at in self.inside])
         points /= np.sqrt((points**2).mean(1, keepdims=True)).clip(0.5)
