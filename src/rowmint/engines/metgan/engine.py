@@ -83,7 +83,10 @@ class MeTGANEngine(Engine[MeTGAN]):
         if options.calibrate:
             self._calibrate(shares, rng)
         if self.trees:
-            logits = self.trees.logits(self.generate(self.generator, CALIBRATION_ROWS, rng)[:, self.narrow])
+            batches = (
+                self.generate(self.generator, self.batch_rows, rng) for _ in range(CALIBRATION_ROWS // self.batch_rows)
+            )
+            logits = np.hstack([self.trees.logits(batch[:, self.narrow]) for batch in batches])
             shares_of_label = torch.tensor(self.counts[-1] / len(codes), dtype=torch.float32)
             self.label_offsets = nudge(torch.from_numpy(logits), shares_of_label).numpy()
 
