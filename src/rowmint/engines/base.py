@@ -30,6 +30,8 @@ class Engine(ABC, Generic[Settings]):
         self._places = [at for at, field in enumerate(fields) if field.size > 1]
         self.fields = [fields[at] for at in self._places]
         self.label = len(self.fields) - 1 if has_label and fields[-1].size > 1 else None
+        if self.light:
+            hardware.reuse_memory()
 
     @property
     @abstractmethod

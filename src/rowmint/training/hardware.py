@@ -33,9 +33,6 @@ class Hardware:
         if not found or (name != "cpu" and index >= torch.cuda.device_count()):
             raise RowmintError(f"The device {name!r} is not available here. Use cpu or cuda, or leave it out.")
         device = torch.device("cpu") if name == "cpu" else torch.device("cuda", index)
-        # Once glibc has seen a block this large freed, it keeps smaller ones for reuse. Otherwise it would hand each
-        # step's tensors back to the system, and fault them in again.
-        np.empty(30 << 20, np.uint8)
         if device.type == "cuda":
             native = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
@@ -48,6 +45,13 @@ class Hardware:
 
     def tensor(self, array: Any, dtype: torch.dtype = torch.long) -> torch.Tensor:
         return torch.tensor(np.ascontiguousarray(array), dtype=dtype, device=self.device)
+
+    @staticmethod
+    def reuse_memory() -> None:
+        """Once glibc has seen a block this large freed, it keeps smaller ones for reuse. Otherwise it would hand each
+        step's tensors back to the system, and fault them in again. With large tensors this wastes memory.
+        """
+        np.empty(30 << 20, np.uint8)
 
     def side_by_side(self, jobs: Sequence[Callable[[], Result]]) -> list[Result]:
         """Run jobs of small operations with a core each, which torch could not share out as well."""
