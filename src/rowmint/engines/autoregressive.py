@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 
 from rowmint.columns import UNKNOWN
 from rowmint.engines.base import Engine, Wanted, count_codes
@@ -22,6 +23,10 @@ Allowed = dict[int, torch.Tensor]  # `Wanted`, laid out like logits
 
 CANDIDATES = 24  # completions of a row, among which one that suits its known label is chosen
 MIN_POOL = 512  # rows that a condition's columns are drawn for, at least
+
+
+def without_label(codes: torch.Tensor) -> torch.Tensor:
+    return F.pad(codes[:, :-1], (0, 1), value=UNKNOWN)
 
 
 class Walk(Protocol):
@@ -185,6 +190,10 @@ class Autoregressive(Engine[Settings]):
         sharper = logits * factor
         return sharper + nudge(sharper, logits.softmax(0).mean(1), rounds=20)  # keeps the class shares
 
+    def _label_fit(self, codes: torch.Tensor) -> torch.Tensor:
+        """The log chance that each row's features would draw its label."""
+        return self._query_label(without_label(codes)).log_softmax(0).gather(0, codes[None, :, -1])[0]
+
     @torch.inference_mode()
     def _complete(self, known: np.ndarray, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:
         codes, allowed = self.hardware.tensor(self._narrowed(known)), self._allowed(wanted)
@@ -209,12 +218,9 @@ class Autoregressive(Engine[Settings]):
     def _complete_under_label(self, known: torch.Tensor, rng: np.random.Generator, allowed: Allowed) -> torch.Tensor:
         """Bayes' rule for a network that has only seen the label last: draw candidates, and weigh each by the label."""
         candidates = known.repeat_interleave(CANDIDATES, 0)
-        labels = candidates[:, -1].clone()
-        candidates[:, -1] = UNKNOWN
-        self._complete_fields(candidates, self.features, rng, allowed)
-        fit = self._query_label(candidates).log_softmax(0).gather(0, labels[None])
-        candidates[:, -1] = labels
-        chosen = stratified(fit.view(len(known), CANDIDATES).T, rng)
+        self._complete_fields(features := without_label(candidates), self.features, rng, allowed)
+        candidates[:, :-1] = features[:, :-1]
+        chosen = stratified(self._label_fit(candidates).view(len(known), CANDIDATES).T, rng)
         return candidates.view(len(known), CANDIDATES, -1)[torch.arange(len(known)), chosen]
 
     @torch.inference_mode()

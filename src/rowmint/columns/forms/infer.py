@@ -116,8 +116,8 @@ def _readings(words: pd.Series, readers: Sequence[Any]) -> Iterator[tuple[Any, p
     """Each reader with all the words, and then each without its strays, if those are few among many."""
     if len(words):
         yield from ((reader, words) for reader in readers)
+    few = max(3, len(words) / 200)
     for reader in readers if len(words) > 20 else []:
-        few = max(3, len(words) / 200)
         if reader.strays(words[:50]).mean() < 0.5 and 0 < (strays := reader.strays(words)).sum() <= few:
             yield reader, words[~strays].reset_index(drop=True)
 

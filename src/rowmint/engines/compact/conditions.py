@@ -2,10 +2,8 @@
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from rowmint.columns import UNKNOWN
 from rowmint.engines.autoregressive import MIN_POOL, Allowed, Autoregressive
 from rowmint.engines.options import Compact
 
@@ -39,8 +37,7 @@ class OwnOrderFirst(Autoregressive[Compact]):
         """Rows that the own order finds less likely than did the order they were written in stay less often."""
         own = self._log_chances(codes, self.features)
         if self.label in order:
-            labels, features = split_label(codes)
-            own += self._query_label(features).log_softmax(0).gather(0, labels[None])[0]
+            own += self._label_fit(codes)
         ratios = (own - self._log_chances(codes, order)).softmax(0).cpu().numpy()
         return _thinned(codes, ratios, STRICTNESS * ratios.mean(), rng)
 
@@ -51,11 +48,6 @@ class OwnOrderFirst(Autoregressive[Compact]):
             total += logits.log_softmax(0).gather(0, codes[None, :, field])[0]
             walk.write(codes[:, field])
         return total
-
-
-def split_label(codes: Tensor) -> tuple[Tensor, Tensor]:
-    """The labels, and the rows without them."""
-    return codes[:, -1], F.pad(codes[:, :-1], (0, 1), value=UNKNOWN)
 
 
 def _thinned(codes: Tensor, weights: np.ndarray, sure: float, rng: np.random.Generator) -> Tensor:

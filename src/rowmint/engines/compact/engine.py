@@ -7,9 +7,10 @@ import numpy as np
 import torch
 
 from rowmint.columns import UNKNOWN
+from rowmint.engines.autoregressive import without_label
 from rowmint.engines.base import count_codes, hold_back
 from rowmint.engines.compact.blend import best_weights
-from rowmint.engines.compact.conditions import OwnOrderFirst, split_label
+from rowmint.engines.compact.conditions import OwnOrderFirst
 from rowmint.engines.compact.learning import Learning, Plan
 from rowmint.engines.compact.network import Network
 from rowmint.engines.compact.reader import Reader, WeightedSum
@@ -59,8 +60,8 @@ class CompactEngine(OwnOrderFirst):
         """The blend suits held-back rows. Their surprises are the label's own noise plus the model's error, so draws
         with that spread would be less predictable than real rows. Trained rows err the other way; draws suit both.
         """
-        labels, codes = split_label(self.hardware.tensor(np.concatenate([held, seen])))
-        experts, prior = self._experts(codes), self._prior()
+        codes = self.hardware.tensor(np.concatenate([held, seen]))
+        experts, prior, labels = self._experts(without_label(codes)), self._prior(), codes[:, -1]
         blend = best_weights(experts[..., : len(held)], prior, labels[: len(held)])
         sharpness = best_weights(torch.tensordot(blend, experts, 1)[None], prior, labels)
         self.blend, self.sharpness = blend.tolist(), float(sharpness.clamp(1, 1.5))
