@@ -22,7 +22,7 @@ def test_training_samples_by_log_frequency_and_drawing_by_true_frequency():
     real = pd.DataFrame({"kind": ["common"] * 990 + ["rare"] * 10})
     model = Synthesizer(MeTGAN(epochs=40, calibrate=False), seed=0).fit(real)
     codes = (real.kind == "rare").to_numpy(int)[:, None]
-    conditions, rows = RealRows(model._engine, codes).batch(20_000, np.random.default_rng(0))
+    conditions, rows = RealRows(model._model.engine, codes).batch(20_000, np.random.default_rng(0))
     assert (rows[:, 0] == conditions).all()
     assert conditions.mean() == pytest.approx(np.log(11) / (np.log(11) + np.log(991)), abs=0.01)
     assert (model.sample(5000).kind == "rare").mean() == pytest.approx(0.01, abs=0.005)
@@ -42,6 +42,6 @@ def test_the_layers_do_not_grow_with_a_vocabulary():
     def last_layer(categories):
         real = pd.DataFrame({"shop": np.arange(4000) % categories, "x": np.arange(4000) % 3})
         model = Synthesizer(MeTGAN(epochs=1), columns={"shop": "category"}, protect=False).fit(real)
-        return model._engine.generator.output.weight.shape
+        return model._model.engine.generator.output.weight.shape
 
     assert last_layer(200) == last_layer(2000)

@@ -23,7 +23,7 @@ def test_the_switches_of_table_three(tiny_llm, permutation):
     model = Synthesizer(PredLLM(model=tiny_llm, epochs=1, permutation=permutation), target="rich", seed=0).fit(
         make_people(300)
     )
-    engine, rng = model._engine, np.random.default_rng(0)
+    engine, rng = model._model.engine, np.random.default_rng(0)
     for start, label in itertools.product(["each_feature", "target"], ["llm", "none", "classifier"]):
         fake = model.set_options(start=start, label=label).sample(300)
         assert set(fake.rich) == {"yes", "no"}
@@ -38,7 +38,7 @@ def test_the_switches_of_table_three(tiny_llm, permutation):
 @pytest.mark.parametrize("tokens", ["cell", "phrase", "plain"])
 def test_a_walk_and_a_question_give_the_same_logits(tiny_llm, tokens):
     options = PredLLM(model=tiny_llm, epochs=2, tokens=tokens, precision="float32", rate=1e-3, calibrate=False)
-    engine = Synthesizer(options, seed=0).fit(make_people(100))._engine
+    engine = Synthesizer(options, seed=0).fit(make_people(100))._model.engine
     codes = torch.tensor([[1, 2, 3, -1, -1, -1], [4, 0, 1, -1, -1, -1], [4, -1, -1, -1, -1, -1]])
     with torch.inference_mode():
         walk = engine._walk([0, 1, 2, 3], 2)

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 import rowmint
 from rowmint import RowmintError
-from rowmint.files import Source
+from rowmint.plan import Plan
 from rowmint.rules.grammar import parse
 from rowmint.schema import Schema
+from rowmint.sources import Source
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +105,7 @@ def test_relations_fix_conditioned_and_imputed_values(orders, quick):
 
 @pytest.fixture(scope="module")
 def fitted(orders):
-    return Schema.fit(orders, Source(orders), {}, None, True)[:2]
+    return Schema.fit(orders, Source(orders), Plan())[:2]
 
 
 @pytest.mark.parametrize(

@@ -18,8 +18,8 @@ from safetensors.numpy import load_file
 import rowmint
 from rowmint import RowmintError
 from rowmint.errors import Interrupted
-from rowmint.files import sample
-from rowmint.generation import fresh
+from rowmint.sources import sample
+from rowmint.table import sampling
 from rowmint.training import loop
 
 
@@ -47,7 +47,7 @@ def test_a_sorted_table_larger_than_the_sample_loses_nothing(form, tmp_path, mon
 
 
 def test_batches_and_shards_are_parts_of_one_whole(quick, monkeypatch, tmp_path):
-    monkeypatch.setattr(fresh, "BATCH_CELLS", 2000)
+    monkeypatch.setattr(sampling, "BATCH_CELLS", 2000)
     model = quick(make_people(100).assign(id=range(100)))
     whole = model.sample(1000, seed=1, balance="rich")
     batches = list(model.sample_batches(1000, seed=1, balance="rich"))

@@ -46,9 +46,9 @@ def test_a_cut_or_altered_file_is_refused(place, cut, saved):
 
 def test_a_newer_format_is_refused(model, tmp_path, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(storage, "FORMAT_VERSION", 2)
+        later.setattr(storage, "FORMAT_VERSION", 3)
         model.save(tmp_path / "model")
-    with pytest.raises(RowmintError, match=r"newer rowmint \(format 2\)"):
+    with pytest.raises(RowmintError, match=r"newer rowmint \(format 3\)"):
         rowmint.load(tmp_path / "model")
 
 

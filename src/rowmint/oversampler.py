@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from rowmint.columns import Name
 from rowmint.engines import Options
 from rowmint.errors import RowmintError
-from rowmint.files import Source
+from rowmint.sources import Source
 from rowmint.synthesizer import Synthesizer
 
 

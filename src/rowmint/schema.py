@@ -1,18 +1,20 @@
 """A table's columns, and the way between its values and the codes that engines learn."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns import AnyColumn, Column, Draw, Field, Name, Safety
+from rowmint.columns import AnyColumn, Column, Draw, Field, Name
 from rowmint.columns.infer import fit_columns
-from rowmint.errors import RowmintError, unknown
-from rowmint.files import Source, Style
+from rowmint.errors import RowmintError
+from rowmint.plan import Plan, find_name
+from rowmint.privacy import Entity, Protection
+from rowmint.sources import Source, Style
 
 MIN_ROWS = 10
 
@@ -24,25 +26,27 @@ class Schema(BaseModel):
     helpers: list[AnyColumn] = []  # learnt for the sake of a relation, and never written
     target: Name | None
     rows: int
+    entity: Entity
     style: Style
 
     @classmethod
-    def fit(
-        cls, table: pd.DataFrame, source: Source, kinds: Mapping[Name, str], target: Name | None, protect: bool
-    ) -> tuple["Schema", Values, Safety]:
+    def fit(cls, table: pd.DataFrame, source: Source, plan: Plan) -> tuple["Schema", Values, Protection]:
+        """The schema, the table's plain values, and the protection that they were measured under."""
         if table.empty:
             raise RowmintError("The table is empty. Give one with a header and some rows.")
         if len(table) < MIN_ROWS:
             raise RowmintError(f"The table has {len(table)} rows, too few to protect. It needs at least {MIN_ROWS}.")
-        target = None if target is None else find_name(target, table.columns)
-        kinds = {find_name(name, table.columns): kind for name, kind in kinds.items()}
-        columns, values, safety = fit_columns(table, source, kinds, target, protect)
-        schema = cls.model_validate({"columns": columns, "target": target, "rows": len(table), "style": source.style})
+        plan = plan.for_columns(table.columns)
+        target = plan.target
+        columns, values, entity, protection = fit_columns(table.drop(columns=plan.drop), source, plan)
+        schema = cls.model_validate(
+            {"columns": columns, "target": target, "rows": len(table), "entity": entity, "style": source.style}
+        )
         for column, plain in zip(columns, values):
             if column.name == target and (column.invented or plain.isna().all()):
                 why = "has no values" if plain.isna().all() else f"is {column.kind}, so its values are invented"
                 raise RowmintError(f"The target {target!r} {why}. Choose another, or set its kind with --column.")
-        return schema, {column.name: plain for column, plain in zip(columns, values)}, safety
+        return schema, {column.name: plain for column, plain in zip(columns, values)}, protection
 
     @cached_property
     def by_name(self) -> dict[Name, Column]:
@@ -81,14 +85,9 @@ class Schema(BaseModel):
         """The values of some columns, from the codes of whole rows."""
         return {name: self.by_name[name].decode(codes[:, self.places[name]], draw) for name in names}
 
-
-def find_name(name: Name, names: Iterable[Name], required: bool = True) -> Any:
-    """A column's own name. The command line cannot tell 3 from "3", and padding and letter case are forgiven."""
-    names = list(names)
-    for simplify in (str, lambda each: str(each).strip().lower()):
-        matches = [each for each in names if simplify(each) == simplify(name)]
-        if len(matches) == 1:
-            return matches[0].item() if isinstance(matches[0], np.generic) else matches[0]
-    if required:
-        raise unknown("column", name, names)
-    return None
+    def decode_rest(self, codes: np.ndarray, values: Values, draw: Draw) -> Values:
+        """Every column, given the values of some. Invented values come last, so that they can agree with the row."""
+        invented = [column.name for column in self.columns if column.invented]
+        learnt = [column.name for column in self.columns if not column.invented and column.name not in values]
+        values = values | self.decode(codes, learnt, draw)
+        return values | self.decode(codes, invented, replace(draw, row=values))

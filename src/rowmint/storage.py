@@ -12,9 +12,10 @@ import safetensors
 import safetensors.numpy
 
 from rowmint.errors import RowmintError
-from rowmint.files import atomic_path
+from rowmint.migration import MIGRATIONS
+from rowmint.sources import atomic_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DOCUMENT = "document.json"  # stored as an array of bytes, since safetensors limits the size of its header
 
 Arrays = dict[str, np.ndarray]
@@ -40,9 +41,12 @@ def opened(path: Path, content: str) -> Iterator[tuple[dict[str, Any], Arrays]]:
             if label["version"] > FORMAT_VERSION:
                 raise RowmintError(f"{path} was saved by a newer rowmint (format {label['version']}). Upgrade rowmint.")
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if label != {"content": content, "version": FORMAT_VERSION, "sha256": _digest(arrays)}:
+        if label != {"content": content, "version": label["version"], "sha256": _digest(arrays)}:
             raise ValueError("wrong label")
-        yield json.loads(arrays.pop(DOCUMENT).tobytes()), arrays
+        document = json.loads(arrays.pop(DOCUMENT).tobytes())
+        if label["version"] != FORMAT_VERSION:
+            MIGRATIONS[content, label["version"]](document, arrays)
+        yield document, arrays
     except RowmintError:
         raise
     except Exception as error:

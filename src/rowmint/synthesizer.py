@@ -15,13 +15,17 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import pandas as pd
 
 from rowmint import storage
-from rowmint.blueprint import Blueprint
 from rowmint.columns import Name
 from rowmint.engines import Options, options_for
-from rowmint.engines.base import Engine
 from rowmint.errors import RowmintError, unknown
-from rowmint.files import Reading, Source, TableLike, check_table_output
-from rowmint.generation import Order, Output, Stream, Supplied, fresh_batches, write
+from rowmint.plan import Plan
+from rowmint.privacy import MIN_HOLDERS
+from rowmint.sources import Reading, Source, TableLike, check_table_output
+from rowmint.table.metadata import Metadata
+from rowmint.table.model import TableModel
+from rowmint.table.output import Output, write
+from rowmint.table.sampling import Request, Stream
+from rowmint.table.supplied import Supplied
 from rowmint.training import Checkpoint, Hardware, Processes, Run
 
 PathLike = str | os.PathLike[str]
@@ -38,6 +42,10 @@ class Synthesizer:
     columns: Mapping[Name, str] | None = None
     rules: Sequence[str] | None = None
     protect: bool = True
+    entity: Name | Sequence[Name] | None = None
+    keep: Name | Sequence[Name] | None = None
+    drop: Name | Sequence[Name] | None = None
+    min_holders: int = MIN_HOLDERS
     max_time: float | None = None
     device: str | None = None
     progress: bool = True
@@ -51,20 +59,19 @@ class Synthesizer:
         deadline = time.monotonic() + (self.max_time or math.inf)
         options, processes, seed = options_for(self.engine), Processes.from_environment(), _checked(self.seed)
         hardware = Hardware.choose(self.device, options.precision, processes.local_rank)
-        source = Source(table, **reading)
-        blueprint, codes = Blueprint.fit(source, self.columns or {}, self.target, self._rules, self.protect)
-        engine = Engine.of(options, blueprint.table, hardware)
+        plan = Plan.of(**{field.name: getattr(self, field.name) for field in dataclasses.fields(Plan)})
+        metadata, codes, person = Metadata.fit(Source(table, **reading), plan)
 
         with processes.joined(hardware.device):
             seed = int(processes.first(seed)) if self.seed is None else seed
             run = Run(hardware, seed, deadline, processes, progress=self.progress)
             if checkpoint is not None:
-                settings = f"{options!r} {self.seed} {blueprint.model_dump_json()}"
+                settings = f"{options!r} {self.seed} {metadata.save()}"
                 fingerprint = hashlib.sha256(settings.encode() + codes.tobytes()).hexdigest()
                 run.checkpoint = (Checkpoint.resume if resume else Checkpoint)(Path(checkpoint), fingerprint, seed)
                 run.seed = run.checkpoint.seed
-            engine.fit(codes, run)
-        self._blueprint, self._engine, self._stream = blueprint, engine, Stream(seed=run.seed)
+            model = TableModel.fit(metadata, codes, person, options, run)
+        self._plan, self._model, self._stream = plan, model, Stream(seed=run.seed)
         return self
 
     def sample(
@@ -90,7 +97,7 @@ class Synthesizer:
     def sample_to(self, path: PathLike, rows: int | None = None, **request: Any) -> None:
         """Stream the rows of `sample` to a file, spelled as the real table was."""
         check_table_output(Path(path))
-        write(self._outputs(rows, **request), Path(path), self._blueprint.table.style)
+        write(self._outputs(rows, **request), Path(path), self._model.metadata.schema.style)
 
     def impute(
         self, table: TableLike, *, draw: bool = False, seed: int | None = None, **reading: Unpack[Reading]
@@ -113,7 +120,7 @@ class Synthesizer:
 
     def predict(self, table: TableLike, **reading: Unpack[Reading]) -> pd.Series:
         """The most likely label of each row."""
-        return self._supplied(table, reading).labelled().frame()[self._blueprint.table.target]
+        return self._supplied(table, reading).labelled().frame()[self._model.metadata.schema.target]
 
     def predict_proba(self, table: TableLike, **reading: Unpack[Reading]) -> pd.DataFrame:
         """The chance of each class, with a column for each."""
@@ -126,15 +133,15 @@ class Synthesizer:
 
     def describe(self) -> dict[str, Any]:
         """What `rowmint.inspect` says of the saved model."""
-        return self._blueprint.describe() | self._engine_document()
+        return self._model.metadata.describe() | self._engine_document()
 
     def set_options(self, **options: Any) -> Self:
         """Change the engine's options that only bear on sampling, such as `temperature`."""
-        changed = self._engine.options.changed(**options)
+        changed = self._model.engine.options.changed(**options)
         if fixed := options.keys() - changed.sampling:
             free = ", ".join(sorted(changed.sampling))
             raise RowmintError(f"The option {min(fixed)} cannot change after fitting. These can: {free}.")
-        self.engine = self._engine.options = changed
+        self.engine = self._model.engine.options = changed
         return self
 
     def save(self, path: PathLike) -> None:
@@ -153,34 +160,29 @@ class Synthesizer:
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            if name in ("_blueprint", "_engine", "_stream"):
+            if name in ("_plan", "_model", "_stream"):
                 raise RowmintError("This Synthesizer has learnt nothing yet. Call fit first.")
             return object.__getattribute__(self, name)
 
-    @property
-    def _rules(self) -> list[str]:
-        return [self.rules] if isinstance(self.rules, str) else list(self.rules or [])
-
     def _export(self) -> tuple[dict[str, Any], storage.Arrays]:
-        learnt, arrays = self._engine.save()
-        document = self._engine_document() | {
-            "parameters": {"seed": self.seed and int(self.seed), "rules": self._rules, "protect": bool(self.protect)},
-            "kinds": [(self._blueprint.table.column(name).name, kind) for name, kind in (self.columns or {}).items()],
-            "blueprint": self._blueprint.model_dump(),
+        table, arrays = self._model.save()
+        settings = {
+            "seed": self.seed and int(self.seed),
+            "plan": self._plan.save(),
             "stream": self._stream.model_dump(),
-            "learnt": learnt,
         }
-        return document, arrays
+        return self._engine_document() | settings | {"table": table}, arrays
 
     def _import(self, document: dict[str, Any], arrays: storage.Arrays) -> None:
         options = options_for(document["engine"], document["options"])
-        self._blueprint, self._stream = Blueprint.model_validate(document["blueprint"]), Stream(**document["stream"])
-        self._engine = Engine.of(options, self._blueprint.table, Hardware.choose(self.device, options.precision))
-        self._engine.load(document["learnt"], arrays)
+        self._plan, self._stream = Plan.load(document["plan"]), Stream(**document["stream"])
+        self._model = TableModel.load(
+            document["table"], arrays, options, Hardware.choose(self.device, options.precision)
+        )
 
     def __getstate__(self) -> tuple[dict[str, Any], Any]:
         """For joblib and `copy`, a fitted model travels as what its file would hold."""
-        return self.get_params(), self._export() if "_engine" in vars(self) else None
+        return self.get_params(), self._export() if "_model" in vars(self) else None
 
     def __setstate__(self, state: tuple[dict[str, Any], Any]) -> None:
         vars(self).update(state[0])
@@ -188,10 +190,10 @@ class Synthesizer:
             self._import(*state[1])
 
     def _engine_document(self) -> dict[str, Any]:
-        return {"engine": self._engine.options.name, "options": self._engine.options.model_dump()}
+        return {"engine": self._model.engine.options.name, "options": self._model.engine.options.model_dump()}
 
     def _supplied(self, table: TableLike, reading: Reading) -> Supplied:
-        return Supplied(self._blueprint, self._engine, Source(table, **reading))
+        return Supplied(self._model, Source(table, **reading))
 
     def _advance(self, seed: int | None, rows: int) -> Stream:
         """The randomness of one call: a seed's own, or else the model's, which moves on."""
@@ -209,10 +211,13 @@ class Synthesizer:
         reading: Reading | None = None,
         **request: Any,
     ) -> Iterator[Output]:
-        schema, request = self._blueprint.table, {key: value for key, value in request.items() if value is not None}
+        schema, request = (
+            self._model.metadata.schema,
+            {key: value for key, value in request.items() if value is not None},
+        )
         if given is None:
-            order = Order(schema.rows if rows is None else rows, **request)
-            batches = fresh_batches(self._blueprint, self._engine, order, self._advance(seed, order.rows))
+            wanted = Request(schema.rows if rows is None else rows, **request)
+            batches = self._model.sample(wanted, self._advance(seed, wanted.rows))
             return (Output(schema, [column.name for column in schema.columns], values) for values in batches)
         supplied = self._supplied(given, reading or {})
         if request or rows not in (None, len(supplied.table)):
@@ -225,9 +230,9 @@ class Synthesizer:
 def load(path: PathLike, device: str | None = None) -> Synthesizer:
     """A saved model, which goes on sampling where the saved one stood."""
     with storage.opened(Path(path), "model") as (document, arrays):
-        model = Synthesizer(columns=dict(document["kinds"]), device=device, **document["parameters"])
+        model = Synthesizer(seed=document["seed"], device=device)
         model._import(document, arrays)
-    return model.set_params(engine=model._engine.options, target=model._blueprint.table.target)
+    return model.set_params(engine=model._model.engine.options, **model._plan.choices())
 
 
 def _checked(seed: int | None) -> int:

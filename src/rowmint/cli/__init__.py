@@ -7,7 +7,7 @@ import sys
 
 from typer.exceptions import TyperException
 
-from rowmint.cli.commands import app
+from rowmint.cli.app import app
 from rowmint.errors import Interrupted, RowmintError
 
 

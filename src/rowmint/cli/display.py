@@ -30,7 +30,7 @@ def columns(description: dict[str, Any]) -> None:
         console.print("\nRelations", *(f"  {_printable(each)}" for each in description["relations"]), sep="\n")
 
 
-def protection(description: dict[str, Any]) -> None:
+def summary(description: dict[str, Any]) -> None:
     """A few lines on what was replaced. Columns with the same treatment share a line."""
     names: dict[str, list[str]] = {}
     for column in description["columns"]:

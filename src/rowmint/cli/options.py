@@ -1,5 +1,9 @@
 """The arguments that commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +14,10 @@ from rowmint.errors import RowmintError
 
 def _fitting(*names: str, **settings: Any) -> Any:
     return Option(*names, **settings, rich_help_panel="Fitting", show_default=False)
+
+
+def _protection(*names: str, **settings: Any) -> Any:
+    return Option(*names, **settings, rich_help_panel="Protection", show_default=False)
 
 
 def _reading(*names: str, **settings: Any) -> Any:
@@ -27,21 +35,92 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write the evidence as one HTML page.")]
 Device = Annotated[str | None, Option(help="cpu, cuda or cuda:N. By default a GPU if there is one.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="OPTION=VALUE", help="An option of the engine.")]
+Names = list[str] | None
 
-Target = Annotated[str | None, _fitting(metavar="COLUMN", help="The column that models will predict.")]
-EngineName = Annotated[str, _fitting("--engine", metavar="NAME", help="compact (the default), pred-llm or metgan.")]
-Kinds = Annotated[
-    list[str] | None,
-    _fitting("--column", metavar="NAME=KIND", help="number, datetime, category, identifier, personal or text."),
-]
-Rules = Annotated[list[str] | None, _fitting("--rule", metavar="EXPR", help="A relation to keep, such as 'a <= b'.")]
-NoProtect = Annotated[bool, _fitting("--no-protect", help="Let rare, extreme and personal values through.")]
-MaxTime = Annotated[float | None, _fitting(metavar="SECONDS", help="Stop training by then.")]
 
-Encoding = Annotated[str | None, _reading(help="For text that is not UTF-8, UTF-16 or cp1252.")]
-Sheet = Annotated[str | None, _reading(help="A workbook's sheet, by name or by number from 1.")]
-Decimal = Annotated[str | None, _reading(metavar="MARK", help="The decimal mark, where 1,234 could be read both ways.")]
-DayFirst = Annotated[bool | None, _reading("--day-first/--month-first", help="How to read dates such as 03/04/2024.")]
+@dataclass
+class Columns:
+    """What the columns are, and who the rows are about."""
+
+    target: Annotated[str | None, _fitting(metavar="COLUMN", help="The column that models will predict.")] = None
+    column: Annotated[
+        Names, _fitting(metavar="NAME=KIND", help="number, datetime, category, identifier, personal or text.")
+    ] = None
+    entity: Annotated[
+        Names, _protection(metavar="COLUMN|none", help="Who a row is about. By default it is found from the table.")
+    ] = None
+    keep: Annotated[Names, _protection(metavar="NAME", help="A public column, whose real values may be used.")] = None
+    drop: Annotated[Names, _protection(metavar="NAME", help="A column to leave out.")] = None
+    min_holders: Annotated[
+        int | None, _protection(min=1, metavar="N", help="How many people must hold a value for it to be used (5).")
+    ] = None
+
+    def arguments(self) -> dict[str, Any]:
+        """As the Python interface takes them."""
+        given = {name: value for name, value in vars(self).items() if value is not None and name != "column"}
+        return given | {"columns": pairs("--column", self.column)}
+
+
+@dataclass
+class Planning(Columns):
+    """All that is decided before training."""
+
+    rule: Annotated[Names, _fitting(metavar="EXPR", help="A relation to keep, such as 'a <= b'.")] = None
+    no_protect: Annotated[bool, _protection("--no-protect", help="Let rare, extreme and personal values through.")] = (
+        False
+    )
+
+    def arguments(self) -> dict[str, Any]:
+        arguments = super().arguments()
+        arguments["rules"], arguments["protect"] = arguments.pop("rule", None), not arguments.pop("no_protect")
+        return arguments
+
+
+@dataclass
+class Training:
+    seed: Seed = None
+    engine: Annotated[str, _fitting(metavar="NAME", help="compact (the default), pred-llm or metgan.")] = "compact"
+    max_time: Annotated[float | None, _fitting(metavar="SECONDS", help="Stop training by then.")] = None
+    device: Device = None
+    settings: Settings = None
+
+    def arguments(self) -> dict[str, Any]:
+        from rowmint.engines import options_for
+
+        options = options_for(self.engine, pairs("--set", self.settings, last=False))
+        return {"engine": options, "seed": self.seed, "max_time": self.max_time, "device": self.device}
+
+
+@dataclass
+class Reading:
+    encoding: Annotated[str | None, _reading(help="A text file's encoding, where its bytes leave it open.")] = None
+    sheet: Annotated[str | None, _reading(help="A workbook's sheet, by name or by number from 1.")] = None
+    decimal: Annotated[
+        str | None, _reading(metavar="MARK", help="The decimal mark, where 1,234 could be read both ways.")
+    ] = None
+    day_first: Annotated[
+        bool | None, _reading("--day-first/--month-first", help="How to read dates such as 03/04/2024.")
+    ] = None
+
+    def arguments(self) -> Any:
+        return vars(self)
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Lets a command take a dataclass of options as one parameter. Typer sees each of its fields."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        made = {name: groups[name](**{key: arguments.pop(key) for key in keys}) for name, keys in members.items()}
+        command(**arguments, **made)
+
+    flat = [each for name in own for each in members.get(name, {name: own[name]}).values()]
+    signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])
+    run.__signature__, run.__annotations__ = signature, {each.name: each.annotation for each in flat}  # type: ignore[attr-defined]
+    return run
 
 
 def pairs(option: str, texts: list[str] | None, last: bool = True) -> dict[Any, str]:
@@ -53,5 +132,12 @@ def pairs(option: str, texts: list[str] | None, last: bool = True) -> dict[Any, 
     return {name.strip(): value.strip() for name, value in parts}
 
 
-def reading(encoding: str | None, sheet: str | None, decimal: str | None, day_first: bool | None) -> Any:
-    return {"encoding": encoding, "sheet": sheet, "decimal": decimal, "day_first": day_first}
+def check_outputs(inputs: list[Path | None], table: Path | None, *others: Path | None) -> None:
+    """Refuse, before any work is done, an output table or other file that cannot or must not be written."""
+    from rowmint.sources import check_output, check_table_output
+
+    if table:
+        check_table_output(table, *inputs)
+    for at, path in enumerate(others):
+        if path:
+            check_output(path, *inputs, table, *others[:at])

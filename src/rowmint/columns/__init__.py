@@ -10,7 +10,6 @@ from rowmint.columns.datetime import Datetime
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.number import Number
 from rowmint.columns.personal import Personal
-from rowmint.columns.safety import RARE_BELOW, Safety
 from rowmint.columns.text import Text
 
 AnyColumn = Annotated[Personal | Identifier | Datetime | Number | Text | Category, Tagged(discriminator="kind")]
@@ -25,4 +24,4 @@ KINDS: dict[str, type[Column]] = {
     "category": Category,
 }
 
-__all__ = ["KINDS", "RARE_BELOW", "UNKNOWN", "AnyColumn", "Column", "Draw", "Field", "Name", "Observed", "Safety"]
+__all__ = ["KINDS", "UNKNOWN", "AnyColumn", "Column", "Draw", "Field", "Name", "Observed"]

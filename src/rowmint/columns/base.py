@@ -1,8 +1,8 @@
 """What every kind of column does: recognise, protect, encode and restore its own values."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -12,9 +12,8 @@ from pydantic import BaseModel
 
 from rowmint.columns.forms import AnyForm, Habits, Unreadable, infer_form, unwrap
 from rowmint.columns.forms.infer import READERS
-from rowmint.columns.safety import Safety
+from rowmint.privacy import Name, Protection, Reveals
 
-Name = str | int | float
 UNKNOWN = -1  # the code of a cell that the model is not told
 
 
@@ -35,6 +34,7 @@ class Draw:
     rng: np.random.Generator
     key: int = 0  # the same for every batch of one output
     start: int = 0  # the place of the batch's first row in that output
+    row: Mapping[Name, pd.Series] = field(default_factory=dict)  # learnt values, which invented ones may agree with
 
 
 @dataclass
@@ -106,17 +106,18 @@ class Column(BaseModel):
         return True
 
     @classmethod
-    def tells_people_apart(cls, seen: Observed) -> bool:
-        return False
+    def reveals(cls, seen: Observed) -> Reveals | None:
+        """What a value says of whose row it is, as far as the kind can tell."""
+        return None
 
     @classmethod
-    def fit(cls, seen: Observed, safety: Safety) -> Self:
+    def fit(cls, seen: Observed, protection: Protection) -> Self:
         shared = {"name": seen.name, "form": seen.form, "has_missing": seen.values.hasnans}
-        learnt = cls._learn(seen, safety.rows(seen.values.notna().to_numpy()))
+        learnt = cls._learn(seen, protection.rows(seen.values.notna().to_numpy()))
         return cls(**shared, categorical=isinstance(seen.dtype, pd.CategoricalDtype), **learnt)
 
     @classmethod
-    def _learn(cls, seen: Observed, safety: Safety) -> dict[str, Any]:
+    def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
         """The kind's own attributes, from the values that are present."""
         raise NotImplementedError
 

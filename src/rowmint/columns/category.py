@@ -11,8 +11,8 @@ from rowmint.columns.base import UNKNOWN, Column, Draw, Field, Observed
 from rowmint.columns.forms import BooleanForm, NumberForm
 from rowmint.columns.masks import MAX_LENGTH, Mask, bare_mask, fill_masks, find_masks, match_masks
 from rowmint.columns.personal import CONTACT
-from rowmint.columns.safety import RARE_BELOW, Safety
 from rowmint.errors import RowmintError
+from rowmint.privacy import MIN_HOLDERS, Protection
 
 OTHER = "Other"
 NO_OTHER = ("interval", "period")  # dtypes that are read as text but cannot hold it
@@ -45,17 +45,17 @@ class Category(Column):
         return f"{len(seen.distinct):,} distinct " + ("codes" if _is_code(seen) else "values")
 
     @classmethod
-    def _learn(cls, seen: Observed, safety: Safety) -> dict[str, Any]:
+    def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
         codes, distinct = pd.factorize(seen.present, sort=True)
         if len(distinct) > MAX_CATEGORIES:
             raise RowmintError(
                 f"The column {seen.name!r} has over {MAX_CATEGORIES:,} categories. Make it an identifier or text."
             )
-        holders = safety.holders(codes, len(distinct))
+        holders = protection.holders(codes, len(distinct))
         kept = np.ones(len(distinct), bool)
-        if safety.on and not has_few_classes(seen):
-            kept = holders >= RARE_BELOW
-        if safety.on and seen.is_text:
+        if protection.on and not has_few_classes(seen):
+            kept = holders >= MIN_HOLDERS
+        if protection.on and seen.is_text:
             kept &= ~distinct.str.contains(CONTACT)
         labels, rare = distinct[kept].tolist(), ~kept[codes]
         learnt = {"plain": str(seen.values.dtype), "labels": labels, "is_code": _is_code(seen)}
@@ -67,7 +67,7 @@ class Category(Column):
 
         if learnt["is_code"]:
             text = _as_text(seen.present[rare])
-            learnt["masks"] = find_masks(text, safety.rows(rare)) or ([] if labels else [bare_mask(text)])
+            learnt["masks"] = find_masks(text, protection.rows(rare)) or ([] if labels else [bare_mask(text)])
             outcome = "invented codes" if learnt["masks"] else "the nearest common code"
         elif seen.is_text and not seen.form.dtype.startswith(NO_OTHER):
             labels += [] if OTHER in labels else [OTHER]

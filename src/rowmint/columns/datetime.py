@@ -10,8 +10,8 @@ from rowmint.columns.base import Column, Draw, Field, Observed
 from rowmint.columns.forms import ClockForm, DateForm
 from rowmint.columns.forms.clocks import DAY
 from rowmint.columns.number import extremes_note
-from rowmint.columns.safety import Safety
 from rowmint.columns.scale import Scale
+from rowmint.privacy import Protection
 
 Unit = Literal["microsecond", "day", "month", "month end"]
 THURSDAY = 3  # the weekday of 1 January 1970
@@ -41,16 +41,16 @@ class Datetime(Column):
         return "every value is a " + ("date" if seen.form.type == "date" else "time of day or a duration")
 
     @classmethod
-    def _learn(cls, seen: Observed, safety: Safety) -> dict[str, Any]:
+    def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
         local = _to_local(seen.form, seen.present)
         unit = _unit_of(local) if seen.form.type == "date" else "microsecond"
-        timeline = Scale.fit(_integers(_count(local, unit)), safety)
+        timeline = Scale.fit(_integers(_count(local, unit)), protection)
         learnt = {"unit": unit, "timeline": timeline, "protection": extremes_note(timeline.trimmed)}
         first, last = _start(timeline.limits.to_numpy("int64"), unit)
         if unit == "day" and (timeline.bounds[:, 0] < timeline.bounds[:, 1]).any():
             learnt["weekdays"] = np.unique(_weekday(local // DAY)).tolist()
         if unit == "day" and (local % DAY).any():
-            learnt["clock"] = Scale.fit(_integers(local % DAY), safety)
+            learnt["clock"] = Scale.fit(_integers(local % DAY), protection)
             last += DAY - 1
         return learnt | {"limits": _from_local(seen.form, np.array([first, last])).tolist()}
 

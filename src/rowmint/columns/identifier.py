@@ -9,9 +9,9 @@ import pandas as pd
 from rowmint.columns.base import Observed
 from rowmint.columns.invented import Invented
 from rowmint.columns.patterns import Serial, Template, fit_pattern
-from rowmint.columns.safety import Safety
 from rowmint.columns.scale import EXACT
 from rowmint.columns.vocabulary import IDENTIFIERS, MEASURES, NUMBERED, PEOPLE, THINGS
+from rowmint.privacy import Protection
 
 MIN_ROWS = 20  # fewer values are distinct by chance
 UNIQUE = 0.95  # the share of distinct values that a few duplicate rows would leave
@@ -31,10 +31,10 @@ class Identifier(Invented):
         return _named(seen) or by_values
 
     @classmethod
-    def _learn(cls, seen: Observed, safety: Safety) -> dict[str, Any]:
-        return super()._learn(seen, safety) | {"pattern": fit_pattern(seen), "protection": "fresh identifiers"}
+    def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
+        return super()._learn(seen, protection) | {"pattern": fit_pattern(seen), "protection": "fresh identifiers"}
 
-    def _invent(self, holders: np.ndarray, key: int) -> pd.Series:
+    def invent(self, holders: np.ndarray, key: int) -> pd.Series:
         return self.pattern.values(holders, key, self.form.type == "text")
 
 

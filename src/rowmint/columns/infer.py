@@ -1,7 +1,6 @@
 """From a table's cells to fitted columns."""
 
 import logging
-from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -12,11 +11,13 @@ from rowmint.columns.category import Category
 from rowmint.columns.forms import Habits, habits_of, infer_form
 from rowmint.columns.forms.base import without_blanks
 from rowmint.columns.forms.infer import READERS
+from rowmint.columns.holders import fit_invented
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.invented import Invented
-from rowmint.columns.safety import Safety
 from rowmint.errors import RowmintError, unknown
-from rowmint.files import Source
+from rowmint.plan import Plan
+from rowmint.privacy import Entity, Protection
+from rowmint.sources import Source
 
 
 def typed_table(source: Source) -> pd.DataFrame:
@@ -39,27 +40,42 @@ def _typed(raw: pd.Series, habits: Habits) -> pd.Series:
 
 
 def fit_columns(
-    table: pd.DataFrame, source: Source, kinds: Mapping[Name, str], target: Name | None, protect: bool
-) -> tuple[list[Column], list[pd.Series], Safety]:
-    """Each column, fitted; its plain values; and the protection that it was fitted under."""
-    habits = habits_of(table, source)
-    found = [_recognise(raw, habits, source.is_text, kinds.get(name), name == target) for name, raw in table.items()]
-    if not protect:  # real values may be used again, unless that would break uniqueness
+    table: pd.DataFrame, source: Source, plan: Plan
+) -> tuple[list[Column], list[pd.Series], Entity, Protection]:
+    """Each column, fitted; its plain values; who the rows are about; and the protection that it was fitted under."""
+    habits, kinds = habits_of(table, source), plan.columns
+    found = [
+        _recognise(raw, habits, source.is_text, kinds.get(name), name == plan.target) for name, raw in table.items()
+    ]
+    if not plan.protect:  # real values may be used again, unless that would break uniqueness
         found = [
             (seen, Category, reason)
             if kind.invented and (kind, seen.uniqueness) != (Identifier, 1)
             else (seen, kind, reason)
             for seen, kind, reason in found
         ]
-    people = {seen.name: _holders(seen) for seen, kind, _ in found if kind.tells_people_apart(seen)}
-    safety = Safety(protect, tuple(people.values()))
-    columns = [kind.fit(seen, safety).model_copy(update={"reason": reason}) for seen, kind, reason in found]
-    _link_holders([(column, seen) for column, (seen, _, _) in zip(columns, found) if isinstance(column, Invented)])
-    for column in columns:
+    keys = [
+        seen
+        for seen, kind, _ in found
+        if kind.reveals(seen) == "person" and 10 <= len(seen.distinct) < len(seen.present)
+    ]
+    people = plan.entity if plan.entity is not None else [seen.name for seen in keys[:1]]
+    entity = Entity(columns=list(people), count=len(table))
+    person = entity.person({seen.name: seen.values for seen, _, _ in found})
+    entity.count = int(person.max()) + 1
+    protection = Protection(plan.min_holders if plan.protect else 1, person if people else None)
+    invented = fit_invented(
+        {seen.name: kind for seen, kind, _ in found if issubclass(kind, Invented)},
+        {seen.name: seen for seen, _, _ in found},
+        protection,
+    )
+    columns = [invented.get(seen.name) or kind.fit(seen, protection) for seen, kind, _ in found]
+    for column, (_, _, reason) in zip(columns, found):
+        column.reason = reason
         notes = [column.protection, "stray text is read as missing" * column.form.lenient]
         notes.append("rarity is counted in its people, not in rows" * (column.name in people))
         column.protection = "; ".join(filter(None, notes))
-    return columns, [seen.values for seen, _, _ in found], safety
+    return columns, [seen.values for seen, _, _ in found], entity, protection
 
 
 def _recognise(
@@ -83,20 +99,3 @@ def _recognise(
             f"The column {name!r} cannot be read as {asked}: not every value fits. Give it another kind."
         )
     return seen, KINDS[asked], "as you asked"
-
-
-def _holders(seen: Observed) -> np.ndarray:
-    """A number for the person in each row. Rows that name nobody count as one person each."""
-    codes, distinct = pd.factorize(seen.values)
-    return np.where(codes < 0, len(distinct) + np.arange(len(codes)), codes)
-
-
-def _link_holders(invented: list[tuple[Invented, Observed]]) -> None:
-    """A column that another one determines takes its holders, so that one customer id keeps one name."""
-    repeating = sorted((pair for pair in invented if not pair[0].is_unique), key=lambda pair: -len(pair[1].distinct))
-    for at, (column, seen) in enumerate(repeating):
-        for leader, leading in repeating[:at]:
-            pairs = pd.DataFrame({"leader": leading.values, "value": seen.values}).dropna().drop_duplicates()
-            if pairs.leader.is_unique and leading.uniqueness < 0.9 and len(seen.distinct) > len(leading.distinct) / 2:
-                column.repeats = leader.repeats
-                break

@@ -9,9 +9,8 @@ import pandas as pd
 
 from rowmint.columns.base import Column, Draw, Field, Observed
 from rowmint.columns.forms import NumberForm
-from rowmint.columns.safety import Safety
+from rowmint.privacy import Protection
 
-MIN_PEOPLE = 10
 SCRAMBLE_LIMIT = 2**31
 GOLDEN = (5**0.5 - 1) / 2
 
@@ -29,18 +28,14 @@ class Invented(Column):
         return (seen.is_text or seen.is_whole) and not seen.present.empty
 
     @classmethod
-    def tells_people_apart(cls, seen: Observed) -> bool:
-        return MIN_PEOPLE <= len(seen.distinct) < len(seen.present)
-
-    @classmethod
-    def _learn(cls, seen: Observed, safety: Safety) -> dict[str, Any]:
+    def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
         return {"repeats": sorted(seen.present.value_counts().value_counts().items())}
 
     @property
     def is_unique(self) -> bool:
         return self.repeats[-1][0] == 1
 
-    def _invent(self, holders: np.ndarray, key: int) -> pd.Series:
+    def invent(self, holders: np.ndarray, key: int) -> pd.Series:
         raise NotImplementedError
 
     def _fields(self) -> list[Field]:
@@ -54,7 +49,7 @@ class Invented(Column):
         if not self.is_unique:  # every stretch as long as the real table repeats exactly as the real table does
             pattern = _holder_pattern(tuple(self.repeats), draw.key)
             holders = holders // len(pattern) * (pattern.max() + 1) + pattern[holders % len(pattern)]
-        return self._invent(holders, draw.key)
+        return self.invent(holders, draw.key)
 
 
 @lru_cache(maxsize=8)

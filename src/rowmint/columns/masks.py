@@ -5,14 +5,14 @@ import string
 import numpy as np
 import pandas as pd
 
-from rowmint.columns.safety import RARE_BELOW, Safety
+from rowmint.privacy import MIN_HOLDERS, Protection
 
 Mask = tuple[str, str]
 ALPHABETS = {"9": string.digits, "1": string.digits[1:], "A": string.ascii_uppercase, "a": string.ascii_lowercase}
 MAX_LENGTH = 40
 
 
-def find_masks(codes: pd.Series, safety: Safety) -> list[Mask]:
+def find_masks(codes: pd.Series, protection: Protection) -> list[Mask]:
     """For the rare codes of some rows, the masks with the longest prefixes that enough people share.
 
     Two places stay free, since with one an invented code would often be a real one.
@@ -24,7 +24,7 @@ def find_masks(codes: pd.Series, safety: Safety) -> list[Mask]:
             left & shapes.str[length:].str.contains("[91Aa].*[91Aa]" if length else "[91Aa]").to_numpy()
         )
         groups, keys = pd.factorize(_keys(codes.iloc[rows], shapes.iloc[rows], length))
-        safe = safety.rows(rows).holders(groups, len(keys)) >= RARE_BELOW
+        safe = protection.rows(rows).holders(groups, len(keys)) >= MIN_HOLDERS
         masks += [(key[:length], key[length + 1 :]) for key in keys[safe]]
         left[rows[safe[groups]]] = False
     return sorted(masks)

@@ -8,8 +8,8 @@ import pandas as pd
 from rowmint.columns.base import Column, Draw, Field, Observed
 from rowmint.columns.category import has_few_classes
 from rowmint.columns.forms import NumberForm
-from rowmint.columns.safety import Safety
 from rowmint.columns.scale import EXACT, Scale
+from rowmint.privacy import Protection
 
 
 class Number(Column):
@@ -34,8 +34,8 @@ class Number(Column):
         return "every value is a number"
 
     @classmethod
-    def _learn(cls, seen: Observed, safety: Safety) -> dict[str, Any]:
-        scale = Scale.fit(seen.present, safety)
+    def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
+        scale = Scale.fit(seen.present, protection)
         return {"scale": scale, "protection": extremes_note(scale.trimmed)}
 
     def _fields(self) -> list[Field]:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from rowmint.columns.base import Observed
 from rowmint.columns.invented import SCRAMBLE_LIMIT, pick, scramble
-from rowmint.columns.safety import RARE_BELOW
+from rowmint.privacy import MIN_HOLDERS
 
 SLOTS = 64  # common variants are listed this many times in all, in proportion to their shares
 ALPHABETS = [
@@ -103,7 +103,7 @@ def fit_pattern(seen: Observed) -> Serial | Template:
 
 def _common(variants: pd.Series) -> list[str]:
     counts = variants.value_counts()
-    counts = counts[counts >= RARE_BELOW][:SLOTS]
+    counts = counts[counts >= MIN_HOLDERS][:SLOTS]
     return counts.index.repeat(np.ceil(counts / counts.sum() * SLOTS).astype(int)).tolist()
 
 
@@ -112,7 +112,7 @@ def _layout(values: pd.Series) -> list[str]:
     places = [Counter(place) for place in zip(*values[:2000])]
     classes = [next((each for each in ALPHABETS if place.keys() <= set(each)), ALPHABETS[-1]) for place in places]
     tight = [
-        "".join(sorted(place)) if min(place.values()) >= RARE_BELOW else each for place, each in zip(places, classes)
+        "".join(sorted(place)) if min(place.values()) >= MIN_HOLDERS else each for place, each in zip(places, classes)
     ]
     if math.prod(map(len, tight)) > 100 * len(values) ** 2:
         return tight

@@ -10,8 +10,8 @@ import pandas as pd
 from rowmint.columns.base import Observed
 from rowmint.columns.invented import Invented, pick, scramble
 from rowmint.columns.patterns import Serial, Template, fit_pattern
-from rowmint.columns.safety import Safety
 from rowmint.columns.vocabulary import PEOPLE, THINGS, faker_words, known_names
+from rowmint.privacy import Protection, Reveals
 
 EMAIL = r"[^@\s]+@[^@\s]+\.[A-Za-z]{2,}"
 URL = r"(?:https?://|www\.)\S+"
@@ -63,23 +63,25 @@ class Personal(Invented):
         return found and f"{found[1]}: {found[0]}"
 
     @classmethod
-    def tells_people_apart(cls, seen: Observed) -> bool:
+    def reveals(cls, seen: Observed) -> Reveals:
         what, _ = _recognise(seen) or ("name", "")
-        return what not in ("first name", "last name", "URL") and super().tells_people_apart(seen)
+        if what in ("first name", "last name"):
+            return "name part"
+        return "contact" if what in ("URL", "phone number", "IP address", "street address") else "person"
 
     @classmethod
-    def _learn(cls, seen: Observed, safety: Safety) -> dict[str, Any]:
+    def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
         has_digits = seen.share(re.compile(r"\d").search) > 0.5
         what, _ = _recognise(seen) or ("personal number" if has_digits else _name_style(seen), "")
         lower = what in ("e-mail address", "user name", "URL") or seen.share(str.islower) > 0.8
-        return super()._learn(seen, safety) | {
+        return super()._learn(seen, protection) | {
             "what": what,
             "case": "upper" if seen.share(str.isupper) > 0.8 else "lower" if lower else None,
             "pattern": None if what in RECIPES and seen.is_text else fit_pattern(seen),
             "protection": f"each {what.split(',')[0]} is invented",
         }
 
-    def _invent(self, holders: np.ndarray, key: int) -> pd.Series:
+    def invent(self, holders: np.ndarray, key: int) -> pd.Series:
         if self.pattern:
             return self.pattern.values(holders, key, self.form.type == "text")
         text = pd.Series("", range(len(holders)), "str")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, model_validator
 
-from rowmint.columns.safety import RARE_BELOW, Safety
+from rowmint.privacy import MIN_HOLDERS, Protection
 
 EXACT = 2**53  # floats hold every integer below this
 MAX_PIECES = 1000
@@ -37,13 +37,13 @@ class Scale(BaseModel):
         return self
 
     @classmethod
-    def fit(cls, values: pd.Series, safety: Safety) -> "Scale":
+    def fit(cls, values: pd.Series, protection: Protection) -> "Scale":
         decimals, origin, ticks = _to_ticks(values)
         gridded, real = decimals is not None, ticks
-        if safety.on:
-            ticks = -_tame_top(-_tame_top(ticks, safety, gridded), safety, gridded)
+        if protection.on:
+            ticks = -_tame_top(-_tame_top(ticks, protection, gridded), protection, gridded)
         bins = int(np.clip(4 * len(ticks) ** 0.42, 110, 160))
-        low, high, grain, counts = _pieces(ticks, safety, gridded, bins)
+        low, high, grain, counts = _pieces(ticks, protection, gridded, bins)
         return cls(
             plain=values.dtype.name,
             decimals=decimals,
@@ -137,9 +137,9 @@ def _to_ticks(values: pd.Series) -> tuple[int | None, int, np.ndarray]:
         decimals, integers = found, (numbers * 10**found).round().astype("int64")
     distinct = np.unique(integers)
     middle, step = int(distinct[len(distinct) // 2]), int(np.gcd.reduce(np.diff(distinct))) or 1
-    origin = middle % step if len(distinct) > 2 * RARE_BELOW else 0
+    origin = middle % step if len(distinct) > 2 * MIN_HOLDERS else 0
     if abs(middle) >= EXACT // 2:
-        origin += middle - middle % (1000 * step if len(distinct) > 2 * RARE_BELOW else 1000)
+        origin += middle - middle % (1000 * step if len(distinct) > 2 * MIN_HOLDERS else 1000)
     return decimals, origin, (integers.view("int64") - _wrapped(origin)).astype(float)
 
 
@@ -149,10 +149,10 @@ def _has_decimals(numbers: np.ndarray, places: int) -> bool:
     return bool(np.allclose(numbers.round(places), numbers, rtol=1e-14, atol=0))
 
 
-def _tame_top(ticks: np.ndarray, safety: Safety, gridded: bool) -> np.ndarray:
+def _tame_top(ticks: np.ndarray, protection: Protection, gridded: bool) -> np.ndarray:
     """Replace the highest few values with a tail that the values below them could have had."""
-    top = safety.highest(ticks, 4 * RARE_BELOW)
-    few = int(np.clip(len(top) // 3, 1, RARE_BELOW))
+    top = protection.highest(ticks, 4 * MIN_HOLDERS)
+    few = int(np.clip(len(top) // 3, 1, MIN_HOLDERS))
     edge = top[few - 1]
     extreme = np.flatnonzero(ticks > edge)
     if not len(extreme):
@@ -161,7 +161,7 @@ def _tame_top(ticks: np.ndarray, safety: Safety, gridded: bool) -> np.ndarray:
     reach = np.minimum(top[:few], fence).mean() - edge
     steps = reach * (1 + ticks[extreme].argsort().argsort()) / len(extreme)
     if gridded:
-        grain = _gcd(np.unique(ticks[ticks <= edge])[-2 * RARE_BELOW :]) or 1
+        grain = _gcd(np.unique(ticks[ticks <= edge])[-2 * MIN_HOLDERS :]) or 1
         steps = steps // grain * grain
     tamed = ticks.copy()
     tamed[extreme] = edge + steps
@@ -172,11 +172,11 @@ def _gcd(ticks: np.ndarray) -> int:
     return int(np.gcd.reduce(ticks.astype("int64")))
 
 
-def _pieces(ticks: np.ndarray, safety: Safety, gridded: bool, bins: int) -> tuple[np.ndarray, ...]:
+def _pieces(ticks: np.ndarray, protection: Protection, gridded: bool, bins: int) -> tuple[np.ndarray, ...]:
     """Each piece's low, high, grain and count."""
     distinct, codes, counts = np.unique(ticks, return_inverse=True, return_counts=True)
-    holders = safety.holders(codes, len(distinct))
-    common = holders >= (RARE_BELOW if safety.on or len(distinct) > bins else 1)
+    holders = protection.holders(codes, len(distinct))
+    common = holders >= (MIN_HOLDERS if protection.on or len(distinct) > bins else 1)
     common &= holders.argsort(kind="stable")[::-1].argsort() < MAX_PIECES if common.sum() > MAX_PIECES else True
     step = (_gcd(distinct) or 1) if gridded else 0
 
@@ -184,15 +184,15 @@ def _pieces(ticks: np.ndarray, safety: Safety, gridded: bool, bins: int) -> tupl
     run = np.r_[0, np.cumsum(common[1:] | common[:-1])]
     run_holders, firsts = np.bincount(run, holders), np.flatnonzero(np.diff(run, prepend=-1))
     below, above = distinct[np.maximum(firsts - 1, 0)], distinct[np.r_[firsts[1:], -1]]
-    thin = ~common & (run_holders[run] < RARE_BELOW) & (run > 0) & (run < run[-1])
+    thin = ~common & (run_holders[run] < MIN_HOLDERS) & (run > 0) & (run < run[-1])
     lone = thin & (above - below > CLOSE * step)[run]
     if lone.any():  # too few to spread, so they join the nearer common value
         nearer = np.where(distinct - below[run] < above[run] - distinct, below[run], above[run])
-        return _pieces(np.where(lone, nearer, distinct)[codes], safety, gridded, bins)
+        return _pieces(np.where(lone, nearer, distinct)[codes], protection, gridded, bins)
 
     # Spreads are narrowest in the tails, where values lie far apart.
     inward = np.minimum(holders.cumsum(), holders[::-1].cumsum()[::-1])
-    weights = holders / (inward / 3).clip(RARE_BELOW, max(RARE_BELOW, len(ticks) / MAX_PIECES))
+    weights = holders / (inward / 3).clip(MIN_HOLDERS, max(MIN_HOLDERS, len(ticks) / MAX_PIECES))
     run_weights = np.bincount(run, weights)
     within = (weights.cumsum() - weights / 2 - (run_weights.cumsum() - run_weights)[run]) / run_weights[run]
     part = (within * np.maximum(1, np.floor(run_weights + 1e-6))[run]).astype(int)

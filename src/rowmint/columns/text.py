@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from rowmint.columns.base import Observed
 from rowmint.columns.invented import Invented, pick
-from rowmint.columns.safety import Safety
 from rowmint.columns.vocabulary import faker_words
+from rowmint.privacy import Protection
 
 HEADERS = {"comment", "comments", "note", "notes", "remarks", "message", "review", "feedback", "text", "body", "bio"}
 MAX_WORDS = 500
@@ -40,16 +40,12 @@ class Text(Invented):
         return "its values are words that seldom repeat" if wordy and seen.uniqueness > 0.8 else None
 
     @classmethod
-    def tells_people_apart(cls, seen: Observed) -> bool:
-        return False
-
-    @classmethod
-    def _learn(cls, seen: Observed, safety: Safety) -> dict[str, Any]:
+    def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
         lengths = np.quantile([len(value.split()) for value in seen.examples], np.linspace(0.05, 0.95, 19))
         learnt = {"lengths": lengths.round().clip(1, MAX_WORDS).tolist(), "protection": "replaced with filler words"}
-        return super()._learn(seen, safety) | learnt
+        return super()._learn(seen, protection) | learnt
 
-    def _invent(self, holders: np.ndarray, key: int) -> pd.Series:
+    def invent(self, holders: np.ndarray, key: int) -> pd.Series:
         lengths = pick(self.lengths, holders, key)
         offsets = np.r_[0, lengths.cumsum()]
         places = np.repeat(holders * MAX_WORDS - offsets[:-1], lengths) + np.arange(offsets[-1])

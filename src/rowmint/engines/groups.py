@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from rowmint.columns import RARE_BELOW, UNKNOWN, Field
+from rowmint.columns import UNKNOWN, Field
 from rowmint.engines.scores import main_axis
+from rowmint.privacy import MIN_HOLDERS
 
 MAX_CODES = 256
 TIGHT = 0.85  # a partner that the category predicts this well is followed exactly
@@ -104,5 +105,5 @@ def _likeness(column: np.ndarray, others: np.ndarray, counts: np.ndarray) -> np.
     for other in others.T[-64:]:
         share = np.bincount(other) / len(other)
         rank = (share.cumsum() - share / 2 - 0.5)[other]
-        means.append(np.bincount(column, rank, len(counts)) / (counts + RARE_BELOW) * (counts >= RARE_BELOW))
+        means.append(np.bincount(column, rank, len(counts)) / (counts + MIN_HOLDERS) * (counts >= MIN_HOLDERS))
     return main_axis(np.stack(means, 1), counts)

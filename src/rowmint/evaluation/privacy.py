@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from rowmint.columns import RARE_BELOW, Column, Name
+from rowmint.columns import Column, Name
 from rowmint.evaluation import metrics
 from rowmint.evaluation.findings import NO_HOLDOUT, Figure, Section, Undefined, listing, severity
 from rowmint.evaluation.tables import Rows, Tables
+from rowmint.privacy import MIN_HOLDERS
 
 QUERY_ROWS = 2000
 SEARCHED_NUMBERS = 100_000_000  # rows times coordinates
@@ -143,12 +144,12 @@ class Privacy(Section):
         rare = (
             counts.index
             if column.invented
-            else counts.index[(counts < RARE_BELOW) & ~column.permits(pd.Series(counts.index))]
+            else counts.index[(counts < MIN_HOLDERS) & ~column.permits(pd.Series(counts.index))]
         )
         if tables.holdout:
             chance = tables.holdout.values[column.name].isin(rare)
         else:
-            chance = real.isin(counts.index[(counts > 1) & (column.invented | (counts <= RARE_BELOW))])
+            chance = real.isin(counts.index[(counts > 1) & (column.invented | (counts <= MIN_HOLDERS))])
         return tables.fake.values[column.name].isin(rare).to_numpy(bool), chance.to_numpy(bool)
 
     def _attacks(self, keys: list[int], sensitive: list[int]) -> None:

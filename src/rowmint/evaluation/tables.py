@@ -1,6 +1,5 @@
 """The real, synthetic and unseen rows, typed alike and in the forms that figures need."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,8 +8,9 @@ import pandas as pd
 
 from rowmint.columns import UNKNOWN, Column, Name
 from rowmint.errors import RowmintError
-from rowmint.files import Source
-from rowmint.schema import MIN_ROWS, Schema, Values, find_name
+from rowmint.plan import Plan, find_name
+from rowmint.schema import MIN_ROWS, Schema, Values
+from rowmint.sources import Source
 
 SAMPLE_ROWS = 50_000  # that figures rest on, unless they say otherwise
 SCHEMA_ROWS = 200_000
@@ -104,11 +104,9 @@ class Rows:
 
 
 class Tables:
-    def __init__(
-        self, real: Source, fake: Source, holdout: Source | None, target: Name | None, kinds: Mapping[Name, str]
-    ) -> None:
+    def __init__(self, real: Source, fake: Source, holdout: Source | None, plan: Plan) -> None:
         table = _shuffled(real.whole())
-        self.schema, sample, _ = Schema.fit(table[:SCHEMA_ROWS], real, kinds, target, protect=True)
+        self.schema, sample, _ = Schema.fit(table[:SCHEMA_ROWS], real, plan)
         self.variables = [
             Variable(column, sample[column.name]) for column in self.schema.columns if not column.invented
         ]

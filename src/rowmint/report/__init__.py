@@ -10,8 +10,9 @@ from typing import Any, Unpack
 
 from rowmint.columns import Name
 from rowmint.evaluation import Fidelity, Privacy, Section, Tables, Utility
-from rowmint.files import Reading, Source, TableLike, atomic_path
+from rowmint.plan import Plan
 from rowmint.report.page import render
+from rowmint.sources import Reading, Source, TableLike, atomic_path
 
 
 @dataclass(repr=False)
@@ -64,6 +65,6 @@ def evaluate(
 ) -> Evaluation:
     """Judge any generator's output against the real rows that it learnt from, and against some that it never saw."""
     unseen = None if holdout is None else Source(holdout, **reading)
-    tables = Tables(Source(real, **reading), Source(fake, **reading), unseen, target, columns or {})
+    tables = Tables(Source(real, **reading), Source(fake, **reading), unseen, Plan.of(target=target, columns=columns))
     keys, sensitive = ([each] if isinstance(each, Name) else each for each in (keys, sensitive))
     return Evaluation(tables, Fidelity(tables), Utility(tables, estimator), Privacy(tables, keys, sensitive))

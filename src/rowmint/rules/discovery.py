@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from rowmint.columns import RARE_BELOW, Column, Draw, Name, Safety
+from rowmint.columns import Column, Draw, Name
 from rowmint.errors import RowmintError
+from rowmint.privacy import MIN_HOLDERS, Protection
 from rowmint.rules.arithmetic import candidate_equations
 from rowmint.rules.expressions import Arrow, Cell, Comparison, Missing, Order, present
 from rowmint.rules.gaps import gap_of
@@ -18,9 +19,9 @@ EVIDENCE = 20  # rows that must break a relation once one of its columns is shuf
 PROBE_ROWS, ORDER_ROWS, TWIN_ROWS = 5000, 500, 1000
 
 
-def find_rules(schema: Schema, values: Values, given: Sequence[str], safety: Safety) -> tuple[Schema, Rules]:
+def find_rules(schema: Schema, values: Values, given: Sequence[str], protection: Protection) -> tuple[Schema, Rules]:
     """The user's rules and the found ones. The schema gains the helper columns that they need, as does `values`."""
-    search = Search(schema, values, safety)
+    search = Search(schema, values, protection)
     for text in given:
         search.add_rule(text)
     search.find_equations()
@@ -28,7 +29,7 @@ def find_rules(schema: Schema, values: Values, given: Sequence[str], safety: Saf
     search.find_orders()
     helpers = []
     for order in [each for each in search.relations if isinstance(each, Formula) and not each.is_equation]:
-        if gap := gap_of(order, schema, values, safety, search.settled):
+        if gap := gap_of(order, schema, values, protection, search.settled):
             helpers.append(gap[0])
             search.add(gap[1])
     return schema.with_helpers(helpers), Rules(relations=search.relations)
@@ -41,8 +42,8 @@ def broken_rule(text: str, broken: int, rows: int) -> RowmintError:
 class Search:
     """Guesses are made on a probe of random rows, and confirmed on all."""
 
-    def __init__(self, schema: Schema, values: Values, safety: Safety) -> None:
-        self.schema, self.values, self.safety = schema, values, safety
+    def __init__(self, schema: Schema, values: Values, protection: Protection) -> None:
+        self.schema, self.values, self.protection = schema, values, protection
         self.distinct = {name: values[name].nunique() for name, column in schema.by_name.items() if not column.invented}
         self.columns = [schema.by_name[name] for name, count in self.distinct.items() if count > 1]
         self.quantities = [column for column in self.columns if column.precision is not None]
@@ -144,7 +145,7 @@ class Search:
         rows, column = present([source, result], self.values), self.schema.by_name[result]
         codes, keys = pd.factorize(self.values[source][rows])
         entries = self.values[result][rows].iloc[np.unique(codes, return_index=True)[1]]
-        kept = self.safety.rows(rows).holders(codes, len(keys)) >= (RARE_BELOW if self.safety.on else 1)
+        kept = self.protection.rows(rows).holders(codes, len(keys)) >= (MIN_HOLDERS if self.protection.on else 1)
         kept &= self.schema.by_name[source].permits(pd.Series(keys)) & column.permits(entries)
         default = _shared_stand_in(column, entries[~kept])
         partial = default is None and not kept.all()

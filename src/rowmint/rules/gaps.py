@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from rowmint.columns import Column, Name, Observed, Safety
+from rowmint.columns import Column, Name, Observed
 from rowmint.columns.forms import NumberForm
 from rowmint.columns.number import Number
+from rowmint.privacy import Protection
 from rowmint.rules.expressions import Arithmetic, Cell, Comparison
 from rowmint.rules.relations import Formula, Rules
 from rowmint.schema import Schema, Values
@@ -13,7 +14,7 @@ TIGHT = 0.2  # most gaps are below this share of the end's interquartile range
 
 
 def gap_of(
-    order: Formula, schema: Schema, values: Values, safety: Safety, settled: set[Name]
+    order: Formula, schema: Schema, values: Values, protection: Protection, settled: set[Name]
 ) -> tuple[Column, Formula] | None:
     """A helper column for a tight order, which is added to `values`, and the sum that ties it in."""
     match order.test:
@@ -37,7 +38,7 @@ def gap_of(
     form = NumberForm(dtype=gaps.dtype.name, plain=gaps.dtype.name)
     total = Arithmetic(left=start, sign="+", right=Cell(name=name))
     test = Comparison(left=end, order="==", right=total, slack=column.precision / 2)
-    return Number.fit(Observed(name, form, gaps, gaps.dtype), safety), Formula(text="", test=test)
+    return Number.fit(Observed(name, form, gaps, gaps.dtype), protection), Formula(text="", test=test)
 
 
 def with_gaps(values: Values, schema: Schema, rules: Rules) -> Values:

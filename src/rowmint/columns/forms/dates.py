@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns.forms.base import Form, Habits, cast, holds_text, without_blanks
-from rowmint.columns.safety import RARE_BELOW
 from rowmint.errors import RowmintError
+from rowmint.privacy import MIN_HOLDERS
 
 MINUTE = 60_000_000
 OFFSET = r"( ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))$"
@@ -196,7 +196,7 @@ def _minutes(offset: str) -> int:
 def _offsets_by_month(offsets: pd.Series, months: pd.Series, slots: int = 16) -> list[list[str]]:
     """Each month's common offsets, repeated in proportion, so that summer time stays in summer."""
     counts = offsets.value_counts()
-    common = offsets[offsets.isin(counts.index[(counts >= RARE_BELOW) | (counts == counts.max())])]
+    common = offsets[offsets.isin(counts.index[(counts >= MIN_HOLDERS) | (counts == counts.max())])]
     in_month = [common[months == month] for month in range(1, 13)]
-    ordered = [(part if len(part) >= RARE_BELOW else common).sort_values() for part in in_month]
+    ordered = [(part if len(part) >= MIN_HOLDERS else common).sort_values() for part in in_month]
     return [[part.iloc[int((slot + 0.5) / slots * len(part))] for slot in range(slots)] for part in ordered]

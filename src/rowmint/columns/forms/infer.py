@@ -11,9 +11,9 @@ from rowmint.columns.forms.base import BLANK_WORDS, BooleanForm, Habits, TextFor
 from rowmint.columns.forms.clocks import ClockForm
 from rowmint.columns.forms.dates import DateForm, day_orders
 from rowmint.columns.forms.numbers import NumberForm, decimal_marks
-from rowmint.columns.safety import RARE_BELOW
 from rowmint.errors import RowmintError
-from rowmint.files import Source
+from rowmint.privacy import MIN_HOLDERS
+from rowmint.sources import Source
 
 MAX_CELL = 100_000
 AnyForm = Annotated[TextForm | BooleanForm | NumberForm | DateForm | ClockForm, Field(discriminator="type")]
@@ -101,7 +101,7 @@ def _text_form(text: pd.Series, dtype: str, habits: Habits, from_file: bool, rea
             blanks = counts[~cells.str.strip().isin(own).to_numpy()]
             if len(blanks) and blanks.max() > text.isna().sum():
                 word = blanks.idxmax().strip()
-                safe = word.lower() in BLANK_WORDS or (blanks.max() >= RARE_BELOW and word.replace(" ", "").isalpha())
+                safe = word.lower() in BLANK_WORDS or (blanks.max() >= MIN_HOLDERS and word.replace(" ", "").isalpha())
                 form.blank = word if safe else ""
             form.lenient, form.padding, form.as_text = len(own) < len(words), padding, not from_file
             if not from_file:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from rowmint.files.source import Source
+from rowmint.sources.source import Source
 
 BATCH_ROWS = 200_000
 SAMPLE_ROWS, SAMPLE_CELLS = 500_000, 15_000_000

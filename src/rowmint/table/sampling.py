@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, NonNegativeInt
 
-from rowmint.blueprint import Blueprint
 from rowmint.columns import Draw, Name
 from rowmint.columns.invented import SCRAMBLE_LIMIT, scramble
 from rowmint.engines.base import Engine
 from rowmint.errors import RowmintError
 from rowmint.rules import Condition
 from rowmint.schema import Values
+from rowmint.table.metadata import Metadata
 
 BATCH_CELLS = 1_000_000
 
@@ -33,7 +33,7 @@ class Stream(BaseModel):
 
 
 @dataclass
-class Order:
+class Request:
     """What the user asks for."""
 
     rows: int
@@ -53,40 +53,39 @@ class Order:
             raise RowmintError("Shares are for the classes of one column. Name it with balance.")
 
 
-def fresh_batches(blueprint: Blueprint, engine: Engine[Any], order: Order, stream: Stream) -> Iterator[Values]:
+def sample_batches(metadata: Metadata, engine: Engine[Any], request: Request, stream: Stream) -> Iterator[Values]:
     """A batch depends only on the seed and its number, so shards together give exactly the whole."""
-    schema = blueprint.table
-    where = Condition.parse(order.where, schema)
-    classes = where.by_class(schema, order.balance, order.shares) if order.balance is not None else [(where, 1.0)]
+    schema = metadata.schema
+    where = Condition.parse(request.where, schema)
+    classes = where.by_class(schema, request.balance, request.shares) if request.balance is not None else [(where, 1.0)]
     edges = np.cumsum([share for _, share in classes])[:-1]
     size = min(max(256, BATCH_CELLS // len(schema.fields)), 16 * engine.batch_rows)
-    part = (order.shard[0] - 1) % order.shard[1]
-    first, last = (order.rows * each // order.shard[1] for each in (part, part + 1))
+    part = (request.shard[0] - 1) % request.shard[1]
+    first, last = (request.rows * each // request.shard[1] for each in (part, part + 1))
 
     def batch(start: int) -> Values:
-        draw, places = stream.draw(start // size, start), np.arange(start, min(start + size, order.rows))
-        class_of = np.searchsorted(edges, (scramble(places, max(1, order.rows), 0) + 0.5) / max(1, order.rows))
+        draw, places = stream.draw(start // size, start), np.arange(start, min(start + size, request.rows))
+        class_of = np.searchsorted(edges, (scramble(places, max(1, request.rows), 0) + 0.5) / max(1, request.rows))
         counts = np.bincount(class_of, minlength=len(classes))
         drawn: list[tuple[np.ndarray, Values]] = []
         for (condition, _), count in zip(classes, counts):
-            drawn += _accepted(blueprint, engine, condition, count, draw)
+            drawn += _accepted(metadata, engine, condition, count, draw)
         codes = np.concatenate([codes for codes, _ in drawn])
         values = {name: pd.concat([each[name] for _, each in drawn], ignore_index=True) for name in drawn[0][1]}
         if len(classes) > 1:
             mixed = draw.rng.permutation(len(codes))
             codes, values = codes[mixed], _take(values, mixed)
-        rest = [column.name for column in schema.columns if column.invented or column.name not in values]
-        values |= schema.decode(codes, rest, draw)
+        values = schema.decode_rest(codes, values, draw)
         return _take(values, slice(max(0, first - start), last - start))
 
     return map(batch, range(first // size * size, max(last, first + 1), size))
 
 
 def _accepted(
-    blueprint: Blueprint, engine: Engine[Any], condition: Condition, rows: int, draw: Draw
+    metadata: Metadata, engine: Engine[Any], condition: Condition, rows: int, draw: Draw
 ) -> Iterator[tuple[np.ndarray, Values]]:
     """Rounds of codes that add up to `rows`, each with the values of the columns that had to be checked."""
-    schema, rules = blueprint.table, blueprint.rules
+    schema, rules = metadata.schema, metadata.rules
     checked = list(dict.fromkeys(condition.names + rules.names))
     tried = kept = 0
     while True:

@@ -1,26 +1,25 @@
 """What can be done with rows that the caller supplies: complete, impute and label them."""
 
 import logging
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rowmint.blueprint import Blueprint
 from rowmint.columns import Column, Draw, Name
-from rowmint.engines.base import Engine
 from rowmint.errors import RowmintError
-from rowmint.files import Source
-from rowmint.generation.completion import Completion
-from rowmint.generation.output import Output
-from rowmint.schema import Values, find_name
+from rowmint.plan import find_name
+from rowmint.schema import Values
+from rowmint.sources import Source
+from rowmint.table.completion import Completion
+from rowmint.table.model import TableModel
+from rowmint.table.output import Output
 
 log = logging.getLogger("rowmint")
 
 
 class Supplied:
-    def __init__(self, blueprint: Blueprint, engine: Engine[Any], source: Source) -> None:
-        self.blueprint, self.schema, self.engine, self.source = blueprint, blueprint.table, engine, source
+    def __init__(self, model: TableModel, source: Source) -> None:
+        self.model, self.schema, self.source = model, model.metadata.schema, source
         table = source.whole()
         if table.empty:
             raise RowmintError("The table is empty. Give one with a header and some rows.")
@@ -31,14 +30,14 @@ class Supplied:
         self.shared = [name for name in ours if name in self.table]
 
     def completed(self, draw: Draw) -> Output:
-        values = Completion(self.blueprint, self.engine, self.table, fill_gaps=False).drawn(draw)
+        values = Completion(self.model, self.table, fill_gaps=False).drawn(draw)
         log.info("The output holds real data: the given cells are unchanged.")
         return self._output([column.name for column in self.schema.columns], values, self.table)
 
     def imputed(self, draw: Draw, at_random: bool) -> Output:
         if not self.shared:
             raise RowmintError("The table has none of the model's columns. Check its header.")
-        completion = Completion(self.blueprint, self.engine, self.table[self.shared], fill_gaps=True)
+        completion = Completion(self.model, self.table[self.shared], fill_gaps=True)
         values = completion.drawn(draw) if at_random else completion.likeliest(self.shared, draw)
         output = self._output(list(self.table), values, self.table)
         output.filled = {name: ~completion.locks[name] for name in self.shared}
@@ -72,7 +71,7 @@ class Supplied:
             if column.name not in self.shared and column is not target and not column.invented:
                 raise RowmintError(f"The table lacks the column {column.name!r}. Add it, empty if it is not known.")
         features = self.table[[name for name in self.shared if name != target.name]]
-        return target, Completion(self.blueprint, self.engine, features, fill_gaps=False)
+        return target, Completion(self.model, features, fill_gaps=False)
 
     def _output(self, names: list[Name], values: Values, own: pd.DataFrame) -> Output:
         return Output(self.schema, names, values, own, self.source.is_text)

@@ -1,62 +1,70 @@
 """All that is known of a table before an engine sees it: its columns and their relations."""
 
-from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
 
-from rowmint.columns import RARE_BELOW, UNKNOWN, Column, Name
+from rowmint.columns import UNKNOWN, Column, Name
 from rowmint.columns.forms.base import holds_text
-from rowmint.files import Source
-from rowmint.files.sample import numbered_batches, uniform_sample
+from rowmint.plan import Plan
+from rowmint.privacy import MIN_HOLDERS
 from rowmint.rules import Rules, find_rules
 from rowmint.rules.discovery import broken_rule
 from rowmint.rules.gaps import with_gaps, without_holes
 from rowmint.schema import Schema, Values
+from rowmint.sources import Source
+from rowmint.sources.sample import numbered_batches, uniform_sample
 
 CODE_CELLS = 100_000_000  # kept for training, which never sees more
 MAX_MISSED = 500_000  # rows that are added to the sample for one column
 
 
-class Blueprint(BaseModel):
-    table: Schema
+@dataclass
+class Metadata:
+    schema: Schema
     rules: Rules
 
     @classmethod
-    def fit(
-        cls, source: Source, kinds: Mapping[Name, str], target: Name | None, rules: Sequence[str], protect: bool
-    ) -> tuple["Blueprint", np.ndarray]:
-        """The blueprint, and the table's codes. Of a large table, only a sample is ever held as values."""
+    def fit(cls, source: Source, plan: Plan) -> tuple["Metadata", np.ndarray, np.ndarray]:
+        """The metadata, the table's codes, and each row's person. Of a large table, only a sample is held as values."""
         sample, total = uniform_sample(source)
-        schema, values, safety = Schema.fit(sample, source, kinds, target, protect)
+        schema, values, protection = Schema.fit(sample, source, plan)
         if total > len(sample) and len(missed := _missed_rows(source, schema, sample.index)):
-            schema, values, safety = Schema.fit(pd.concat([sample, missed]), source, kinds, target, protect)
-        schema, found = find_rules(schema, values, rules, safety)
-        blueprint = cls(table=schema, rules=found)
+            schema, values, protection = Schema.fit(pd.concat([sample, missed]), source, plan)
+        metadata = cls(*find_rules(schema, values, plan.rules, protection))
         if total == len(sample):
-            return blueprint, schema.encode(values)
-        del sample, values, safety
-        schema.rows = total
-        return blueprint, blueprint._encode_all(source)
+            return metadata, metadata.schema.encode(values), schema.entity.person(values)
+        del sample, values, protection
+        metadata.schema.rows = total
+        codes = metadata._encode_all(source)
+        return metadata, codes, np.arange(len(codes))
+
+    def save(self) -> dict[str, Any]:
+        return {"schema": self.schema.model_dump(), "rules": self.rules.model_dump()}
+
+    @classmethod
+    def load(cls, document: dict[str, Any]) -> "Metadata":
+        return cls(Schema.model_validate(document["schema"]), Rules.model_validate(document["rules"]))
 
     def parse(self, table: pd.DataFrame) -> Values:
-        return with_gaps(self.table.parse(table), self.table, self.rules)
+        return with_gaps(self.schema.parse(table), self.schema, self.rules)
 
     def describe(self) -> dict[str, Any]:
         return {
-            "rows": self.table.rows,
-            "target": self.table.target,
+            "rows": self.schema.rows,
+            "people": self.schema.entity.model_dump(),
+            "target": self.schema.target,
             "columns": [
-                column.model_dump(include={"name", "kind", "reason", "protection"}) for column in self.table.columns
+                column.model_dump(include={"name", "kind", "reason", "protection"}) for column in self.schema.columns
             ],
             "relations": [relation.text for relation in self.rules.relations if relation.text],
         }
 
     def _encode_all(self, source: Source) -> np.ndarray:
         """Also gives up each relation that holds in the sample but not in all rows."""
-        schema, relations, rng, parts = self.table, self.rules.relations, np.random.default_rng(0), []
+        schema, relations, rng, parts = self.schema, self.rules.relations, np.random.default_rng(0), []
         share, broken = CODE_CELLS / (schema.rows * len(schema.fields)), np.zeros(len(relations), int)
         for batch in numbered_batches(source):
             values = self.parse(batch)
@@ -82,7 +90,7 @@ def _missed_rows(source: Source, schema: Schema, sampled: pd.Index) -> pd.DataFr
             if len(new := _unlisted(column, batch[column.name])) and len(earlier) < MAX_MISSED:
                 both = pd.concat([earlier, new]) if len(earlier) else new
                 earlier_alike = both.groupby(pd.factorize(both)[0]).cumcount().to_numpy()
-                taken[column.name] = both[earlier_alike < RARE_BELOW]
+                taken[column.name] = both[earlier_alike < MIN_HOLDERS]
                 wanted[taken[column.name].index[len(earlier) :]] = True
         parts.append(batch[wanted])
     return pd.concat(parts)

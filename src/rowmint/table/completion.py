@@ -1,23 +1,22 @@
 """Filling in the cells that a caller's rows lack."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from rowmint.blueprint import Blueprint
 from rowmint.columns import UNKNOWN, Column, Draw, Name
-from rowmint.engines.base import Engine, Wanted
+from rowmint.engines.base import Wanted
 from rowmint.schema import Values
+from rowmint.table.model import TableModel
 
 ROUNDS = 30  # of drawing again for rows that break a rule; given cells can make a rule impossible to keep
 
 
 class Completion:
-    def __init__(self, blueprint: Blueprint, engine: Engine[Any], table: pd.DataFrame, fill_gaps: bool) -> None:
+    def __init__(self, model: TableModel, table: pd.DataFrame, fill_gaps: bool) -> None:
         """`fill_gaps` says whether a missing cell is one to fill or a fact about its row."""
-        self.schema, self.rules, self.engine, self.rows = blueprint.table, blueprint.rules, engine, len(table)
-        self.given = blueprint.parse(table)
+        metadata = model.metadata
+        self.schema, self.rules, self.engine, self.rows = metadata.schema, metadata.rules, model.engine, len(table)
+        self.given = metadata.parse(table)
         self.locks = {name: values.notna().to_numpy() | (not fill_gaps) for name, values in self.given.items()}
         self.known = np.full((self.rows, len(self.schema.fields)), UNKNOWN, np.int32)
         self.wanted: Wanted = {}
@@ -43,10 +42,7 @@ class Completion:
         values = {
             name: pd.Series(pd.concat([each[name] for _, _, each in parts]).array[order]) for name in self.rules.names
         }
-        rest = [name for name, column in self.schema.by_name.items() if column.invented or name not in values]
-        return values | {
-            name: self._keep_given(name, new) for name, new in self.schema.decode(codes, rest, draw).items()
-        }
+        return {name: self._keep_given(name, new) for name, new in self.schema.decode_rest(codes, values, draw).items()}
 
     def likeliest(self, names: list[Name], draw: Draw) -> Values:
         """Some columns, with the best guess in each open cell. A relation that fixes the value wins."""

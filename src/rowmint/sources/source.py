@@ -16,8 +16,8 @@ import pyarrow as pa
 from python_calamine import CalamineError
 
 from rowmint.errors import RowmintError, unknown
-from rowmint.files import delimited, typed, workbook
-from rowmint.files.formats import Style, format_of
+from rowmint.sources import delimited, typed, workbook
+from rowmint.sources.formats import Style, format_of
 
 MAX_COLUMNS = 2_000
 DAMAGE = (

@@ -10,7 +10,7 @@ from python_calamine import CalamineWorkbook, SheetVisibleEnum
 from xlsxwriter.exceptions import FileCreateError
 
 from rowmint.errors import RowmintError, unknown
-from rowmint.files.layout import PREVIEW_ROWS, Layout
+from rowmint.sources.layout import PREVIEW_ROWS, Layout
 
 MAX_ROWS = 1_048_575
 NUMBER_FORMATS = {dt.date: "yyyy-mm-dd", dt.time: "hh:mm:ss", pd.Timedelta: "[h]:mm:ss"}

@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from rowmint.errors import RowmintError
-from rowmint.files import delimited, typed, workbook
-from rowmint.files.atomic import atomic_path, check_output
-from rowmint.files.formats import Style, format_of, inner_suffix, opener
+from rowmint.sources import delimited, typed, workbook
+from rowmint.sources.atomic import atomic_path, check_output
+from rowmint.sources.formats import Style, format_of, inner_suffix, opener
 
 
 def check_table_output(path: Path, *others: Path | None) -> None:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rowmint.errors import RowmintError
-from rowmint.files.formats import opener
+from rowmint.sources.formats import opener
 
 BATCH_ROWS = 100_000
 

@@ -16,8 +16,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from rowmint.errors import RowmintError
-from rowmint.files.formats import Style, opener
-from rowmint.files.layout import PREVIEW_ROWS, Layout
+from rowmint.sources.formats import Style, opener
+from rowmint.sources.layout import PREVIEW_ROWS, Layout
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 DELIMITERS = [",", ";", "\t", "|"]

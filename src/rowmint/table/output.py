@@ -9,8 +9,8 @@ import pandas as pd
 
 from rowmint.columns import Column, Name
 from rowmint.columns.forms.base import holds_text
-from rowmint.files import Style, is_spelled, write_table
 from rowmint.schema import Schema, Values
+from rowmint.sources import Style, is_spelled, write_table
 
 
 @dataclass

@@ -1,0 +1,65 @@
+"""The `evaluate` command, and the same for what `synth` has written."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import rowmint
+from rowmint.cli import display
+from rowmint.cli import options as o
+
+log = logging.getLogger("rowmint")
+
+
+@dataclass
+class Judging:
+    report: o.Report = None
+    key: Annotated[o.Names, Option(metavar="COLUMN", help="A column that an attacker knows.")] = None
+    sensitive: Annotated[o.Names, Option(metavar="COLUMN", help="A column that the attacker wants.")] = None
+
+    def arguments(self) -> dict[str, Any]:
+        return {"keys": self.key or [], "sensitive": self.sensitive or []}
+
+
+def evaluate(
+    real: Annotated[Path, Argument(help="The rows that the generator learnt from.")],
+    fake: Annotated[Path, Argument(help="Any generator's output.")],
+    *,
+    holdout: Annotated[Path | None, Option(metavar="TABLE", help="Real rows that the generator never saw.")] = None,
+    json: o.Json = False,
+    strict: Annotated[bool, Option("--strict", help="Exit with status 3 if a verdict is fail.")] = False,
+    judging: Judging,
+    columns: o.Columns,
+    reading: o.Reading,
+) -> None:
+    """Judge a synthetic table's fidelity, utility and privacy."""
+    o.check_outputs([real, fake, holdout], None, judging.report)
+    choices = judging.arguments() | columns.arguments() | reading.arguments()
+    evaluation = rowmint.evaluate(real, fake, holdout=holdout, **choices)
+    if json:
+        display.as_json(evaluation.to_dict())
+    else:
+        print(evaluation)
+    if judging.report:
+        evaluation.to_html(judging.report)
+        log.info("Wrote the report to %s.", judging.report)
+    if strict and evaluation.failed:
+        raise typer.Exit(3)
+
+
+def split(table: Path, planning: o.Planning, reading: o.Reading) -> tuple[Any, Any, int]:
+    from rowmint.evaluation import hold_out
+    from rowmint.sources import Source
+
+    return hold_out(Source(table, **reading.arguments()))
+
+
+def report_on(model: Any, learnt: Any, out: Path, holdout: Any, judging: Judging, reading: o.Reading) -> None:
+    choices = judging.arguments() | {"target": model.target, "columns": model.columns}
+    evaluation = rowmint.evaluate(learnt, out, holdout=holdout, encoding=reading.encoding, **choices)
+    evaluation.to_html(judging.report)
+    log.info("%s\nWrote the report to %s.", evaluation, judging.report)

@@ -1,0 +1,83 @@
+"""The commands that start from a real table."""
+
+import logging
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import rowmint
+from rowmint.cli import display, evidence
+from rowmint.cli import options as o
+
+log = logging.getLogger("rowmint")
+
+
+def synth(
+    table: o.Table,
+    out: o.Out,
+    *,
+    rows: o.Rows = None,
+    save: Annotated[Path | None, Option(metavar="MODEL", help="Also save the model.")] = None,
+    judging: evidence.Judging,
+    planning: o.Planning,
+    training: o.Training,
+    reading: o.Reading,
+) -> None:
+    """Learn a table and write a synthetic one."""
+    o.check_outputs([table], out, save, judging.report)
+    model = rowmint.Synthesizer(**training.arguments(), **planning.arguments())
+    learnt: Any = table
+    if judging.report:
+        learnt, holdout, total = evidence.split(table, planning, reading)
+        rows = total if rows is None else rows
+    model.fit(learnt, **reading.arguments())
+    if not _is_first_process():
+        return
+    if save:
+        model.save(save)
+    model.sample_to(out, rows)
+    description = model.describe()
+    display.summary(description)
+    log.info("Wrote %s rows to %s.", f"{description['rows'] if rows is None else rows:,}", out)
+    if judging.report:
+        evidence.report_on(model, learnt, out, holdout, judging, reading)
+
+
+def fit(
+    table: o.Table,
+    out: Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The model file to write.")],
+    *,
+    resume: Annotated[bool, Option("--resume", help="Go on from where a stopped fit left off.")] = False,
+    planning: o.Planning,
+    training: o.Training,
+    reading: o.Reading,
+) -> None:
+    """Learn a table and save the model."""
+    checkpoint = Path(f"{out}.checkpoint")
+    o.check_outputs([table], None, out, checkpoint)
+    model = rowmint.Synthesizer(**training.arguments(), **planning.arguments())
+    model.fit(table, checkpoint=checkpoint, resume=resume, **reading.arguments())
+    if _is_first_process():
+        model.save(out)
+        checkpoint.unlink(missing_ok=True)
+        display.summary(model.describe())
+        log.info("Saved the model to %s.", out)
+
+
+def inspect(
+    path: Annotated[Path, Argument(metavar="TABLE-OR-MODEL")],
+    *,
+    json: o.Json = False,
+    planning: o.Planning,
+    reading: o.Reading,
+) -> None:
+    """Show who the people are, each column's kind and protection, and the relations between columns."""
+    description = rowmint.inspect(path, **planning.arguments(), **reading.arguments())
+    (display.as_json if json else display.columns)(description)
+
+
+def _is_first_process() -> bool:
+    from rowmint.training import Processes
+
+    return Processes.from_environment().is_first

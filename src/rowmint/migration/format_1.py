@@ -1,0 +1,22 @@
+"""Format 1 held one table, whose every row was a person."""
+
+from typing import Any
+
+import numpy as np
+
+from rowmint.migration.format_1_invented import upgrade_invented
+
+
+def from_format_1(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    """Rewrite a model's document and arrays in place."""
+    blueprint = document.pop("blueprint")
+    schema = blueprint["table"]
+    schema["entity"] = {"count": schema["rows"]}
+    for column in schema["columns"] + schema["helpers"]:
+        upgrade_invented(column)
+    document["table"] = {
+        "metadata": {"schema": schema, "rules": blueprint["rules"]},
+        "learnt": document.pop("learnt"),
+    }
+    document["plan"] = {"columns": document.pop("kinds"), "target": schema["target"]} | document.pop("parameters")
+    document["seed"] = document["plan"].pop("seed")

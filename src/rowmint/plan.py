@@ -1,0 +1,83 @@
+"""What the user has decided about a table. Whatever is left open is found from the data."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from rowmint.errors import RowmintError, unknown
+from rowmint.privacy import MIN_HOLDERS, Name
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`Synthesizer` documents each choice."""
+
+    target: Name | None = None
+    columns: Mapping[Name, str] = field(default_factory=dict)
+    rules: Sequence[str] = ()
+    protect: bool = True
+    entity: Sequence[Name] | None = None  # empty if each row is a person
+    keep: Sequence[Name] = ()
+    drop: Sequence[Name] = ()
+    min_holders: int = MIN_HOLDERS
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.min_holders, Integral) or self.min_holders < 1:
+            raise RowmintError(f"min_holders must be a whole number, 1 or more; got {self.min_holders!r}.")
+
+    @classmethod
+    def of(cls, **choices: Any) -> "Plan":
+        """From arguments as users give them: None leaves a choice open, and one name stands for a list of it."""
+        given = {name: value for name, value in choices.items() if value is not None}
+        for name in given.keys() & {"rules", "entity", "keep", "drop"}:
+            given[name] = [given[name]] if isinstance(given[name], Name) else list(given[name])
+        return cls(**given)
+
+    def choices(self) -> dict[str, Any]:
+        """The inverse of `of`."""
+        return vars(self) | {"entity": "none" if self.entity == [] else self.entity}
+
+    def save(self) -> dict[str, Any]:
+        """As JSON holds it: with Python's own numbers, and with pairs for a mapping whose keys may be numbers."""
+        choices = vars(self) | {"columns": list(self.columns.items())}
+        return json.loads(json.dumps(choices, default=lambda number: number.item()))
+
+    @classmethod
+    def load(cls, document: dict[str, Any]) -> "Plan":
+        return replace(cls(**document), columns=dict(document["columns"]))
+
+    def for_columns(self, names: Iterable[Name]) -> "Plan":
+        """The same choices, with each column spelled as the table spells it."""
+        names = list(names)
+        entity = self.entity
+        if entity and str(entity[0]).lower() == "none" and find_name(entity[0], names, required=False) is None:
+            entity = []
+        plan = replace(
+            self,
+            target=None if self.target is None else find_name(self.target, names),
+            columns={find_name(name, names): kind for name, kind in self.columns.items()},
+            entity=entity and [find_name(name, names) for name in entity],
+            keep=[find_name(name, names) for name in self.keep],
+            drop=[find_name(name, names) for name in self.drop],
+        )
+        for name in set(plan.drop) & {plan.target, *plan.keep}:
+            raise RowmintError(f"The column {name!r} cannot be dropped, since it is also kept or is the target.")
+        if len(set(plan.drop)) == len(names):
+            raise RowmintError("Every column is dropped. Leave at least one.")
+        return plan
+
+
+def find_name(name: Name, names: Iterable[Name], required: bool = True) -> Any:
+    """A column's own name. The command line cannot tell 3 from "3", and padding and letter case are forgiven."""
+    names = list(names)
+    for simplify in (str, lambda each: str(each).strip().lower()):
+        matches = [each for each in names if simplify(each) == simplify(name)]
+        if len(matches) == 1:
+            return matches[0].item() if isinstance(matches[0], np.generic) else matches[0]
+    if required:
+        raise unknown("column", name, names)
+    return None

@@ -1,0 +1,7 @@
+"""Who the people are, how rarity is counted in them, and how they are split."""
+
+from rowmint.privacy.entity import Entity, Name, Reveals
+from rowmint.privacy.protection import MIN_HOLDERS, MIN_PEOPLE, Protection
+from rowmint.privacy.split import hold_back_people
+
+__all__ = ["MIN_HOLDERS", "MIN_PEOPLE", "Entity", "Name", "Protection", "Reveals", "hold_back_people"]

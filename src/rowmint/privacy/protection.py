@@ -1,0 +1,41 @@
+"""What counts as rare, and who is counted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+MIN_HOLDERS = 5
+MIN_PEOPLE = 10  # fewer cannot hide among each other
+
+
+@dataclass(frozen=True)
+class Protection:
+    """The protection that some rows are measured under."""
+
+    min_holders: int = MIN_HOLDERS  # people who must hold a value for it to be stored or shown; 1 is no protection
+    person: np.ndarray | None = None  # a number from 0 for each row's person; None if each row is another one
+
+    @property
+    def on(self) -> bool:
+        return self.min_holders > 1
+
+    def rows(self, selection: np.ndarray) -> "Protection":
+        return Protection(self.min_holders, None if self.person is None else self.person[selection])
+
+    def holders(self, codes: np.ndarray, size: int) -> np.ndarray:
+        """How many people hold each of `size` codes, given each row's code."""
+        if self.person is not None and size:
+            codes = np.unique(self.person.astype(np.int64) * size + codes) % size
+        return np.bincount(codes, minlength=size)
+
+    def is_common(self, codes: np.ndarray, size: int) -> np.ndarray:
+        """Which codes enough people hold."""
+        return self.holders(codes, size) >= self.min_holders
+
+    def highest(self, values: np.ndarray, count: int) -> np.ndarray:
+        """The highest values in falling order, at most one for each person."""
+        if self.person is None:
+            return -np.sort(-values)[:count]
+        order = np.argsort(-values, kind="stable")
+        firsts = np.sort(np.unique(self.person[order], return_index=True)[1])
+        return values[order[firsts[:count]]]
