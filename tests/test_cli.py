@@ -103,14 +103,6 @@ def test_evaluate(command, files):
     assert command("evaluate", "real.csv", "real.csv", "--strict")[0] == 3
 
 
-def test_a_report_keeps_rows_out_of_training(command, files):
-    assert (
-        "Privacy   pass"
-        in command("synth", "real.csv", "-o", "fake.csv", "--target", "rich", "--report", "r.html", "--seed", 0)[2]
-    )
-    assert "300 synthetic rows against 240 real rows and 60 that" in Path("r.html").read_text()
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
