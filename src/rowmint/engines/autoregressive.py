@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -10,7 +10,8 @@ import torch
 import torch.nn.functional as F
 
 from rowmint.columns import UNKNOWN
-from rowmint.engines.base import Engine, Wanted, count_codes
+from rowmint.engines.base import Engine, Wanted
+from rowmint.engines.dataset import Dataset
 from rowmint.engines.draws import nudge, resample, stratified
 from rowmint.engines.groups import MAX_CODES, Groups
 from rowmint.engines.options import Compact, PredLLM
@@ -48,7 +49,7 @@ class Autoregressive(Engine[Settings]):
     offsets: list[torch.Tensor]  # to the logits, so that draws have those shares
 
     @abstractmethod
-    def _train(self, codes: np.ndarray, run: Run) -> None: ...
+    def _train(self, data: Dataset, run: Run) -> None: ...
 
     @abstractmethod
     def _walk(self, order: list[int], rows: int) -> Walk: ...
@@ -85,23 +86,23 @@ class Autoregressive(Engine[Settings]):
 
     @property
     def features(self) -> list[int]:
-        return [at for at in range(len(self.fields)) if at != self.label]
+        return [at for at in range(self.n_context, len(self.fields)) if at != self.label]
 
     def shuffled(self, rng: np.random.Generator, label_last: bool = True) -> list[int]:
         """A fresh order of all fields."""
         fixed = [self.label] if label_last and self.label is not None else []
-        return rng.permutation(len(self.fields) - len(fixed)).tolist() + fixed
+        return (self.n_context + rng.permutation(len(self.fields) - self.n_context - len(fixed))).tolist() + fixed
 
-    def _fit(self, codes: np.ndarray, run: Run) -> None:
+    def _fit(self, data: Dataset, run: Run) -> None:
         large = [at for at, field in enumerate(self.fields) if field.size > MAX_CODES and field.bounds is None]
-        self._set_groups({at: Groups.fit(codes[:2_000_000], at, self.fields) for at in large})
-        codes = self._narrowed(codes)
-        counts = count_codes(codes, [field.size for field in self.narrow])
-        self.shares = [self.hardware.tensor(each / len(codes), torch.float32) for each in counts]
+        self._set_groups({at: Groups.fit(data.head(2_000_000), at, self.fields, self.n_context) for at in large})
+        data = replace(data, codes=self._narrowed(data.codes))
+        counts = data.counts(self.narrow)
+        self.shares = [self.hardware.tensor(each / len(data), torch.float32) for each in counts]
         self.offsets = [torch.zeros_like(each)[:, None] for each in self.shares]
-        self._train(codes, run)
+        self._train(data, run)
 
-    def _fit_trees(self, rows: np.ndarray, held: np.ndarray, run: Run) -> None:
+    def _fit_trees(self, rows: Dataset, held: Dataset, run: Run) -> None:
         if self.label is not None and Trees.suit(self.narrow):
             self.trees = Trees.fit(rows, held, self.narrow, run.rng(5), run.part_of_time(0.25))
 
@@ -110,11 +111,16 @@ class Autoregressive(Engine[Settings]):
         return torch.from_numpy(self.trees.logits(codes.cpu().numpy())).to(codes.device)
 
     @torch.inference_mode()
-    def calibrate(self, rows: int, rng: np.random.Generator) -> None:
+    def calibrate(self, data: Dataset, rows: int, rng: np.random.Generator) -> None:
         """Set the offsets, field by field, on rows that are drawn with the offsets found so far."""
         codes = self._blank(rows)
-        walk = self._walk(self.features, rows)
-        for field in range(len(self.fields)):
+        context = list(range(self.n_context))
+        walk = self._walk(context + self.features, rows)
+        if context:
+            codes[:, context] = self.hardware.tensor(data.codes[rng.integers(len(data), size=rows)][:, context])
+        for field in context:
+            walk.write(codes[:, field])
+        for field in range(self.n_context, len(self.fields)):
             logits = self._label_logits(codes) if field == self.label else walk.logits()
             self.offsets[field] = nudge(logits, self.shares[field])
             codes[:, field] = stratified(logits + self.offsets[field], rng)
@@ -140,6 +146,17 @@ class Autoregressive(Engine[Settings]):
                 codes, logits = codes[kept], logits[:, kept] + allowed[self.label].log()
             codes[:, -1] = stratified(logits, rng, self._label_claims(codes, rng))
         return self._widened(codes.cpu().numpy()[rng.permutation(len(codes))], wanted, rng)
+
+    @torch.inference_mode()
+    def _draw_given_context(self, known: np.ndarray, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:
+        codes, allowed = self.hardware.tensor(self._narrowed(known)), self._allowed(wanted)
+        self._fill(codes, [*range(self.n_context), *self.features], rng, allowed)
+        if self.label is not None:
+            logits = self._query_label(codes)
+            if self.label in allowed:
+                logits = logits + allowed[self.label].log()
+            codes[:, -1] = stratified(logits, rng, self._label_claims(codes, rng))
+        return self._widened(codes.cpu().numpy(), wanted, rng, known)
 
     def _draw_where(self, rows: int, rng: np.random.Generator, allowed: Allowed) -> torch.Tensor:
         """The conditioned fields go first, and rows are resampled by how likely each of them made the next."""
@@ -224,7 +241,7 @@ class Autoregressive(Engine[Settings]):
         return candidates.view(len(known), CANDIDATES, -1)[torch.arange(len(known)), chosen]
 
     @torch.inference_mode()
-    def _chances(self, known: np.ndarray, field: int) -> np.ndarray:
+    def _probabilities(self, known: np.ndarray, field: int) -> np.ndarray:
         codes = self.hardware.tensor(self._narrowed(known))
         codes[:, field] = UNKNOWN
         if self.label is not None and not self._label_can_lead():
@@ -243,7 +260,9 @@ class Autoregressive(Engine[Settings]):
         return torch.full((len(self.fields), rows), UNKNOWN, device=self.hardware.device).T
 
     def _set_groups(self, groups: dict[int, Groups]) -> None:
-        self.groups = dict(sorted(groups.items(), key=lambda item: (self.fields[item[0]].size, item[0])))
+        self.groups = dict(
+            sorted(groups.items(), key=lambda item: (item[0] >= self.n_context, self.fields[item[0]].size, item[0]))
+        )
         self.narrow = [groups[at].field(field) if at in groups else field for at, field in enumerate(self.fields)]
 
     def _narrowed(self, codes: np.ndarray) -> np.ndarray:

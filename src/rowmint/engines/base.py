@@ -1,82 +1,111 @@
-"""What every engine does. The base class sets constant fields aside and calls the engine's own methods."""
+"""What every engine does: it learns rows of integer codes, and draws new ones given a context."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from rowmint.columns import Field
+from rowmint.columns import UNKNOWN, Field
+from rowmint.engines.dataset import Dataset
 from rowmint.engines.options import Options
 from rowmint.errors import RowmintError
-from rowmint.schema import Schema
 from rowmint.storage import Arrays
 from rowmint.training import Hardware, Run, seeded
 
 Settings = TypeVar("Settings", bound=Options)
-Wanted = dict[int, np.ndarray]  # for some fields, how far each code meets a condition, from 0 to 1
-
-MAX_HELD_BACK = 3000
+Wanted = dict[int, np.ndarray]  # for some fields, (codes,): how far each code meets a condition, from 0 to 1
 
 
 class Engine(ABC, Generic[Settings]):
-    most_tries = 50_000  # rows that may be turned down before a condition counts as impossible
-    light = False  # its operations are so small that each batch is best left to one core
+    """The public methods take the own fields' codes as (rows, fields), and the context's as (rows, context fields).
+    A context is read and never modelled, and every code of it must be known.
 
-    def __init__(self, options: Settings, fields: Sequence[Field], has_label: bool, hardware: Hardware) -> None:
-        self.options, self.hardware, self._width = options, hardware, len(fields)
-        self._places = [at for at, field in enumerate(fields) if field.size > 1]
-        self.fields = [fields[at] for at in self._places]
+    Subclasses see one matrix, whose columns are `self.fields`: the context's, and then their own with the label last.
+    Fields with a single code are left out of it.
+    """
+
+    most_tries: ClassVar[int] = 50_000  # rows that may be turned down before a condition counts as impossible
+    light: ClassVar[bool] = False  # its operations are so small that each batch is best left to one core
+
+    def __init__(
+        self, options: Settings, fields: Sequence[Field], has_label: bool, hardware: Hardware, context: Sequence[Field]
+    ) -> None:
+        if context and not options.takes_context:
+            raise RowmintError(f"The {options.name} engine cannot learn related rows. Use the compact engine.")
+        self.options, self.hardware = options, hardware
+        self._width = len(fields)
+        self._own_columns = [at for at, field in enumerate(fields) if field.size > 1]
+        self._context_columns = [at for at, field in enumerate(context) if field.size > 1]
+        self.fields = [context[at] for at in self._context_columns] + [fields[at] for at in self._own_columns]
+        self.n_context = len(self._context_columns)
         self.label = len(self.fields) - 1 if has_label and fields[-1].size > 1 else None
         if self.light:
             hardware.reuse_memory()
 
+    @staticmethod
+    def of(
+        options: Options, fields: Sequence[Field], has_label: bool, hardware: Hardware, context: Sequence[Field] = ()
+    ) -> "Engine[Any]":
+        """The engine that some options are for, ready for `fit` or `load`. A label is the last of the fields."""
+        return resolve_name(options.implementation)(options, fields, has_label, hardware, context)
+
     @property
-    @abstractmethod
     def batch_rows(self) -> int:
         """How many rows are drawn at a time."""
+        return self._batch_rows() if self._own_columns else 2**16
 
-    @staticmethod
-    def of(options: Options, schema: Schema, hardware: Hardware) -> "Engine[Any]":
-        return resolve_name(options.implementation)(options, schema.fields, schema.target is not None, hardware)
-
-    def fit(self, codes: np.ndarray, run: Run) -> None:
-        if self.fields:
+    def fit(self, data: Dataset, run: Run, context: np.ndarray | None = None) -> None:
+        if self._own_columns:
             with seeded(run.rng(), self.hardware.device):
-                self._fit(codes[:, self._places], run)
+                self._fit(replace(data, codes=self._joined(data.codes, context)), run)
 
-    def draw(self, rows: int, rng: np.random.Generator, wanted: Wanted | None = None) -> np.ndarray:
-        """New rows. Under a condition some may be turned down, so that fewer come back."""
-        if not self.fields or not rows:
+    def draw(
+        self, rows: int, rng: np.random.Generator, wanted: Wanted | None = None, context: np.ndarray | None = None
+    ) -> np.ndarray:
+        """New rows. Without a context, a condition may turn some down, so that fewer come back.
+
+        With a context there is exactly one row for each of its rows, in order. Then `wanted` restricts each field
+        as it is drawn, and has no bearing on the fields before it.
+        """
+        if not self._own_columns or not rows:
             return np.zeros((rows, self._width), np.int32)
-        wanted = self._own(wanted or {})
-        sizes = np.diff(np.linspace(0, rows, -(-rows // self.batch_rows) + 1).round().astype(int)).tolist()
-        return self._gather([partial(self._draw, size, own, wanted) for size, own in zip(sizes, rng.spawn(len(sizes)))])
+        wanted = self._renumbered(wanted or {})
+        if context is None and not self.n_context:
+            sizes = np.diff(np.linspace(0, rows, self._batch_count(rows) + 1).round().astype(int)).tolist()
+            return self._gather(self._draw, sizes, rng, wanted)
+        unknown = np.full((rows, self._width), UNKNOWN, np.int8)
+        return self._gather(self._draw_given_context, self._batches(unknown, context), rng, wanted)
 
-    def complete(self, known: np.ndarray, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:
-        """The same rows with each unknown code drawn from among the wanted ones."""
-        if not self.fields or not len(known):
+    def complete(
+        self, known: np.ndarray, rng: np.random.Generator, wanted: Wanted, context: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The same rows with each `UNKNOWN` code drawn from among the wanted ones."""
+        if not self._own_columns or not len(known):
             return np.zeros_like(known)
-        parts, wanted = self._batches(known), self._own(wanted)
-        return self._gather([partial(self._complete, *each, wanted) for each in zip(parts, rng.spawn(len(parts)))])
+        return self._gather(self._complete, self._batches(known, context), rng, self._renumbered(wanted))
 
-    def chances(self, known: np.ndarray, field: int) -> np.ndarray:
-        """The chance of each code of one field, given the rows' known codes."""
-        if field not in self._places:
+    def probabilities(self, known: np.ndarray, field: int, context: np.ndarray | None = None) -> np.ndarray:
+        """(rows, codes): the distribution of one field, given each row's other known codes."""
+        if field not in self._own_columns:
             return np.ones((len(known), 1))
-        return np.concatenate([self._chances(part, self._places.index(field)) for part in self._batches(known)])
+        return np.concatenate([self._probabilities(part, self._index(field)) for part in self._batches(known, context)])
 
     def save(self) -> tuple[dict[str, Any], Arrays]:
-        return self._save() if self.fields else ({}, {})
+        return self._save() if self._own_columns else ({}, {})
 
     def load(self, document: dict[str, Any], arrays: Arrays) -> None:
-        if self.fields:
+        if self._own_columns:
             self._load(document, arrays)
 
     @abstractmethod
-    def _fit(self, codes: np.ndarray, run: Run) -> None: ...
+    def _batch_rows(self) -> int: ...
+
+    @abstractmethod
+    def _fit(self, data: Dataset, run: Run) -> None: ...
 
     @abstractmethod
     def _draw(self, rows: int, rng: np.random.Generator, wanted: Wanted) -> np.ndarray: ...
@@ -87,10 +116,13 @@ class Engine(ABC, Generic[Settings]):
     @abstractmethod
     def _load(self, document: dict[str, Any], arrays: Arrays) -> None: ...
 
+    def _draw_given_context(self, known: np.ndarray, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:
+        raise self._whole_rows_only()
+
     def _complete(self, known: np.ndarray, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:
         raise self._whole_rows_only()
 
-    def _chances(self, known: np.ndarray, field: int) -> np.ndarray:
+    def _probabilities(self, known: np.ndarray, field: int) -> np.ndarray:
         raise self._whole_rows_only()
 
     def _whole_rows_only(self) -> RowmintError:
@@ -99,26 +131,37 @@ class Engine(ABC, Generic[Settings]):
             "Use where or balance, or fit the compact engine."
         )
 
-    def _own(self, wanted: Wanted) -> Wanted:
-        return {self._places.index(at): weights for at, weights in wanted.items() if at in self._places}
+    def _index(self, field: int) -> int:
+        """Where one of the caller's fields is among `self.fields`."""
+        return self.n_context + self._own_columns.index(field)
 
-    def _batches(self, known: np.ndarray) -> list[np.ndarray]:
-        return np.array_split(known[:, self._places].astype(np.int64), max(1, -(-len(known) // self.batch_rows)))
+    def _renumbered(self, wanted: Wanted) -> Wanted:
+        return {self._index(field): weights for field, weights in wanted.items() if field in self._own_columns}
 
-    def _gather(self, batches: list[Callable[[], np.ndarray]]) -> np.ndarray:
-        """The codes of some batches, with the constant fields put back."""
-        codes = np.concatenate(self.hardware.side_by_side(batches) if self.light else [batch() for batch in batches])
-        wide = np.zeros((len(codes), self._width), np.int32, order="F")
-        wide[:, self._places] = codes
-        return wide
+    def _joined(self, codes: np.ndarray, context: np.ndarray | None) -> np.ndarray:
+        """The matrix that subclasses see."""
+        own = codes[:, self._own_columns]
+        if not self.n_context:
+            return own
+        if context is None or len(context) != len(codes):
+            raise ValueError("this engine needs a row of context for each row")
+        context = context[:, self._context_columns]
+        if context.min(initial=0) < 0 or (context >= [field.size for field in self.fields[: self.n_context]]).any():
+            raise ValueError("the context has a code that its field lacks")
+        return np.hstack([context, own])
 
+    def _batch_count(self, rows: int) -> int:
+        return max(1, -(-rows // self.batch_rows))
 
-def hold_back(codes: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Rows to train on, in random order, and rows to judge training by."""
-    held = int(np.clip(0.12 * len(codes), 2, MAX_HELD_BACK))
-    shuffled = codes[rng.permutation(len(codes))]
-    return shuffled[held:], shuffled[:held]
+    def _batches(self, known: np.ndarray, context: np.ndarray | None) -> list[np.ndarray]:
+        return np.array_split(self._joined(known, context).astype(np.int32), self._batch_count(len(known)))
 
-
-def count_codes(codes: np.ndarray, sizes: Sequence[int]) -> list[np.ndarray]:
-    return [np.bincount(column, minlength=size) for column, size in zip(codes.T, sizes)]
+    def _gather(
+        self, method: Callable[..., np.ndarray], batches: Sequence[Any], rng: np.random.Generator, wanted: Wanted
+    ) -> np.ndarray:
+        """Call a method on each batch with a random stream of its own, and lay the codes out as the caller's."""
+        jobs = [partial(method, batch, stream, wanted) for batch, stream in zip(batches, rng.spawn(len(batches)))]
+        drawn = np.concatenate(self.hardware.side_by_side(jobs) if self.light else [job() for job in jobs])
+        codes = np.zeros((len(drawn), self._width), np.int32, order="F")
+        codes[:, self._own_columns] = drawn[:, self.n_context :]
+        return codes

@@ -6,10 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from rowmint.columns import UNKNOWN, Field
+from rowmint.engines.dataset import Dataset
 from rowmint.engines.scores import main_axis
-from rowmint.privacy import MIN_HOLDERS
+from rowmint.privacy import Protection
 
 MAX_CODES = 256
+NO_PARTNER = -1
+SHRINKAGE = 5
 TIGHT = 0.85  # a partner that the category predicts this well is followed exactly
 
 
@@ -24,27 +27,31 @@ class Groups:
     partner: np.ndarray  # the field that the categories all but determine, or -1
 
     @classmethod
-    def fit(cls, codes: np.ndarray, at: int, fields: list[Field]) -> "Groups":
+    def fit(cls, data: Dataset, at: int, fields: list[Field], n_context: int) -> "Groups":
+        codes, protection = data.codes, data.protection
         column, size = codes[:, at].astype(np.int64), fields[at].size
         counts = np.bincount(column, minlength=size)
-        others = [other for other in range(len(fields)) if other != at]
-        followed = [other for other in others if (fields[other].size, other) < (size, at)]
+        others = [other for other in range(len(fields)) if other != at and max(at, other) >= n_context]
+        followed = [other for other in others if other < n_context or (fields[other].size, other) < (size, at)]
         ties = {other: _tie(column, codes[:, other], size) for other in followed}
         partner = max(ties, key=lambda other: ties[other][2], default=-1)
         modes, accuracy, gain = ties.get(partner, (np.zeros(size, int), 0, 0))
         if gain < 0.1:
             modes = np.zeros(size, int)
-        members = np.lexsort((np.arange(size), _likeness(column, codes[:, others], counts), modes))
+        else:
+            agree = codes[:, partner] == modes[column]
+            modes = np.where(protection.rows(agree).is_common(column[agree], size), modes, NO_PARTNER)
+        members = np.lexsort((np.arange(size), _likeness(column, codes[:, others], counts, protection), modes))
         counts, modes = counts[members], modes[members]
 
         # Cuts fall at even shares of the rows, around frequent categories, and between the partner's main values.
         slots, rows = MAX_CODES // 3, counts.sum()
         cuts = np.diff((counts.cumsum() - counts / 2) * slots // rows) > 0
         frequent = counts >= max(np.sort(counts)[-slots // 2] + 1, rows / MAX_CODES / 4)
-        mode_rows = np.bincount(modes, counts)
-        main = np.isin(modes, mode_rows.argsort()[::-1][: slots // 2 + 20])
+        mode_rows = np.bincount(modes + 1, counts)
+        main = np.isin(modes + 1, mode_rows.argsort()[::-1][: slots // 2 + 20])
         cuts |= frequent[1:] | frequent[:-1] | ((np.diff(modes) != 0) & (main[1:] | main[:-1]))
-        tight = accuracy >= TIGHT and gain >= 0.1
+        tight = accuracy >= TIGHT and gain >= 0.1 and at >= n_context
         return cls(members, counts, np.r_[0, cuts.cumsum()], modes, np.array(partner if tight else -1))
 
     @cached_property
@@ -73,14 +80,19 @@ class Groups:
         """A member for each row. It is of the row's group if it can be, and agrees with the partner if any does."""
         mass = np.r_[0, np.cumsum((self.counts + 1e-9) * (1 if weights is None else weights[self.members]))]
         low, high = (mass[np.searchsorted(self.group, groups, side)] for side in ("left", "right"))
+        uniform = rng.random(len(groups))
         if self.partner >= 0:
+            unpartnered = low + uniform * (high - low) < mass[np.searchsorted(self.partner_code, 0)]
             first, last = (
                 mass[np.searchsorted(self.partner_code, codes[:, self.partner], side)] for side in ("left", "right")
             )
             both_low, both_high = np.maximum(low, first), np.minimum(high, last)
-            choices = [both_low < both_high, first < last]
-            low, high = np.select(choices, [both_low, first], low), np.select(choices, [both_high, last], high)
-        place = np.searchsorted(mass, low + rng.random(len(groups)) * (high - low), "right") - 1
+            choices = [unpartnered, both_low < both_high, first < last]
+            low, high = (
+                np.select(choices, [low, both_low, first], low),
+                np.select(choices, [high, both_high, last], high),
+            )
+        place = np.searchsorted(mass, low + uniform * (high - low), "right") - 1
         return self.members[place.clip(max=len(self.members) - 1)]
 
 
@@ -97,13 +109,13 @@ def _tie(column: np.ndarray, other: np.ndarray, size: int) -> tuple[np.ndarray, 
     return modes, accuracy, accuracy * np.log(max(accuracy, 1e-9) / chance)
 
 
-def _likeness(column: np.ndarray, others: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _likeness(column: np.ndarray, others: np.ndarray, counts: np.ndarray, protection: Protection) -> np.ndarray:
     """A number for each category along which the other fields' means differ most. Rare categories get 0."""
     if not others.shape[1]:
         return np.zeros(len(counts))
-    means = []
+    means, common = [], protection.is_common(column, len(counts))
     for other in others.T[-64:]:
         share = np.bincount(other) / len(other)
         rank = (share.cumsum() - share / 2 - 0.5)[other]
-        means.append(np.bincount(column, rank, len(counts)) / (counts + MIN_HOLDERS) * (counts >= MIN_HOLDERS))
+        means.append(np.bincount(column, rank, len(counts)) / (counts + SHRINKAGE) * common)
     return main_axis(np.stack(means, 1), counts)

@@ -14,6 +14,7 @@ class Options(BaseModel):
     name: ClassVar[str]
     implementation: ClassVar[str]  # imported only when it is needed
     sampling: ClassVar[frozenset[str]] = frozenset()  # the options that may change after fitting
+    takes_context: ClassVar[bool] = False  # whether the engine can draw rows given the codes of other rows
 
     precision: Literal["auto", "bf16", "float32"] = "auto"
 
@@ -41,6 +42,7 @@ class Compact(Options):
     name = "compact"
     implementation = "rowmint.engines.compact:CompactEngine"
     sampling = Options.sampling | {"temperature", "label_temperature"}
+    takes_context = True
 
     steps: PositiveInt | None = None
     batch: PositiveInt | None = None

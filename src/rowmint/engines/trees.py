@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import log_softmax, logsumexp, softmax
 
 from rowmint.columns import Field
+from rowmint.engines.dataset import Dataset
 from rowmint.engines.scores import TAIL, normal_scores
 
 MAX_CLASSES = 32
@@ -36,10 +37,12 @@ class Trees:
 
     @classmethod
     def fit(
-        cls, train: np.ndarray, held: np.ndarray, fields: list[Field], rng: np.random.Generator, deadline: float
+        cls, data: Dataset, held_back: Dataset, fields: list[Field], rng: np.random.Generator, deadline: float
     ) -> "Trees":
         """A number is tried on two scales: its ranks, which suit long tails, and its values, which suit sums."""
-        train, label, empty = train[:MAX_ROWS], fields[-1], np.zeros(0)
+        data = data.head(MAX_ROWS)
+        train, held = data.codes, held_back.codes[:5000]
+        label, empty = fields[-1], np.zeros(0)
         counts = np.bincount(train[:, -1], minlength=label.size) + 0.5
         zeros = np.zeros((len(fields) - 1, max(field.size for field in fields)), np.float32)
         scales = [(empty, zeros)]
@@ -50,23 +53,24 @@ class Trees:
         def grown(points: np.ndarray, start: np.ndarray, most: int) -> "Trees":
             ranks = _ranks(train, fields, points if len(points) else np.arange(label.size))
             trees = cls(np.log(counts / counts.sum()), points, start, ranks, empty, empty, empty)
-            return trees._grow(train, held, most, rng, deadline)
+            return trees._grow(data, held, most, rng, deadline)
 
         def likelihood(scale: tuple[np.ndarray, np.ndarray]) -> float:
             return log_softmax(grown(*scale, TRIAL_TREES).logits(held), 0)[held[:, -1], range(len(held))].sum()
 
         return grown(*(max(scales, key=likelihood) if len(scales) > 1 else scales[0]), MAX_TREES)
 
-    def _grow(self, train: np.ndarray, held: np.ndarray, most: int, rng: np.random.Generator, deadline: float) -> Self:
+    def _grow(self, data: Dataset, held: np.ndarray, most: int, rng: np.random.Generator, deadline: float) -> Self:
         """Add trees while they help on the held-back rows."""
-        depth, rows, known = int(np.clip(np.log2(len(train)) - 4.5, 3, 8)), np.concatenate([train, held]), len(train)
+        train = data.codes
+        depth, rows, known = int(np.clip(np.log2(data.people) - 4.5, 3, 8)), np.concatenate([train, held]), len(train)
         ranked, labels, sums = self._ranked(rows), rows[:, -1], self._started(rows)
         splits, leaves, losses = [], [], []
         for _ in range(most):
             slope, curve = self._gradients(sums[:, :known], labels[:known])
             splits.append(_choose_splits(ranked[:, :known], slope, curve, depth, rng))
             [leaf] = _leaves(ranked, splits[-1][None]).astype(int)
-            leaves.append(_leaf_values(leaf[:known], slope, curve, 2**depth))
+            leaves.append(_leaf_values(leaf[:known], slope, curve, 2**depth, data))
             sums += leaves[-1].T[:, leaf]
             losses.append(self._loss(sums[:, known:], labels[known:]))
             if len(losses) - np.argmin(losses) > PATIENCE or time.monotonic() > deadline:
@@ -75,12 +79,13 @@ class Trees:
         self.spread = np.array(np.sqrt(losses[-1] * (TAIL - 2) / TAIL + 1e-4))
         return self
 
-    def refit(self, rows: np.ndarray) -> None:
+    def refit(self, data: Dataset) -> None:
         """Keep the splits, and set the leaves again from more rows."""
+        rows = data.codes
         ranked, sums = self._ranked(rows), self._started(rows)
         for splits, leaves in zip(self.splits, self.leaves):
             [leaf] = _leaves(ranked, splits[None])
-            leaves[:] = _leaf_values(leaf, *self._gradients(sums, rows[:, -1]), len(leaves))
+            leaves[:] = _leaf_values(leaf, *self._gradients(sums, rows[:, -1]), len(leaves), data)
             sums += leaves.T[:, leaf]
 
     def logits(self, codes: np.ndarray) -> np.ndarray:
@@ -196,6 +201,7 @@ def _leaves(ranked: np.ndarray, splits: np.ndarray) -> np.ndarray:
     return leaves
 
 
-def _leaf_values(leaf: np.ndarray, slope: np.ndarray, curve: np.ndarray, size: int) -> np.ndarray:
-    steps = [np.bincount(leaf, g, size) / (np.bincount(leaf, h, size) + RIDGE) for g, h in zip(slope, curve)]
+def _leaf_values(leaf: np.ndarray, slope: np.ndarray, curve: np.ndarray, size: int, data: Dataset) -> np.ndarray:
+    ridge, common = RIDGE * len(data) / data.people, data.protection.is_common(leaf, size)
+    steps = [common * np.bincount(leaf, g, size) / (np.bincount(leaf, h, size) + ridge) for g, h in zip(slope, curve)]
     return RATE * np.stack(steps, 1).astype(np.float32)

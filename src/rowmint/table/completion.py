@@ -52,7 +52,7 @@ class Completion:
 
     def chances(self, column: Column, rows: np.ndarray | slice = slice(None)) -> list[np.ndarray]:
         place = self.schema.places[column.name]
-        return [self.engine.chances(self.known[rows], field) for field in range(place.start, place.stop)]
+        return [self.engine.probabilities(self.known[rows], field) for field in range(place.start, place.stop)]
 
     def _guess(self, name: Name, draw: Draw) -> pd.Series:
         column, open_rows = self.schema.by_name[name], np.flatnonzero(~self.locks.get(name, np.zeros(self.rows, bool)))

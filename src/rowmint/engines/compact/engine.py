@@ -8,12 +8,12 @@ import torch
 
 from rowmint.columns import UNKNOWN
 from rowmint.engines.autoregressive import without_label
-from rowmint.engines.base import count_codes, hold_back
 from rowmint.engines.compact.blend import best_weights
 from rowmint.engines.compact.conditions import OwnOrderFirst
 from rowmint.engines.compact.learning import Learning, Plan
 from rowmint.engines.compact.network import Network
 from rowmint.engines.compact.reader import Reader, WeightedSum
+from rowmint.engines.dataset import Dataset
 from rowmint.engines.draws import balanced_noise
 from rowmint.storage import Arrays
 from rowmint.training import Run, rebuild, train, weights_of
@@ -29,18 +29,19 @@ class CompactEngine(OwnOrderFirst):
     network: Network
     blend: list[float]  # the weights of the network and of the trees on the label
 
-    @property
-    def batch_rows(self) -> int:
-        on_cpu = min(18_000, max(6000, math.ceil(CELLS_AT_ONCE / (len(self.fields) or 1))))
+    def _batch_rows(self) -> int:
+        on_cpu = min(18_000, max(6000, math.ceil(CELLS_AT_ONCE / len(self.fields))))
         return 65_536 if self.hardware.device.type == "cuda" else on_cpu
 
-    def _train(self, codes: np.ndarray, run: Run) -> None:
+    def _train(self, data: Dataset, run: Run) -> None:
         rng = run.rng(0)
-        rows, held = hold_back(codes, rng)
-        plan = Plan.of(len(rows), self.options)
-        self.network = Network(self.narrow, plan.width)
-        counts = count_codes(codes, [field.size for field in self.narrow])
-        self.network.start_from(self.narrow, counts, rows[: max(10_000, START_CELLS // len(counts))])
+        rows, held = data.split(rng)
+        plan = Plan.of(len(rows), rows.people, self.options)
+        self.network = Network(self.narrow, plan.width, self.n_context)
+        counts = data.counts(self.narrow)
+        self.network.start_from(
+            self.narrow, counts, data.holders(self.narrow), rows.head(max(10_000, START_CELLS // len(counts)))
+        )
         self.network.to(self.hardware.device)
         self._fit_trees(rows, held, run)
 
@@ -50,20 +51,21 @@ class CompactEngine(OwnOrderFirst):
         self.reader = Reader(self.network, self.hardware.dtype)
         self.blend = [1, 0]
         if self.trees:
-            self._weigh_experts(held, rows[: len(held)])
-        if self.trees and len(held) > len(codes) / 10:
-            self.trees.refit(codes)
-        self.calibrate(int(np.clip(8 * len(codes), 2048, max(2048, min(16_384, START_CELLS / len(counts))))), rng)
+            scored = held.head(5000)
+            self._weigh_experts(scored.codes, rows.codes[: len(scored)], len(scored) / scored.people)
+        if self.trees and len(held) > len(data) / 10 and len(data) <= 100_000:
+            self.trees.refit(data)
+        self.calibrate(data, int(np.clip(8 * len(data), 2048, max(2048, min(16_384, START_CELLS / len(counts))))), rng)
 
     @torch.inference_mode()
-    def _weigh_experts(self, held: np.ndarray, seen: np.ndarray) -> None:
+    def _weigh_experts(self, held: np.ndarray, seen: np.ndarray, rows_per_person: float) -> None:
         """The blend suits held-back rows. Their surprises are the label's own noise plus the model's error, so draws
         with that spread would be less predictable than real rows. Trained rows err the other way; draws suit both.
         """
         codes = self.hardware.tensor(np.concatenate([held, seen]))
         experts, prior, labels = self._experts(without_label(codes)), self._prior(), codes[:, -1]
-        blend = best_weights(experts[..., : len(held)], prior, labels[: len(held)])
-        sharpness = best_weights(torch.tensordot(blend, experts, 1)[None], prior, labels)
+        blend = best_weights(experts[..., : len(held)], prior, labels[: len(held)], rows_per_person)
+        sharpness = best_weights(torch.tensordot(blend, experts, 1)[None], prior, labels, rows_per_person)
         self.blend, self.sharpness = blend.tolist(), float(sharpness.clamp(1, 1.5))
 
     def _prior(self) -> torch.Tensor:
@@ -96,6 +98,6 @@ class CompactEngine(OwnOrderFirst):
         return document, weights_of(self.network)
 
     def _load_network(self, document: dict[str, Any], arrays: Arrays) -> None:
-        self.network = rebuild(lambda: Network(self.narrow, document["width"]), arrays)
+        self.network = rebuild(lambda: Network(self.narrow, document["width"], self.n_context), arrays)
         self.reader = Reader(self.network.to(self.hardware.device), self.hardware.dtype)
         self.blend, self.sharpness = document["blend"], document["sharpness"]

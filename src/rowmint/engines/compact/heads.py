@@ -37,6 +37,33 @@ class Outlet(NamedTuple):
         return Outlet(weights[:, : 2 + size], scores[:, :size], prior[:, :size], *curve)
 
 
+class Embeddings(nn.Module):
+    """The embeddings of several context fields of about one size."""
+
+    scores: Tensor
+    basis: Tensor
+    freedom: Tensor
+
+    def __init__(self, count: int, size: int, width: int) -> None:
+        super().__init__()
+        for name, depth in {"scores": 1, "basis": WAVES, "freedom": 1}.items():
+            self.register_buffer(name, torch.zeros(count, size, depth))
+        self.free, self.smooth = (nn.Parameter(torch.zeros(count, rows, width)) for rows in (size, WAVES))
+
+    def start(self, row: int, field: Field, counts: np.ndarray, holders: np.ndarray, scores: np.ndarray) -> None:
+        for table in (self.free, self.smooth):
+            table[row].normal_(0, 0.2)
+        for buffer, values in (
+            (self.scores, scores),
+            (self.basis, smooth_basis(scores)),
+            (self.freedom, freedom(field, holders)),
+        ):
+            buffer[row, : field.size] = torch.from_numpy(values).view(field.size, -1)
+
+    def table(self) -> Tensor:
+        return torch.baddbmm(self.free * self.freedom, self.basis, self.smooth)
+
+
 class Heads(nn.Module):
     """The embeddings and output layers of several fields of about one size, padded so that they run as one."""
 
@@ -53,7 +80,7 @@ class Heads(nn.Module):
         self.adjust = nn.Parameter(torch.zeros(count, 2, width))
         self.curve = nn.Parameter(torch.zeros(count, 3, 1, 1))  # too few numbers to memorise, so always trusted
 
-    def start(self, row: int, field: Field, counts: np.ndarray, scores: np.ndarray) -> None:
+    def start(self, row: int, field: Field, counts: np.ndarray, holders: np.ndarray, scores: np.ndarray) -> None:
         """Ready one field for training."""
         for table in (self.free, self.smooth):  # inputs, then outputs, which at zero leave the copula alone
             table[row].chunk(2, -1)[0].normal_(0, 0.2)
@@ -61,7 +88,7 @@ class Heads(nn.Module):
         for buffer, values in (
             (self.scores, scores),
             (self.basis, smooth_basis(scores)),
-            (self.freedom, freedom(field, counts)),
+            (self.freedom, freedom(field, holders)),
             (self.prior, np.log((counts + 0.01) / counts.sum())),
         ):
             buffer[row, : field.size] = torch.from_numpy(values).view(field.size, -1)

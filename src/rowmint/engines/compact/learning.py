@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rowmint.engines.dataset import Dataset
 from rowmint.engines.options import Compact
 from rowmint.training import Adam, Run, Task
 
@@ -30,12 +31,12 @@ class Plan:
     noise: float
 
     @classmethod
-    def of(cls, rows: int, options: Compact) -> "Plan":
+    def of(cls, rows: int, people: int, options: Compact) -> "Plan":
         return cls(
             width=options.width or (128 if rows > 50_000 else 64),
             batch=options.batch or int(np.clip(min(rows / 6, 2.0 * rows**0.5), 32, 384)),
             steps=options.steps or int(np.clip(min(12 * rows**0.5, 90 * rows**0.27), 100, 3000)),
-            noise=min(0.3, 9.0 / rows**0.5),
+            noise=min(0.3, 9.0 / people**0.5),
         )
 
 
@@ -44,12 +45,15 @@ class Learning(Task):
 
     patience = 3
 
-    def __init__(self, engine: "CompactEngine", plan: Plan, rows: np.ndarray, held: np.ndarray, run: Run) -> None:
+    def __init__(self, engine: "CompactEngine", plan: Plan, data: Dataset, held: Dataset, run: Run) -> None:
+        rows = data.codes
         self.engine, self.network, self.plan, hardware = engine, engine.network, plan, engine.hardware
         self.rows, self.dtype = torch.from_numpy(rows).to(hardware.device), hardware.dtype
-        self.natural = list(range(rows.shape[1]))
-        scored = int(np.clip(SCORED_CELLS / rows.shape[1], 300, SCORED_ROWS))
-        self.held, self.seen = hardware.tensor(held[:scored]), hardware.tensor(rows[:scored])
+        self.natural = list(range(engine.n_context, rows.shape[1]))
+        scored = int(np.clip(SCORED_CELLS / len(self.natural), 300, SCORED_ROWS))
+        held = held.head(scored)
+        self.person, self.people = hardware.tensor(held.person), held.people
+        self.held, self.seen = hardware.tensor(held.codes), hardware.tensor(rows[:scored])
         self.batch, self.steps = run.processes.share(plan.batch), plan.steps
         self.check_every, self.horizon = max(10, plan.steps // 12), max(5, plan.steps / 8)
         self.optimisers = [Adam(self.network.parameters(), RATE, decay=min(0.4, 200 / plan.steps), clip=1.0)]
@@ -68,7 +72,10 @@ class Learning(Task):
     def score(self, network: nn.Module) -> float:
         """Also sets how far each field is trusted, since some have long been memorising while others still learn."""
         held, seen = (network(rows, self.natural, self.dtype, TRUSTS) for rows in (self.held, self.seen))
-        doubt = (held - held[0]).std(2) / held.shape[2] ** 0.5  # the gain's standard error, which few rows make large
+        gain = held - held[0]
+        centred = gain - gain.mean(2, keepdim=True)
+        by_person = gain.new_zeros(*gain.shape[:2], self.people).index_add_(2, self.person, centred)
+        doubt = (by_person.square().sum(2) * self.people / max(1, self.people - 1)).sqrt() / gain.shape[2]
         trust, cost = _best_trust(*(1 + CAUTION) * held.mean(2) - CAUTION * seen.mean(2) + doubt)
         network.get_buffer("trust")[0] = trust
         return float(cost.sum())

@@ -13,7 +13,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rowmint.columns import Field
-from rowmint.engines.compact.heads import Heads, batch_heads
+from rowmint.engines.compact.heads import Embeddings, Heads, batch_heads
+from rowmint.engines.dataset import Dataset
 from rowmint.engines.scores import all_scores, dependence
 
 DEPTH = 2
@@ -40,48 +41,58 @@ class Network(nn.Module):
     """Inside, fields stand in the order of their heads; `place` gives each field's place there."""
 
     heads: Any  # a ModuleList of Heads
+    context: Any
     layers: Any  # and of Linear layers, in pairs
     correlation: Tensor
     ties: Tensor
     trust: Tensor  # how much of each field's correction counts: in the table's own order, and in any other
 
-    def __init__(self, fields: list[Field], width: int) -> None:
+    def __init__(self, fields: list[Field], width: int, n_context: int) -> None:
         super().__init__()
-        count, batches = len(fields), batch_heads([field.size for field in fields])
+        count, total, self.n_context = len(fields) - n_context, len(fields), n_context
+        own = [[n_context + at for at in batch] for batch in batch_heads([field.size for field in fields[n_context:]])]
+        context = batch_heads([field.size for field in fields[:n_context]])
+        batches = own + context
         self.inside = [at for batch in batches for at in batch]
         self.place = np.argsort(self.inside).tolist()
         self.sizes = [fields[at].size for at in self.inside]
-        self.counts = [len(batch) for batch in batches]
+        self.counts = [len(batch) for batch in own]
         self.homes = [(number, row) for number, batch in enumerate(batches) for row in range(len(batch))]
         self.starts = [0, *accumulate(fields[batch[-1]].size for batch in batches for _ in batch)][:-1]
 
-        self.register_buffer("correlation", torch.zeros(count, count))
-        self.register_buffer("ties", torch.zeros(count, count))
+        self.register_buffer("correlation", torch.zeros(total, total))
+        self.register_buffer("ties", torch.zeros(count, total))
         self.register_buffer("trust", torch.ones(2, count))
-        self.heads = nn.ModuleList(Heads(len(batch), fields[batch[-1]].size, width) for batch in batches)
-        self.attention = nn.Parameter(torch.zeros(count, count))
+        self.heads = nn.ModuleList(Heads(len(batch), fields[batch[-1]].size, width) for batch in own)
+        self.context = nn.ModuleList(Embeddings(len(batch), fields[batch[-1]].size, width) for batch in context)
+        self.attention = nn.Parameter(torch.zeros(count, total))
         self.gate = nn.Parameter(torch.zeros(count, 1, width))
         self.start = nn.Parameter(torch.zeros(count, 2, width))
         self.layers = nn.ModuleList(nn.Linear(width, width) for _ in range(2 * DEPTH))
 
     @torch.no_grad()
-    def start_from(self, fields: list[Field], counts: list[np.ndarray], rows: np.ndarray) -> None:
+    def start_from(
+        self, fields: list[Field], counts: list[np.ndarray], holders: list[np.ndarray], data: Dataset
+    ) -> None:
         """Set random weights, and what needs no training: each field's shares, and how fields go together."""
         self.start.normal_().mul_(torch.tensor([[0.5], [0.1]]))
+        rows = data.codes
         scores = all_scores(fields, counts, rows)
         for at, (number, row) in zip(self.inside, self.homes):
-            self.heads[number].start(row, fields[at], counts[at], scores[at])
+            [*self.heads, *self.context][number].start(row, fields[at], counts[at], holders[at], scores[at])
 
         points = np.array([scores[at][rows[:, at]] for at in self.inside])
         points /= np.sqrt((points**2).mean(1, keepdims=True)).clip(0.5)
-        shrink = min(0.9, 0.05 * len(fields) / len(rows) + 1e-3)
+        shrink = min(0.9, 0.05 * len(fields) / data.people + 1e-3)
         self.correlation.copy_(torch.from_numpy(points @ points.T / len(rows) * (1 - shrink))).fill_diagonal_(1)
         self.ties.copy_(
-            torch.from_numpy(dependence(rows[:5000, self.inside], [counts[at] for at in self.inside])).log()
+            torch.from_numpy(dependence(rows[:5000, self.inside], [counts[at] for at in self.inside])).log()[
+                : len(self.ties)
+            ]
         )
 
     def scores(self) -> Tensor:
-        return torch.cat([heads.scores.flatten() for heads in self.heads])
+        return torch.cat([heads.scores.flatten() for heads in [*self.heads, *self.context]])
 
     def tokens(self, codes: Tensor) -> Tensor:
         """Codes as places in the embedding table, with a row for each field."""
@@ -89,7 +100,7 @@ class Network(nn.Module):
 
     def tables(self) -> tuple[Tensor, tuple[Tensor, ...]]:
         inputs, outputs = zip(*(heads.tables() for heads in self.heads))
-        return torch.cat([each.flatten(0, 1) for each in inputs]), outputs
+        return torch.cat([each.flatten(0, 1) for each in [*inputs, *(each.table() for each in self.context)]]), outputs
 
     def links(self) -> Tensor:
         """How much each field listens to each other. Ignoring the unrelated ones is what lets small tables train."""
@@ -111,19 +122,25 @@ class Network(nn.Module):
     ) -> Tensor:
         """By trust, field and row: a cell's negative log likelihood, given the cells before it in an order."""
         tokens, (inputs, outputs) = self.tokens(codes), self.tables()
-        sequence = codes.new_tensor([self.place[at] for at in order])
+        sequence = codes.new_tensor([self.place[at] for at in [*range(self.n_context), *order]])
+        own = len(self.gate)
         step, (weights, spread) = sequence.argsort(), self.copula(sequence)
-        mean = (weights[step][:, step] @ self.scores()[tokens])[:, None]
+        mean = (weights[step[:own]][:, step] @ self.scores()[tokens])[:, None]
         embedded = inputs.index_select(0, tokens.flatten()).to(dtype).view(*tokens.shape, -1)
         if noise:
             embedded = embedded + noise * torch.randn_like(embedded[0])
-        links = self.links() * (step[:, None] > step)
-        context = (links.to(dtype) @ embedded.flatten(1)).view_as(embedded)
-        everything = (codes.T[self.inside], self.trunk(dtype).hidden(context, mean), mean, spread[step, None, None])
+        links = self.links() * (step[:own, None] > step)
+        context = (links.to(dtype) @ embedded.flatten(1)).view(own, *embedded.shape[1:])
+        everything = (
+            codes.T[self.inside[:own]],
+            self.trunk(dtype).hidden(context, mean),
+            mean,
+            spread[step[:own], None, None],
+        )
         parts = list(zip(self.heads, outputs, *(each.split(self.counts) for each in everything)))
         losses = [
             F.cross_entropy(heads.outlet(table, trust, dtype).logits(*state), truth, reduction="none")
             for trust in trusts
             for heads, table, truth, *state in parts
         ]
-        return torch.cat(losses).view(len(trusts), *tokens.shape)[:, self.place]
+        return torch.cat(losses).view(len(trusts), own, len(codes))[:, self.place[self.n_context :]]

@@ -23,9 +23,13 @@ class Reader:
 
     def _outlets(self, outputs: tuple[Tensor, ...], trust: Tensor) -> list[Outlet]:
         network = self.network
-        trusts = trust[network.inside, None, None].split(network.counts)
+        trusts = trust[[at - network.n_context for at in network.inside[: len(trust)]], None, None].split(
+            network.counts
+        )
         batches = [heads.outlet(*each, self.dtype) for heads, *each in zip(network.heads, outputs, trusts)]
-        return [batches[number].alone(row, size) for (number, row), size in zip(network.homes, network.sizes)]
+        return [
+            batches[number].alone(row, size) for (number, row), size in zip(network.homes[: len(trust)], network.sizes)
+        ]
 
     def logits(self, place: int, context: Tensor, mean: Tensor, spread: Tensor, in_order: bool) -> Tensor:
         mean = mean.view(1, 1, -1)
@@ -59,7 +63,7 @@ class WeightedSum:
         self.places = [reader.network.place[field] for field in order]
         places = reader.scores.new_tensor(self.places, dtype=torch.long)
         self.weights, self.spread = reader.network.copula(places)
-        self.links, self.inputs = reader.links[places][:, places].to(reader.dtype), reader.inputs.to(reader.dtype)
+        self.links, self.inputs = reader.links[:, places].to(reader.dtype), reader.inputs.to(reader.dtype)
         self.tokens, self.scores = places.new_zeros(rows, len(order)), reader.scores.new_zeros(len(order), rows)
         # One row for each distinct beginning, and each row's place among those.
         self.alike: tuple[Tensor, Tensor] | None = places.new_zeros(1), places.new_zeros(rows)
@@ -68,7 +72,7 @@ class WeightedSum:
         step, rows = self.step, self.alike[0] if self.alike else slice(None)
         known = slice(max(1, step))  # at first, one token that counts for nothing
         tokens = self.tokens[rows, known]
-        links = (self.links[step, known] * bool(step)).expand(len(tokens), -1)
+        links = (self.links[self.places[step], known] * bool(step)).expand(len(tokens), -1)
         context = F.embedding_bag(tokens, self.inputs, mode="sum", per_sample_weights=links)
         mean = self.weights[step, :step] @ self.scores[:step, rows]
         logits = self.reader.logits(self.places[step], context, mean, self.spread[step], self.in_order)

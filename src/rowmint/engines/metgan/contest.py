@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from rowmint.engines.dataset import Dataset
 from rowmint.engines.metgan.moments import MomentGap
 from rowmint.engines.metgan.networks import NOISE, Critic, Generator
 from rowmint.engines.metgan.real import RealRows
@@ -35,14 +36,15 @@ class Proposal(NamedTuple):
 class Contest(Task):
     network: Generator
 
-    def __init__(self, engine: "MeTGANEngine", rows: np.ndarray, held: np.ndarray, run: Run) -> None:
+    def __init__(self, engine: "MeTGANEngine", data: Dataset, held: np.ndarray, run: Run) -> None:
+        rows = data.codes
         self.engine, self.run, self.hardware, self.layout = engine, run, engine.hardware, engine.layout
         options = engine.options
         self.network, self.critic = engine.generator, Critic(self.layout, options.pack).to(self.hardware.device)
         self.real, self.moment_gap = RealRows(engine, rows), MomentGap(engine)
         self.batch = run.processes.share(options.batch, options.pack if options.pack > 1 else 2)  # batch norm needs two
         by_epochs = options.epochs and options.epochs * max(1, len(rows) // options.batch)
-        self.steps = self.check_every = options.steps or by_epochs or int(np.clip(18 * len(rows) ** 0.5, 200, 6000))
+        self.steps = self.check_every = options.steps or by_epochs or int(np.clip(18 * data.people**0.5, 200, 6000))
         if options.average:
             self.check_every, self.horizon = max(20, self.steps // 20), max(2, self.steps / 20)
         self.optimisers = [

@@ -1,7 +1,7 @@
 """Fitting the GAN, and drawing from it on the categories' true frequencies."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from rowmint.columns import Field
-from rowmint.engines.base import Engine, Wanted, count_codes, hold_back
+from rowmint.engines.base import Engine, Wanted
+from rowmint.engines.dataset import Dataset
 from rowmint.engines.draws import nudge, resample, stratified
 from rowmint.engines.groups import MAX_CODES
 from rowmint.engines.metgan.contest import Contest
@@ -45,8 +46,7 @@ class MeTGANEngine(Engine[MeTGAN]):
             zip(self.categorical, np.cumsum([0] + [self.fields[at].size for at in self.categorical]).tolist())
         )
 
-    @property
-    def batch_rows(self) -> int:
+    def _batch_rows(self) -> int:
         return 2048
 
     @property
@@ -65,21 +65,27 @@ class MeTGANEngine(Engine[MeTGAN]):
         stepped = (field.bounds[:, 0] == field.bounds[:, 1]).mean() > 0.75 and counts.max() > 0.2 * counts.sum()
         return not (stepped and self.options.ranked and field.size <= MAX_SMALL)
 
-    def _fit(self, codes: np.ndarray, run: Run) -> None:
+    def _fit(self, data: Dataset, run: Run) -> None:
         options, rng = self.options, run.rng(0)
-        self._arrange(count_codes(codes, [field.size for field in self.fields]))
+        self._arrange(data.counts(self.fields))
         self.modes = [
             Modes.fit(self.fields[at], self.counts[at], options.modes, options.ranked, rng) for at in self.numeric
         ]
         self.generator = Generator(self.layout).to(self.hardware.device)
-        shares = [self.counts[at] / len(codes) for at in self.small]
-        shares += [self.counts[at] @ modes.chances / len(codes) for at, modes in zip(self.numeric, self.modes)]
+        shares = [self.counts[at] / len(data) for at in self.small]
+        shares += [self.counts[at] @ modes.chances / len(data) for at, modes in zip(self.numeric, self.modes)]
         self._shift([self.hardware.tensor(np.log(each + 1e-4), torch.float32) for each in shares])
-        rows, held = hold_back(codes, rng)
+        rows, held = data.split(rng)
         narrow = [self.fields[at] for at in self.narrow]
         if self.label in self.narrow and Trees.suit(narrow):
-            self.trees = Trees.fit(rows[:, self.narrow], held[:, self.narrow], narrow, rng, run.part_of_time(0.25))
-        train(Contest(self, rows if options.average else codes, held, run), run)
+            self.trees = Trees.fit(
+                replace(rows, codes=rows.codes[:, self.narrow]),
+                replace(held, codes=held.codes[:, self.narrow]),
+                narrow,
+                rng,
+                run.part_of_time(0.25),
+            )
+        train(Contest(self, rows if options.average else data, held.codes[:5000], run), run)
         if options.calibrate:
             self._calibrate(shares, rng)
         if self.trees:
@@ -87,7 +93,7 @@ class MeTGANEngine(Engine[MeTGAN]):
                 self.generate(self.generator, self.batch_rows, rng) for _ in range(CALIBRATION_ROWS // self.batch_rows)
             )
             logits = np.hstack([self.trees.logits(batch[:, self.narrow]) for batch in batches])
-            shares_of_label = torch.tensor(self.counts[-1] / len(codes), dtype=torch.float32)
+            shares_of_label = torch.tensor(self.counts[-1] / len(data), dtype=torch.float32)
             self.label_offsets = nudge(torch.from_numpy(logits), shares_of_label).numpy()
 
     @torch.no_grad()

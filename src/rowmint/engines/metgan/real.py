@@ -4,8 +4,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rowmint.engines.base import count_codes
-
 if TYPE_CHECKING:
     from rowmint.engines.metgan.engine import MeTGANEngine
 
@@ -16,7 +14,7 @@ class RealRows:
     def __init__(self, engine: "MeTGANEngine", codes: np.ndarray) -> None:
         self.codes, categories = codes, codes[:, engine.categorical]
         self.weights = np.ones(1)  # for each condition, its true chance over its chance in training
-        if counts := count_codes(categories, [engine.fields[at].size for at in engine.categorical]):
+        if counts := [np.bincount(codes[:, at], minlength=engine.fields[at].size) for at in engine.categorical]:
             chances = np.concatenate([np.log1p(each) / np.log1p(each).sum() for each in counts])
             self.counts, self.cumulative = np.concatenate(counts), chances.cumsum()
             self.weights = self.counts / len(codes) / chances.clip(1e-12)

@@ -46,12 +46,14 @@ class CellWriter(nn.Module):
         return len(self.sizes) * (1 if self.fused else 2)
 
     @torch.no_grad()
-    def start_from(self, pretrained: Pretrained, fields: list[Field], counts: list[np.ndarray]) -> None:
+    def start_from(
+        self, pretrained: Pretrained, fields: list[Field], counts: list[np.ndarray], holders: list[np.ndarray]
+    ) -> None:
         self.phrases.copy_(pretrained.mean_embeddings([f", {field.name} is" for field in fields]))
         for at, (field, count) in enumerate(zip(fields, counts)):
             part, words = self._part(at), pretrained.mean_embeddings([f" {label}" for label in field.labels()])
             self.prior[part] = torch.from_numpy(np.log((count + 0.01) / count.sum()))
-            self.freedom[part, 0] = torch.from_numpy(freedom(field, count))
+            self.freedom[part, 0] = torch.from_numpy(freedom(field, holders[at]))
             if field.bounds is not None and len(field.bounds) > 2:
                 self.basis[part] = torch.from_numpy(smooth_basis(normal_scores(field, count)))
                 # A bin is known by its rank. The tokens of its digits would only add noise.

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from rowmint.engines.autoregressive import Autoregressive, Walk
-from rowmint.engines.base import count_codes, hold_back
+from rowmint.engines.dataset import Dataset
 from rowmint.engines.options import PredLLM
 from rowmint.engines.pred_llm import backbone
 from rowmint.engines.pred_llm.cells import CellWriter
@@ -31,23 +31,22 @@ class PredLLMEngine(Autoregressive[PredLLM]):
 
     writer: Writer
 
-    @property
-    def batch_rows(self) -> int:
+    def _batch_rows(self) -> int:
         cells = CELLS_AT_ONCE * (1 if self.hardware.device.type == "cpu" else 10)
-        return max(64, cells // self.writer.length) if self.fields else cells
+        return max(64, cells // self.writer.length)
 
-    def _train(self, codes: np.ndarray, run: Run) -> None:
+    def _train(self, data: Dataset, run: Run) -> None:
         options, rng = self.options, run.rng(0)
-        self.writer = self._new_writer(codes).to(self.hardware.device)
-        rows, held = hold_back(codes, rng)
+        self.writer = self._new_writer(data).to(self.hardware.device)
+        rows, held = data.split(rng)
         self._fit_trees(rows, held, run)
-        task = FineTuning(self, codes if options.epochs else rows, held, run)
+        task = FineTuning(self, data if options.epochs else rows, held, run)
         train(task, run)
         self._prepare()
         if options.calibrate:
-            self.calibrate(max(128, min(1024, 8192 // len(self.fields))), rng)
+            self.calibrate(data, max(128, min(1024, 8192 // len(self.fields))), rng)
 
-    def _new_writer(self, codes: np.ndarray) -> Writer:
+    def _new_writer(self, data: Dataset) -> Writer:
         pretrained = backbone.Pretrained.load(self.options.model, self.options.pretrained)
         writer: Writer
         if self.options.tokens == "plain":
@@ -56,7 +55,7 @@ class PredLLMEngine(Autoregressive[PredLLM]):
             writer.embeddings.data.copy_(embeddings)
         else:
             writer = CellWriter(pretrained.backbone, self.narrow, fused=self.options.tokens == "cell")
-            writer.start_from(pretrained, self.narrow, count_codes(codes, [field.size for field in self.narrow]))
+            writer.start_from(pretrained, self.narrow, data.counts(self.narrow), data.holders(self.narrow))
         context = getattr(pretrained.backbone.config, "max_position_embeddings", math.inf)
         if writer.length > context:
             shorter = "Set tokens=cell, use" if self.options.tokens != "cell" else "Use"
@@ -132,7 +131,8 @@ class Precise:
 class FineTuning(Task):
     """An epoch holds each row twice: in its own order, and freshly shuffled."""
 
-    def __init__(self, engine: PredLLMEngine, rows: np.ndarray, held: np.ndarray, run: Run) -> None:
+    def __init__(self, engine: PredLLMEngine, data: Dataset, held_back: Dataset, run: Run) -> None:
+        rows, held = data.codes, held_back.codes
         self.engine, self.network, self.run, self.rows = engine, engine.writer, run, rows
         self.options, self.hardware, count = engine.options, engine.hardware, len(engine.fields)
         self.natural = list(range(count))
@@ -142,7 +142,9 @@ class FineTuning(Task):
         if self.options.epochs:
             self.steps = self.check_every = self.options.epochs * self.per_epoch
         else:
-            self.steps = int(np.clip(8 * self.per_epoch, 120, 100_000 / self.options.batch))
+            self.steps = int(
+                np.clip(8 * math.ceil(2 * data.people / self.options.batch), 120, 100_000 / self.options.batch)
+            )
             self.check_every, self.patience, self.horizon = int(np.clip(self.steps / 12, 10, 200)), 2, self.steps / 10
             self.emphasis[-1] += 2.0 * (engine.label is not None)
 
