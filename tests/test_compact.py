@@ -72,16 +72,6 @@ def test_a_label_temperature_sharpens_labels_and_keeps_their_shares(people):
     assert (sharp.rich == "yes").mean() == pytest.approx((people.rich == "yes").mean(), abs=0.01)
 
 
-def test_a_large_vocabulary_keeps_a_dependence_that_is_not_exact():
-    rng = np.random.default_rng(0)
-    zips = rng.integers(3000, size=12_000)
-    state_of = rng.integers(30, size=3000)
-    real = pd.DataFrame({"state": np.where(rng.random(12_000) < 0.01, 0, state_of[zips]), "zip": zips})
-    fake = rowmint.Synthesizer(columns=dict.fromkeys(real, "category"), protect=False, seed=0).fit(real).sample()
-    assert (fake.state == state_of[fake.zip]).mean() > 0.95
-    assert fake.zip.nunique() > 2500
-
-
 def test_a_small_table_is_not_memorised():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(1200, 3)) @ rng.normal(size=(3, 12)) + rng.normal(size=(1200, 12)))

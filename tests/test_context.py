@@ -20,10 +20,10 @@ def number(size):
     return Field("number", size, list, np.c_[np.arange(size), np.arange(size)].astype(float))
 
 
-def fitted(fields, codes, context_fields=(), context=None, person=None, has_label=False, options=None):
+def fitted(fields, codes, context_fields=(), context=None, person=None, has_label=False, options=None, min_holders=5):
     person = np.arange(len(codes)) if person is None else person
     engine = Engine.of(options or rowmint.Compact(), fields, has_label, CPU, context_fields)
-    engine.fit(split_by_person(codes, person, 5, np.random.default_rng(0)), Run(CPU, 0), context)
+    engine.fit(split_by_person(codes, person, min_holders, np.random.default_rng(0)), Run(CPU, 0), context)
     return engine
 
 
@@ -106,3 +106,12 @@ def test_people_with_many_rows_are_not_memorised(has_label):
     assert len(set(map(tuple, drawn)) & set(map(tuple, profiles))) <= 2  # chance gives 0.3
     own_answer = engine.probabilities(profiles, 7)[np.arange(150), profiles[:, 7]]
     assert own_answer.mean() < 0.25  # chance gives 0.17, and taking each row for a person over 0.9
+
+
+def test_a_large_vocabulary_keeps_a_dependence_that_is_not_exact():
+    rng = np.random.default_rng(0)
+    zips, state_of = rng.integers(3000, size=12_000), rng.integers(30, size=3000)
+    codes = np.c_[np.where(rng.random(12_000) < 0.01, 0, state_of[zips]), zips]
+    states, zips = fitted([category(30), category(3000)], codes, min_holders=1).draw(12_000, rng).T
+    assert (states == state_of[zips]).mean() > 0.95
+    assert len(set(zips)) > 2500

@@ -88,7 +88,7 @@ def test_given_values_come_back_exactly(model):
 
 @pytest.mark.parametrize("draw", [False, True])
 def test_impute_fills_only_the_gaps(model, draw):
-    truth = POPULATION[:600].set_axis(range(600, 0, -1)).assign(extra="mine", job=lambda t: t.job.astype("category"))
+    truth = POPULATION[:6000].set_axis(range(6000, 0, -1)).assign(extra="mine", job=lambda t: t.job.astype("category"))
     hidden = pd.DataFrame(np.random.default_rng(0).random(truth.shape) < 0.2, truth.index, truth.columns).assign(
         extra=False
     )
