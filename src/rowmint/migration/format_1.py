@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from rowmint.migration.format_1_forms import upgrade_form
 from rowmint.migration.format_1_invented import upgrade_invented
 
 
@@ -13,6 +14,7 @@ def from_format_1(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> No
     schema = blueprint["table"]
     schema["entity"] = {"count": schema["rows"]}
     for column in schema["columns"] + schema["helpers"]:
+        upgrade_form(column["form"])
         upgrade_invented(column)
     document["table"] = {
         "metadata": {"schema": schema, "rules": blueprint["rules"]},

@@ -1,74 +1,103 @@
 """CSV, TSV and their kin."""
 
-import csv
-import io
-import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import IO
 
-import chardet
-import clevercsv
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from rowmint.errors import RowmintError
+from rowmint.sources.cells import to_arrow
+from rowmint.sources.dialect import find_delimiter, find_encoding, split_rows
 from rowmint.sources.formats import Style, opener
-from rowmint.sources.layout import PREVIEW_ROWS, Layout
+from rowmint.sources.region import FILLER, PREVIEW_ROWS, Region
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-DELIMITERS = [",", ";", "\t", "|"]
 BLOCK_BYTES = 1 << 23
+PAGE_CELLS = 1_000_000
 
 
-def read(path: Path, encoding: str | None) -> tuple[Style, Iterator[pd.DataFrame]]:
-    with opener(path)(path, "rb") as file:
-        evidence = re.sub(rb"[ -~\t\r\n]{64,}", b" ", file.read(BLOCK_BYTES))  # runs of ASCII say nothing
-    encoding = encoding or chardet.detect(evidence, include_encodings=ENCODINGS, compat_names=False)["encoding"]
-    if encoding is None:
-        raise RowmintError("it is not a text file. Give it the extension of its real format.")
-    with opener(path)(path, "rt", encoding=encoding, newline="") as file:
-        lines = list(islice(iter(lambda: file.readline(BLOCK_BYTES), ""), PREVIEW_ROWS))
-    text = [line for line in lines if line.strip() and not line.startswith("sep=")][:40]
-    dialect = clevercsv.Detector().detect("".join(text)[:100_000], delimiters=DELIMITERS)
-    delimiter = (dialect and dialect.delimiter) or ","
-    reader = csv.reader(io.StringIO("".join(lines), newline=""), delimiter=delimiter)
-    rows, ends = zip(*[(row, reader.line_num) for row in reader]) if lines else ((), ())
-    layout = Layout.find(rows)
-    newline = "\r\n" if lines[0].endswith("\r\n") else "\n"
-    style = Style(delimiter=delimiter, encoding=encoding, newline=newline, header=layout.header)
-    return style, layout.tables(_pages(path, style, ends[layout.header_row], len(layout.header)))
+@dataclass(frozen=True)
+class DelimitedFile:
+    """A text file whose first lines have shown how it is written."""
 
+    path: Path
+    style: Style
+    region: Region
+    header_end: int  # the count of lines up to and with the header
+    aligned: bool  # a run of spaces is one separator
 
-def _pages(path: Path, style: Style, skip: int, width: int) -> Iterator[pd.DataFrame]:
-    ragged = []
+    @classmethod
+    def open(cls, path: Path, encoding: str | None, trust_header: bool) -> "DelimitedFile":
+        if encoding is None:
+            with opener(path)(path, "rb") as file:
+                encoding = find_encoding(file.read(BLOCK_BYTES))
+        with opener(path)(path, "rt", encoding=encoding, newline="") as file:
+            lines = list(islice(iter(lambda: file.readline(BLOCK_BYTES), ""), PREVIEW_ROWS))
+        delimiter, aligned = find_delimiter(lines)
+        numbered = list(split_rows(lines, delimiter, aligned))
+        ends = [line for line, _ in numbered]
+        region = Region.find([row for _, row in numbered], ends, trust_header)
+        newline = "\r\n" if lines[0].endswith("\r\n") else "\n"
+        style = Style(delimiter=delimiter, encoding=encoding, newline=newline, header=region.header)
+        return cls(path, style, region, ends[region.header_row], aligned)
 
-    def on_ragged(row: pa.csv.InvalidRow) -> str:
-        if row.text.strip(style.delimiter + ' "\t'):
-            ragged.append(row)
-        return "skip"
+    def batches(self) -> Iterator[pd.DataFrame]:
+        return self.region.tables(self._uneven_pages(0) if self.aligned else self._pages())
 
-    names = [str(at) for at in range(width)]
-    with opener(path)(path, "rb") as file:
-        batches = pa.csv.open_csv(
-            file,
-            pa.csv.ReadOptions(
-                use_threads=False, block_size=BLOCK_BYTES, skip_rows=skip, column_names=names, encoding=style.encoding
-            ),
-            pa.csv.ParseOptions(delimiter=style.delimiter, newlines_in_values=True, invalid_row_handler=on_ragged),
-            pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    def _pages(self) -> Iterator[pa.Table]:
+        """Arrow is fast, but reads only rows of one length. From the first that has another, Python takes over."""
+        ragged, done = [], 0
+
+        def on_ragged(row: pa.csv.InvalidRow) -> str:
+            if row.text.strip(FILLER + '"'):
+                ragged.append(row.number)
+            return "skip"
+
+        names = [str(at) for at in range(len(self.region.header))]
+        reading = pa.csv.ReadOptions(
+            use_threads=False,
+            block_size=BLOCK_BYTES,
+            skip_rows=self.header_end,
+            column_names=names,
+            encoding=self.style.encoding,
         )
-        for batch in batches:
-            if ragged:
-                break
-            yield batch.to_pandas()
-    for row in ragged:
-        raise RowmintError(
-            f"the row {row.text[:60]!r} has {row.actual_columns} cells where the header has {width}. Mend or delete it."
+        parsing = pa.csv.ParseOptions(
+            delimiter=self.style.delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
         )
+        converting = pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+        with opener(self.path)(self.path, "rb") as file:
+            for batch in pa.csv.open_csv(file, reading, parsing, converting):
+                if ragged:
+                    break
+                done += len(batch)
+                yield pa.table(batch)
+        if ragged:
+            yield from self._uneven_pages(done)
+
+    def _uneven_pages(self, done: int) -> Iterator[pa.Table]:
+        length = len(self.region.header)
+        with opener(self.path)(self.path, "rt", encoding=self.style.encoding, newline="") as file:
+            rows = islice(self._even_rows(file), done, None)
+            while page := list(islice(rows, PAGE_CELLS // length + 1)):
+                yield pa.table({str(at): pa.array(cells, pa.string()) for at, cells in enumerate(zip(*page))})
+
+    def _even_rows(self, file: IO[str]) -> Iterator[list[str]]:
+        """Rows as long as the header. They may differ from it only by separators at their ends."""
+        length, width = len(self.region.header), self.region.width
+        for line, row in split_rows(file, self.style.delimiter, self.aligned):
+            if line <= self.header_end or (len(row) != length and not "".join(row).strip(FILLER)):
+                continue
+            if len(row) < width or "".join(row[length:]).strip(FILLER):
+                raise RowmintError(
+                    f"the row that ends on line {line} has {len(row)} cells where the header has {width}. "
+                    "Mend or delete it."
+                )
+            yield row[:length] + [""] * (length - len(row))
 
 
 def write(tables: Iterable[pd.DataFrame], file: IO[str], style: Style) -> None:
@@ -84,7 +113,7 @@ def _lines(table: pd.DataFrame, style: Style) -> str:
     special = f'["\r\n{style.delimiter}]' + ("|^$" if table.shape[1] == 1 else "")
     columns = []
     for _, values in table.items():
-        cells = pa.array(values.astype("str"), pa.large_string()).fill_null("")
+        cells = to_arrow(values).fill_null("")
         quote = pc.match_substring_regex(pc.unique(cells), special)
         if pc.any(quote).as_py():
             escaped = pc.replace_substring(cells, '"', '""')

@@ -28,7 +28,7 @@ def _open_zip(path: Path, mode: str, **text: Any) -> Any:
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zip}
 FORMATS: dict[str, Format] = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".psv", ".txt"], "delimited"),
-    **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "workbook"),
 }

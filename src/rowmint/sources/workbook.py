@@ -5,27 +5,28 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import xlsxwriter
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 from xlsxwriter.exceptions import FileCreateError
 
 from rowmint.errors import RowmintError, unknown
-from rowmint.sources.layout import PREVIEW_ROWS, Layout
+from rowmint.sources.region import PREVIEW_ROWS, Region
 
 MAX_ROWS = 1_048_575
 NUMBER_FORMATS = {dt.date: "yyyy-mm-dd", dt.time: "hh:mm:ss", pd.Timedelta: "[h]:mm:ss"}
 
 
-def read(path: Path, sheet: str | int | None) -> Iterator[pd.DataFrame]:
+def read(path: Path, sheet: str | int | None, trust_header: bool) -> Iterator[pd.DataFrame]:
     with CalamineWorkbook.from_path(path) as book:
         page = book.get_sheet_by_name(_choose(book, sheet), load_merged_cells=True)
         cells = [[_as_text(cell) for cell in row] for row in page.to_python(skip_empty_area=False)]
         for (top, left), (bottom, right) in [] if path.suffix.lower() == ".ods" else page.merged_cell_ranges:
             for row in cells[top + 1 : bottom + 1] if left == right < len(cells[0]) else []:
                 row[left] = cells[top][left]  # a cell that is merged downwards holds for each of its rows
-    layout = Layout.find(cells[:PREVIEW_ROWS])
-    body = pd.DataFrame(cells[layout.header_row + 1 :], columns=range(len(layout.header)), dtype="str")
-    return layout.tables([body])
+    region = Region.find(cells[:PREVIEW_ROWS], range(1, PREVIEW_ROWS + 1), trust_header)
+    body = {str(at): pa.array(column[region.header_row + 1 :], pa.string()) for at, column in enumerate(zip(*cells))}
+    return region.tables([pa.table(body)])
 
 
 def _choose(book: CalamineWorkbook, sheet: str | int | None) -> str:

@@ -1,13 +1,15 @@
 """What every form has in common, and the two simplest: text and booleans."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
 from rowmint.errors import RowmintError
+from rowmint.privacy import Protection
+from rowmint.sources.cells import TEXT
 
 BLANK_WORDS = {
     *("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", "\\n", "missing", "unknown"),
@@ -30,7 +32,7 @@ class Unreadable(RowmintError):
 class Form(BaseModel):
     """How a column's values are held and written.
 
-    Inside rowmint a value is *plain*: an integer, a float or a text. Times are microseconds.
+    Inside rowmint every value is a *plain value*: an integer, a float or a text. Times are microseconds.
     """
 
     dtype: str  # what the caller gets back
@@ -62,6 +64,12 @@ class Form(BaseModel):
     def restore(self, values: pd.Series) -> pd.Series:
         """Plain values as the caller held the real ones."""
         return cast(self.spell(values) if self.as_text else self.typed(values), self.dtype)
+
+    def protected(self, raw: pd.Series, protection: Protection) -> Self:
+        """The form without any spelling that too few people hold. `protection` counts the people of `raw`'s rows."""
+        if not self.blank or is_common(raw.astype(TEXT).str.strip() == self.blank, protection):
+            return self
+        return self.model_copy(update={"blank": ""})
 
     @classmethod
     def strays(cls, words: pd.Series) -> pd.Series:
@@ -114,6 +122,11 @@ class BooleanForm(Form):
 
     def words(self, values: pd.Series) -> pd.Series:
         return values.map(dict(enumerate(self.false_true)))
+
+
+def is_common(rows: pd.Series, protection: Protection) -> bool:
+    """Whether some rows belong to enough people."""
+    return bool(protection.is_common(rows.to_numpy(int), 2)[1])
 
 
 def holds_text(raw: pd.Series) -> bool:

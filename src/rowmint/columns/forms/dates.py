@@ -2,14 +2,15 @@
 
 import datetime as dt
 import re
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from rowmint.columns.forms.base import Form, Habits, cast, holds_text, without_blanks
 from rowmint.errors import RowmintError
-from rowmint.privacy import MIN_HOLDERS
+from rowmint.privacy import MIN_HOLDERS, Protection
+from rowmint.sources.cells import TEXT
 
 MINUTE = 60_000_000
 OFFSET = r"( ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))$"
@@ -28,6 +29,7 @@ DATE_LIKE = (
     r"(?:19|20)\d{6}(?:[T ].*)?|\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}.*|\d{4}[-/]\d\d|\d\d/\d{4}|.*[A-Za-z]{3}.*\d\d.*"
 )
 MAX_FORMATS = 4
+OFFSET_SLOTS = 16  # an offset's share of a month is kept to one part in this many
 
 
 class DateForm(Form):
@@ -53,7 +55,8 @@ class DateForm(Form):
         form.fraction = int(local[:1000].str.extract(r":\d\d\.(\d+)")[0].str.len().fillna(0).max())
         if offsets.notna().any():
             form.zone, form.dtype = "UTC", "datetime64[us, UTC]"
-            form.offsets = _offsets_by_month(offsets, _strptime(local, formats).dt.month)
+            by_rows = Protection(min(MIN_HOLDERS, offsets.value_counts().max()))
+            form.offsets = _offsets_by_month(offsets, _strptime(local, formats).dt.month, by_rows)
         return form
 
     def parse(self, raw: pd.Series) -> pd.Series:
@@ -69,6 +72,14 @@ class DateForm(Form):
         times = raw if isinstance(raw.dtype, np.dtype | pd.DatetimeTZDtype) else raw.astype(object)
         times = pd.to_datetime(times)
         return _micros(times.dt.tz_convert(None)) if times.dt.tz else self.from_local(_micros(times))
+
+    def protected(self, raw: pd.Series, protection: Protection) -> Self:
+        form = super().protected(raw, protection)
+        if not self.offsets or raw.dtype.kind == "M":  # a dtype's zone is no one's own
+            return form
+        local, offsets = _split_offsets(without_blanks(raw.astype(TEXT)).reset_index(drop=True))
+        months = _strptime(local, [*self.formats, "ISO8601"]).dt.month
+        return form.model_copy(update={"offsets": _offsets_by_month(offsets, months, protection)})
 
     def to_local(self, values: pd.Series) -> pd.Series:
         """What the clock on the wall showed."""
@@ -193,10 +204,16 @@ def _minutes(offset: str) -> int:
     return (int(digits[:2]) * 60 + int(digits[2:])) * (-1 if "-" in offset else 1)
 
 
-def _offsets_by_month(offsets: pd.Series, months: pd.Series, slots: int = 16) -> list[list[str]]:
+def _offsets_by_month(offsets: pd.Series, months: pd.Series, protection: Protection) -> list[list[str]]:
     """Each month's common offsets, repeated in proportion, so that summer time stays in summer."""
-    counts = offsets.value_counts()
-    common = offsets[offsets.isin(counts.index[(counts >= MIN_HOLDERS) | (counts == counts.max())])]
-    in_month = [common[months == month] for month in range(1, 13)]
-    ordered = [(part if len(part) >= MIN_HOLDERS else common).sort_values() for part in in_month]
-    return [[part.iloc[int((slot + 0.5) / slots * len(part))] for slot in range(slots)] for part in ordered]
+
+    def common(rows: pd.Series) -> np.ndarray:
+        held = (rows & offsets.notna()).to_numpy()
+        codes, distinct = pd.factorize(offsets[held], sort=True)
+        return distinct.to_numpy()[np.sort(codes[protection.rows(held).is_common(codes, len(distinct))[codes]])]
+
+    def slots(ordered: np.ndarray) -> list[str]:
+        return np.repeat(ordered, OFFSET_SLOTS)[len(ordered) // 2 :: len(ordered) or 1].tolist()
+
+    all_year = slots(common(offsets.notna())) or ["+00:00"] * OFFSET_SLOTS
+    return [slots(common(months == month)) or all_year for month in range(1, 13)]

@@ -58,7 +58,8 @@ def infer_form(raw: pd.Series, habits: Habits, from_file: bool, readers: Sequenc
                 form = DateForm.read(_words(present.astype("str")), habits)
                 if form:
                     return form.model_copy(update={"dtype": dtype, "holder": "integer"})
-            return NumberForm(dtype=dtype, plain="UInt64" if len(present) and present.max() >= 2**63 else "Int64")
+            plain_dtype = "UInt64" if len(present) and present.max() >= 2**63 else "Int64"
+            return NumberForm.model_validate({"dtype": dtype, "plain_dtype": plain_dtype})
         case "floating" | "mixed-integer-float":
             return NumberForm(dtype=dtype, pointed=True)
         case "decimal":

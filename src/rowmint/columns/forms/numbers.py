@@ -2,13 +2,16 @@
 
 import re
 from decimal import Decimal
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pydantic import Field
 
-from rowmint.columns.forms.base import Form, Habits, holds_text, without_blanks
+from rowmint.columns.forms.base import Form, Habits, holds_text, is_common, without_blanks
+from rowmint.privacy import Protection
+from rowmint.sources.cells import TEXT
 
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|kr\.?|zł)"
 UNITS = "kg|km/h|km|cm|mm|ml|mg|mph|months|min|lbs|years|hours|g|m|l|h|s"
@@ -30,8 +33,10 @@ def decimal_marks(words: pd.Series) -> list[str]:
 
 
 class NumberForm(Form):
+    model_config = {"populate_by_name": True}
+
     type: Literal["number"] = "number"
-    plain: Literal["Int64", "UInt64", "float64"] = "float64"
+    plain_dtype: Literal["Int64", "UInt64", "float64"] = Field(default="float64", alias="plain")
     decimal: str = "."
     grouping: str = ""
     places: int | None = None  # a fixed count of decimals, where the text has one
@@ -58,7 +63,7 @@ class NumberForm(Form):
         if digits.str.fullmatch(r"-?\d+").all():
             if digits.str.len().max() > 18 and max(abs(int(each)) for each in digits) >= 2**63:
                 return None  # too long to be a quantity
-            form.plain, form.dtype = "Int64", "int64"
+            form.plain_dtype, form.dtype = "Int64", "int64"
         elif (digits.str.contains(".", regex=False) | digits.str.contains("[ein]")).all():
             form.pointed, form.exponent = True, bool(digits.str.contains("e").all())
             mantissas = digits.str.replace("e.*", "", regex=True) if form.exponent else digits
@@ -78,14 +83,20 @@ class NumberForm(Form):
             words = without_blanks(pd.Series(distinct, name=raw.name))
             digits = self._digits(words.where(words.str.fullmatch(_pattern(self.decimal))))
             self._refuse_unread(words, digits, "a number")
-            whole = self.plain != "float64" and digits.dropna().str.fullmatch(r"-?\d{1,19}").all()
+            whole = self.plain_dtype != "float64" and digits.dropna().str.fullmatch(r"-?\d{1,19}").all()
             numbers = digits.astype("int64[pyarrow]").astype("Int64") if whole else digits.astype("double[pyarrow]")
             raw = pd.Series(numbers.array.take(codes, allow_fill=True), raw.index, name=raw.name)
         elif str(raw.dtype).lower().startswith(("float32", "float[")):  # by way of text, 0.1 stays 0.1
             raw = pa.array(raw).cast("string").cast("double").to_pandas().set_axis(raw.index).rename(raw.name)
-        if self.plain != "float64" and (raw.dtype.kind in "iu" or (raw.dropna() % 1 == 0).all()):
-            return raw.astype(self.plain)
+        if self.plain_dtype != "float64" and (raw.dtype.kind in "iu" or (raw.dropna() % 1 == 0).all()):
+            return raw.astype(self.plain_dtype)
         return pd.Series(raw.to_numpy("float64", na_value=np.nan), raw.index, name=raw.name)
+
+    def protected(self, raw: pd.Series, protection: Protection) -> Self:
+        units = {name: unit.strip() for name in ("prefix", "suffix") if (unit := getattr(self, name))}
+        held = {name: raw.astype(TEXT).str.contains(unit, regex=False, na=False) for name, unit in units.items()}
+        rare = {name: "" for name, rows in held.items() if not is_common(rows, protection)}
+        return super().protected(raw, protection).model_copy(update=rare)
 
     def typed(self, values: pd.Series) -> pd.Series:
         return values

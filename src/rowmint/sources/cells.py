@@ -1,0 +1,19 @@
+"""Cells of text, in pandas and in Arrow. A call costs ten times less in Arrow, which tells on wide tables."""
+
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+# Text in Arrow whose gaps are NaN. Before pandas 3, "str" would turn a gap into the word "nan".
+TEXT = pd.api.types.pandas_dtype("string[pyarrow_numpy]" if pd.__version__.startswith("2.") else "str")
+
+
+def to_arrow(values: pd.Series) -> pa.Array:
+    """Any values as text."""
+    cells = pa.array(values.array if values.dtype == TEXT else values.astype(TEXT).array, pa.large_string())
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def from_arrow(cells: pa.Array | pa.ChunkedArray, index: pd.Index | None = None, name: Any = None) -> pd.Series:
+    return pd.Series(TEXT.__from_arrow__(cells), index, name=name, copy=False)
