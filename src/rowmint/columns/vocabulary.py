@@ -33,9 +33,3 @@ MEASURES = _words(
 def faker_words(provider: str, attribute: str, locale: str = "en_US") -> list[str]:
     """One of Faker's word lists."""
     return list(dict.fromkeys(getattr(import_module(f"faker.providers.{provider}.{locale}").Provider, attribute)))
-
-
-@cache
-def known_names(attribute: str) -> frozenset[str]:
-    locales = ("en_US", "en_GB", "en_IN", "de_DE", "fr_FR", "es_ES", "it_IT", "pt_BR", "nl_NL", "pl_PL", "tr_TR")
-    return frozenset(name.lower() for locale in locales for name in faker_words("person", attribute, locale))
