@@ -8,13 +8,9 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import rowmint
 from rowmint import RowmintError
-from rowmint.columns.scale import Scale
-from rowmint.privacy import Protection
 
 N = 300
 rng = np.random.default_rng(0)
@@ -209,17 +205,3 @@ def test_a_kind_can_be_overridden(quick):
 def test_bad_columns(table, parameters, message, quick):
     with pytest.raises(RowmintError, match=message):
         quick(table, **parameters)
-
-
-numbers = st.lists(st.integers(-5, 5) | st.integers(-(10**9), 10**9), min_size=1, max_size=80)
-
-
-@given(numbers, st.sampled_from([1, 100, 7]), st.booleans())
-def test_a_scale_stays_in_the_real_range_and_decodes_into_the_bin_it_came_from(integers, divisor, protect):
-    values = pd.Series(integers) / divisor
-    scale = Scale.fit(values, Protection(5 if protect else 1))
-    codes = np.arange(scale.size).repeat(3)
-    decoded = scale.decode(codes, np.tile([0, 0.5, 0.999], scale.size))
-    assert decoded.between(values.min(), values.max()).all()
-    assert sum(scale.counts) == len(values)
-    assert (scale.encode(decoded) == codes).all()

@@ -93,10 +93,10 @@ def test_a_rare_code_stays_in_its_area(as_text, quick, tmp_path):
         assert "94102" not in json.dumps(document)
 
 
-def test_a_target_keeps_its_rare_classes(quick):
+def test_a_targets_rare_classes_are_protected_unless_they_are_public(quick):
     real = pd.DataFrame({"x": np.arange(100) % 7, "y": ["a"] * 98 + ["b"] * 2})
-    assert set(quick(real, target="y").sample(1000).y) == {"a", "b"}
-    assert set(quick(real).sample(1000).y) == {"a", "Other"}
+    assert set(quick(real, target="y", keep="y").sample(1000).y) == {"a", "b"}
+    assert set(quick(real, target="y").sample(1000).y) == {"a", "Other"}
 
 
 def test_an_address_among_categories_is_never_kept(quick):

@@ -38,6 +38,7 @@ def inspect(
     rules: Sequence[str] | None = None,
     protect: bool = True,
     entity: Name | Sequence[Name] | None = None,
+    time: Name | None = None,
     keep: Name | Sequence[Name] | None = None,
     drop: Name | Sequence[Name] | None = None,
     min_holders: int = MIN_HOLDERS,
@@ -47,7 +48,7 @@ def inspect(
 
     Args:
         table: Whatever `Synthesizer.fit` takes, or the path of a model file.
-        target, columns, rules, protect, entity, keep, drop, min_holders: As for `Synthesizer`.
+        target, columns, rules, protect, entity, time, keep, drop, min_holders: As for `Synthesizer`.
         **reading: As for `read_table`.
 
     Returns:
@@ -58,7 +59,8 @@ def inspect(
     if source.path and (source.path.suffix == ".rowmint" or storage.is_stored(source.path)):
         return _inspect_model(source.path)
     privacy = {"protect": protect, "entity": entity, "keep": keep, "drop": drop, "min_holders": min_holders}
-    return Metadata.fit(source, Plan.of(target=target, columns=columns, rules=rules, **privacy))[0].describe()
+    plan = Plan.of(target=target, time=time, columns=columns, rules=rules, **privacy)
+    return Metadata.fit(source, plan)[0].describe()
 
 
 def _inspect_model(path: Path) -> dict[str, Any]:

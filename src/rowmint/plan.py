@@ -21,6 +21,7 @@ class Plan:
     rules: Sequence[str] = ()
     protect: bool = True
     entity: Sequence[Name] | None = None  # empty if each row is a person
+    time: Name | None = None
     keep: Sequence[Name] = ()
     drop: Sequence[Name] = ()
     min_holders: int = MIN_HOLDERS
@@ -61,11 +62,12 @@ class Plan:
             target=None if self.target is None else find_name(self.target, names),
             columns={find_name(name, names): kind for name, kind in self.columns.items()},
             entity=entity and [find_name(name, names) for name in entity],
+            time=None if self.time is None else find_name(self.time, names),
             keep=[find_name(name, names) for name in self.keep],
             drop=[find_name(name, names) for name in self.drop],
         )
-        for name in set(plan.drop) & {plan.target, *plan.keep}:
-            raise RowmintError(f"The column {name!r} cannot be dropped, since it is also kept or is the target.")
+        for name in set(plan.drop) & {plan.target, plan.time, *plan.keep}:
+            raise RowmintError(f"The column {name!r} cannot be dropped, since another option uses it.")
         if len(set(plan.drop)) == len(names):
             raise RowmintError("Every column is dropped. Leave at least one.")
         return plan

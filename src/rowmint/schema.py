@@ -13,7 +13,7 @@ from rowmint.columns import AnyColumn, Column, Draw, Field, Name
 from rowmint.columns.infer import fit_columns
 from rowmint.errors import RowmintError
 from rowmint.plan import Plan, find_name
-from rowmint.privacy import Entity, Protection
+from rowmint.privacy import MIN_HOLDERS, Entity, Protection
 from rowmint.sources import Source, Style
 
 MIN_ROWS = 10
@@ -24,9 +24,13 @@ Values = dict[Name, pd.Series]  # plain values by column
 class Schema(BaseModel):
     columns: list[AnyColumn]
     helpers: list[AnyColumn] = []  # learnt for the sake of a relation, and never written
+    dropped: list[Name] = []
+    dropped_keys: list[AnyColumn] = []  # read only to tell people apart
     target: Name | None
     rows: int
     entity: Entity
+    public: list[Name] = []  # columns whose real values may be used
+    min_holders: int = MIN_HOLDERS
     style: Style
 
     @classmethod
@@ -37,16 +41,23 @@ class Schema(BaseModel):
         if len(table) < MIN_ROWS:
             raise RowmintError(f"The table has {len(table)} rows, too few to protect. It needs at least {MIN_ROWS}.")
         plan = plan.for_columns(table.columns)
-        target = plan.target
-        columns, values, entity, protection = fit_columns(table.drop(columns=plan.drop), source, plan)
-        schema = cls.model_validate(
-            {"columns": columns, "target": target, "rows": len(table), "entity": entity, "style": source.style}
-        )
-        for column, plain in zip(columns, values):
-            if column.name == target and (column.invented or plain.isna().all()):
-                why = "has no values" if plain.isna().all() else f"is {column.kind}, so its values are invented"
-                raise RowmintError(f"The target {target!r} {why}. Choose another, or set its kind with --column.")
-        return schema, {column.name: plain for column, plain in zip(columns, values)}, protection
+        columns, values, entity, protection = fit_columns(table, source, plan)
+        for target in (column for column in columns if column.name == plan.target):
+            if target.invented or values[target.name].isna().all():
+                why = f"is {target.kind}, so its values are invented" if target.invented else "has too few values"
+                raise RowmintError(f"The target {target.name!r} {why}. Choose another, or set its kind with --column.")
+        attributes = {
+            "columns": [column for column in columns if column.name not in plan.drop],
+            "dropped": plan.drop,
+            "dropped_keys": [column for column in columns if column.name in plan.drop],
+            "target": plan.target,
+            "rows": len(table),
+            "entity": entity,
+            "public": plan.keep,
+            "min_holders": protection.min_holders,
+            "style": source.style,
+        }
+        return cls.model_validate(attributes), values, protection
 
     @cached_property
     def by_name(self) -> dict[Name, Column]:
@@ -73,8 +84,15 @@ class Schema(BaseModel):
         return Schema.model_validate({key: getattr(self, key) for key in Schema.model_fields} | {"helpers": [*helpers]})
 
     def parse(self, table: pd.DataFrame) -> Values:
-        columns = [self.column(name) for name in table]
-        return {column.name: column.parse(raw) for column, (_, raw) in zip(columns, table.items())}
+        """The plain values of a table with some or all of the real columns."""
+        keys = {column.name: column for column in self.dropped_keys}
+        wanted = [(name, raw) for name, raw in table.items() if name in keys or name not in self.dropped]
+        columns = [keys.get(name) or self.column(name) for name, _ in wanted]
+        return {column.name: column.parse(raw) for column, (_, raw) in zip(columns, wanted)}
+
+    def protection_of(self, names: Iterable[Name], protection: Protection) -> Protection:
+        """The protection of a combination of columns, which is none if all of them are public."""
+        return replace(protection, min_holders=1) if set(names) <= set(self.public) else protection
 
     def encode(self, values: Values) -> np.ndarray:
         """The codes of whole rows, in the smallest type that holds them."""

@@ -43,6 +43,7 @@ class Synthesizer:
     rules: Sequence[str] | None = None
     protect: bool = True
     entity: Name | Sequence[Name] | None = None
+    time: Name | None = None
     keep: Name | Sequence[Name] | None = None
     drop: Name | Sequence[Name] | None = None
     min_holders: int = MIN_HOLDERS
@@ -61,6 +62,8 @@ class Synthesizer:
         hardware = Hardware.choose(self.device, options.precision, processes.local_rank)
         plan = Plan.of(**{field.name: getattr(self, field.name) for field in dataclasses.fields(Plan)})
         metadata, codes, person = Metadata.fit(Source(table, **reading), plan)
+        if processes.is_first:
+            metadata.announce()
 
         with processes.joined(hardware.device):
             seed = int(processes.first(seed)) if self.seed is None else seed

@@ -17,6 +17,8 @@ def as_json(document: dict[str, Any]) -> None:
 
 
 def columns(description: dict[str, Any]) -> None:
+    from rowmint.privacy import Entity
+
     console = Console(markup=False, highlight=False, emoji=False)
     console.width = console.width if console.is_terminal else 240
     facts = [f"{description['rows']:,} rows", f"{len(description['columns'])} columns"]
@@ -25,7 +27,9 @@ def columns(description: dict[str, Any]) -> None:
     table.columns[0].overflow = "fold"
     for column in description["columns"]:
         table.add_row(_printable(column["name"]), column["kind"], column["reason"], column["protection"])
-    console.print(", ".join(facts), "", table, sep="\n")
+    people = description["people"]
+    who = f"{Entity(**people).describe()}: {people['reason'] or 'as it was fitted'}. --entity changes that."
+    console.print(_printable(who), ", ".join(facts), "", table, sep="\n")
     if description["relations"]:
         console.print("\nRelations", *(f"  {_printable(each)}" for each in description["relations"]), sep="\n")
 

@@ -49,6 +49,9 @@ class Columns:
     entity: Annotated[
         Names, _protection(metavar="COLUMN|none", help="Who a row is about. By default it is found from the table.")
     ] = None
+    time: Annotated[
+        str | None, _protection(metavar="COLUMN", help="What orders a person's rows. By default it is found too.")
+    ] = None
     keep: Annotated[Names, _protection(metavar="NAME", help="A public column, whose real values may be used.")] = None
     drop: Annotated[Names, _protection(metavar="NAME", help="A column to leave out.")] = None
     min_holders: Annotated[

@@ -77,6 +77,9 @@ class Observed:
     def uniqueness(self) -> float:
         return len(self.distinct) / max(1, len(self.present))
 
+    def emptied(self) -> "Observed":
+        return Observed(self.name, self.form, self.values.mask(self.values.notna()), self.dtype, self.is_target)
+
     def share(self, test: Callable[[str], object]) -> float:
         """The share of the examples that pass a test."""
         return sum(bool(test(example)) for example in self.examples) / max(1, len(self.examples))
@@ -94,6 +97,7 @@ class Column(BaseModel):
     categorical: bool = False  # the caller holds a pandas categorical
     reason: str = ""  # why it is of this kind
     protection: str = ""  # what is done to its values
+    lost: float = 0  # the share of its filled cells whose value protection does not let through
 
     @classmethod
     def claim(cls, seen: Observed) -> str | None:
@@ -118,7 +122,7 @@ class Column(BaseModel):
 
     @classmethod
     def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
-        """The kind's own attributes, from the values that are present."""
+        """Measure the kind's own attributes on the values that are present. Nothing else reads the real column."""
         raise NotImplementedError
 
     def _fields(self) -> list[Field]:
@@ -131,8 +135,8 @@ class Column(BaseModel):
     def _decode(self, codes: np.ndarray, draw: Draw) -> pd.Series:
         raise NotImplementedError
 
-    def _typical(self, chances: list[np.ndarray], draw: Draw) -> pd.Series:
-        return self._decode(np.stack([each.argmax(1) for each in chances], 1), draw)
+    def _typical(self, probabilities: list[np.ndarray], draw: Draw) -> pd.Series:
+        return self._decode(np.stack([each.argmax(1) for each in probabilities], 1), draw)
 
     def permits(self, values: pd.Series) -> np.ndarray:
         """Whether values that a rule has computed are safe to write."""
@@ -191,10 +195,10 @@ class Column(BaseModel):
         missing = np.array([field.size - 1 for field in self.fields])
         return self._decode(np.where(codes == missing, 0, codes), draw).mask(codes[:, 0] == missing[0])
 
-    def typical(self, chances: list[np.ndarray], draw: Draw) -> pd.Series:
-        """The best single guess at a value that is present, from the chances of each field's codes."""
-        chances = [each[:, : max(1, each.shape[1] - self.has_missing)] + 1e-30 for each in chances]
-        return self._typical([each / each.sum(1, keepdims=True) for each in chances], draw)
+    def typical(self, probabilities: list[np.ndarray], draw: Draw) -> pd.Series:
+        """The best single guess at a value that is present, from the probabilities of each field's codes."""
+        probabilities = [each[:, : max(1, each.shape[1] - self.has_missing)] + 1e-30 for each in probabilities]
+        return self._typical([each / each.sum(1, keepdims=True) for each in probabilities], draw)
 
     def restore(self, values: pd.Series) -> pd.Series:
         restored = self.form.restore(values)

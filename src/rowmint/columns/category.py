@@ -6,13 +6,14 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel
 
 from rowmint.columns.base import UNKNOWN, Column, Draw, Field, Observed
 from rowmint.columns.forms import BooleanForm, NumberForm
 from rowmint.columns.masks import MAX_LENGTH, Mask, bare_mask, fill_masks, find_masks, match_masks
 from rowmint.columns.personal import CONTACT
 from rowmint.errors import RowmintError
-from rowmint.privacy import MIN_HOLDERS, Protection
+from rowmint.privacy import Protection
 
 OTHER = "Other"
 NO_OTHER = ("interval", "period")  # dtypes that are read as text but cannot hold it
@@ -24,17 +25,21 @@ def has_few_classes(seen: Observed) -> bool:
     return seen.is_target and len(seen.distinct) <= MAX_CLASSES and seen.uniqueness <= 0.5
 
 
-class Category(Column):
-    """Its codes are the labels, then the masks that stand in for rare codes."""
+class Categories(BaseModel):
+    """A domain of listed values. Its codes are the labels, then the masks that stand in for rare codes."""
 
-    readers = [BooleanForm, NumberForm]
-
-    kind: Literal["category"] = "category"
-    plain: str  # the dtype of the labels
+    dtype: str  # of the labels as plain values
     labels: list[str | int | float]
     masks: list[Mask] = []
     is_code: bool = False
     levels: list[str | int | float] | None = None  # of an ordered pandas categorical
+
+
+class Category(Column):
+    readers = [BooleanForm, NumberForm]
+
+    kind: Literal["category"] = "category"
+    domain: Categories
 
     @classmethod
     def claim(cls, seen: Observed) -> str:
@@ -51,45 +56,44 @@ class Category(Column):
             raise RowmintError(
                 f"The column {seen.name!r} has over {MAX_CATEGORIES:,} categories. Make it an identifier or text."
             )
-        holders = protection.holders(codes, len(distinct))
-        kept = np.ones(len(distinct), bool)
-        if protection.on and not has_few_classes(seen):
-            kept = holders >= MIN_HOLDERS
+        kept = protection.is_common(codes, len(distinct))
         if protection.on and seen.is_text:
             kept &= ~distinct.str.contains(CONTACT)
         labels, rare = distinct[kept].tolist(), ~kept[codes]
-        learnt = {"plain": str(seen.values.dtype), "labels": labels, "is_code": _is_code(seen)}
+        is_code = _is_code(seen) and not (labels and has_few_classes(seen))  # a new class would be no class at all
+        domain = Categories(dtype=str(seen.values.dtype), labels=labels, is_code=is_code)
         if getattr(seen.dtype, "ordered", False):
             levels = seen.form.parse(pd.Series(seen.dtype.categories))
-            learnt["levels"] = levels[~levels.isin(distinct[~kept])].tolist()
+            domain.levels = levels[~levels.isin(distinct[~kept])].tolist()
         if not rare.any():
-            return learnt
+            return {"domain": domain}
 
-        if learnt["is_code"]:
+        if is_code:
             text = _as_text(seen.present[rare])
-            learnt["masks"] = find_masks(text, protection.rows(rare)) or ([] if labels else [bare_mask(text)])
-            outcome = "invented codes" if learnt["masks"] else "the nearest common code"
+            domain.masks = find_masks(text, protection.rows(rare)) or ([] if labels else [bare_mask(text)])
+            outcome = "invented codes" if domain.masks else "the nearest common code"
         elif seen.is_text and not seen.form.dtype.startswith(NO_OTHER):
-            labels += [] if OTHER in labels else [OTHER]
+            domain.labels += [] if OTHER in labels else [OTHER]
             outcome = repr(OTHER)
         elif labels:
             outcome = "the nearest common value"
         else:
             raise RowmintError(f"Every value of {seen.name!r} is too rare to keep as a category. Give it another kind.")
-        return learnt | {"protection": f"rare values become {outcome} ({rare.sum():,} of {len(rare):,} rows)"}
+        note = f"rare values become {outcome} ({rare.sum():,} of {len(rare):,} rows)"
+        return {"domain": domain, "protection": note, "lost": rare.mean()}
 
     @cached_property
     def _labels(self) -> pd.Index:
-        return pd.Index(self.labels, dtype=self.plain)
+        return pd.Index(self.domain.labels, dtype=self.domain.dtype)
 
     @cached_property
     def _words(self) -> pd.Series:
         """Each code's text, with the free places of a mask as #."""
-        masks = pd.Series([prefix + re.sub("[91Aa]", "#", shape) for prefix, shape in self.masks], dtype="str")
+        masks = pd.Series([prefix + re.sub("[91Aa]", "#", shape) for prefix, shape in self.domain.masks], dtype="str")
         return pd.concat([self.form.words(pd.Series(self._labels)).astype("str"), masks], ignore_index=True)
 
     def _fields(self) -> list[Field]:
-        return [Field(str(self.name), len(self.labels) + len(self.masks), lambda: self._words.tolist())]
+        return [Field(str(self.name), len(self.domain.labels) + len(self.domain.masks), lambda: self._words.tolist())]
 
     def _encode(self, values: pd.Series) -> list[np.ndarray]:
         places, distinct = pd.factorize(values)
@@ -100,22 +104,24 @@ class Category(Column):
 
     def _stand_ins(self, values: pd.Series) -> np.ndarray:
         """The codes of values that are not among the labels."""
-        if self.is_code or self.form.dtype.startswith(NO_OTHER):
+        if self.domain.is_code or self.form.dtype.startswith(NO_OTHER):
             text = _as_text(values)
-            masked = match_masks(text, self.masks)
-            words = np.array([*_as_text(pd.Series(self._labels)), *("".join(mask) for mask in self.masks)], str)
-            return np.where(masked >= 0, len(self.labels) + masked, _nearest_by_prefix(text.to_numpy(str), words))
-        if self.form.type != "text" and self.labels:
+            masked = match_masks(text, self.domain.masks)
+            words = np.array([*_as_text(pd.Series(self._labels)), *("".join(mask) for mask in self.domain.masks)], str)
+            return np.where(
+                masked >= 0, len(self.domain.labels) + masked, _nearest_by_prefix(text.to_numpy(str), words)
+            )
+        if self.form.type != "text" and self.domain.labels:
             labels = self._labels.to_numpy(float)
             return np.searchsorted((labels[1:] + labels[:-1]) / 2, values.to_numpy(float))
-        return np.full(len(values), self.labels.index(OTHER) if OTHER in self.labels else UNKNOWN)
+        return np.full(len(values), self.domain.labels.index(OTHER) if OTHER in self.domain.labels else UNKNOWN)
 
     def _decode(self, codes: np.ndarray, draw: Draw) -> pd.Series:
-        masked = codes[:, 0] >= len(self.labels)
+        masked = codes[:, 0] >= len(self.domain.labels)
         values = pd.Series(self._labels.array.take(np.where(masked, -1, codes[:, 0]), allow_fill=True))
-        if self.masks and masked.any():
-            invented = fill_masks(self.masks, codes[masked, 0] - len(self.labels), draw.rng)
-            values[masked] = pd.array(invented, dtype="str").astype(self.plain)
+        if self.domain.masks and masked.any():
+            invented = fill_masks(self.domain.masks, codes[masked, 0] - len(self.domain.labels), draw.rng)
+            values[masked] = pd.array(invented, dtype="str").astype(self.domain.dtype)
         return values
 
     def permits(self, values: pd.Series) -> np.ndarray:
@@ -127,14 +133,14 @@ class Category(Column):
 
     @property
     def is_listed(self) -> bool:
-        return not self.masks
+        return not self.domain.masks
 
     def restore(self, values: pd.Series) -> pd.Series:
         if not self.categorical:
             return super().restore(values)
-        levels = pd.Series([*(self.levels or []), *self.labels], dtype=self.plain)
+        levels = pd.Series([*(self.domain.levels or []), *self.domain.labels], dtype=self.domain.dtype)
         levels = pd.concat([levels, values.dropna()]).drop_duplicates()
-        dtype = pd.CategoricalDtype(pd.Index(self.form.restore(levels)), ordered=self.levels is not None)
+        dtype = pd.CategoricalDtype(pd.Index(self.form.restore(levels)), ordered=self.domain.levels is not None)
         return pd.Series(pd.Categorical.from_codes(pd.Index(levels).get_indexer(values), dtype=dtype), values.index)
 
 

@@ -5,11 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel
 
 from rowmint.columns.base import Column, Draw, Field, Observed
+from rowmint.columns.binning import measure_scale
 from rowmint.columns.forms import ClockForm, DateForm
 from rowmint.columns.forms.clocks import DAY
-from rowmint.columns.number import extremes_note
+from rowmint.columns.number import DRAWN_IN
 from rowmint.columns.scale import Scale
 from rowmint.privacy import Protection
 
@@ -17,18 +19,22 @@ Unit = Literal["microsecond", "day", "month", "month end"]
 THURSDAY = 3  # the weekday of 1 January 1970
 
 
-class Datetime(Column):
-    """A place on the timeline and, where bins would blur them, the weekday and the time of day."""
+class Calendar(BaseModel):
+    """A domain of times: a place on the timeline and, where bins would blur them, the weekday and the time of day."""
 
+    unit: Unit  # of the timeline, which counts from 1970 in local time
+    timeline: Scale
+    weekdays: list[int] = []  # those that occur, if they are a field
+    clock: Scale | None = None
+    limits: tuple[int, int]  # the first and the last plain value
+
+
+class Datetime(Column):
     readers = [DateForm, ClockForm]
     forgives_strays = True
 
     kind: Literal["datetime"] = "datetime"
-    unit: Unit
-    timeline: Scale
-    weekdays: list[int] = []  # those that occur, if they are a field
-    clock: Scale | None = None
-    limits: tuple[int, int]
+    domain: Calendar
 
     @classmethod
     def can_hold(cls, seen: Observed) -> bool:
@@ -44,67 +50,73 @@ class Datetime(Column):
     def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
         local = _to_local(seen.form, seen.present)
         unit = _unit_of(local) if seen.form.type == "date" else "microsecond"
-        timeline = Scale.fit(_integers(_count(local, unit)), protection)
-        learnt = {"unit": unit, "timeline": timeline, "protection": extremes_note(timeline.trimmed)}
+        timeline, drawn_in = measure_scale(_integers(_count(local, unit)), protection)
         first, last = _start(timeline.limits.to_numpy("int64"), unit)
+        weekdays, clock = [], None
         if unit == "day" and (timeline.bounds[:, 0] < timeline.bounds[:, 1]).any():
-            learnt["weekdays"] = np.unique(_weekday(local // DAY)).tolist()
+            weekdays = np.flatnonzero(protection.is_common(_weekday(local // DAY), 7)).tolist()
         if unit == "day" and (local % DAY).any():
-            learnt["clock"] = Scale.fit(_integers(local % DAY), protection)
+            clock, _ = measure_scale(_integers(local % DAY), protection)
             last += DAY - 1
-        return learnt | {"limits": _from_local(seen.form, np.array([first, last])).tolist()}
+        limits = _from_local(seen.form, np.array([first, last])).tolist()
+        domain = Calendar(unit=unit, timeline=timeline, weekdays=weekdays, clock=clock, limits=limits)
+        return {"domain": domain, "protection": DRAWN_IN * drawn_in}
 
     def _fields(self) -> list[Field]:
         def middles(scale: Scale) -> np.ndarray:
             return scale.decode(np.arange(scale.size), np.full(scale.size, 0.5)).to_numpy("int64")
 
         def dates() -> list[str]:
-            return self.form.words(_from_local(self.form, _start(middles(self.timeline), self.unit))).tolist()
+            return self.form.words(
+                _from_local(self.form, _start(middles(self.domain.timeline), self.domain.unit))
+            ).tolist()
 
-        fields = [Field(str(self.name), self.timeline.size, dates, self.timeline.bounds)]
-        if self.weekdays:
-            names = [calendar.day_name[day] for day in self.weekdays]
+        fields = [Field(str(self.name), self.domain.timeline.size, dates, self.domain.timeline.bounds)]
+        if self.domain.weekdays:
+            names = [calendar.day_name[day] for day in self.domain.weekdays]
             fields.append(Field(f"{self.name} weekday", len(names), lambda: names))
-        if clock := self.clock:
+        if clock := self.domain.clock:
             times = ClockForm(dtype="str").words(_integers(middles(clock))).tolist()
             fields.append(Field(f"{self.name} time", clock.size, lambda: times, clock.bounds))
         return fields
 
     def _encode(self, values: pd.Series) -> list[np.ndarray]:
         local = _to_local(self.form, values)
-        codes = [self.timeline.encode(_integers(_count(local, self.unit)))]
-        if self.weekdays:
-            codes.append(pd.Index(self.weekdays).get_indexer(_weekday(local // DAY)))
-        if self.clock:
-            codes.append(self.clock.encode(_integers(local % DAY)))
+        codes = [self.domain.timeline.encode(_integers(_count(local, self.domain.unit)))]
+        if self.domain.weekdays:
+            codes.append(np.searchsorted(self.domain.weekdays, _weekday(local // DAY)) % len(self.domain.weekdays))
+        if self.domain.clock:
+            codes.append(self.domain.clock.encode(_integers(local % DAY)))
         return codes
 
     def _decode(self, codes: np.ndarray, draw: Draw) -> pd.Series:
-        counts = self.timeline.decode(codes[:, 0], draw.rng.random(len(codes))).to_numpy("int64")
-        if self.weekdays:
-            first, last = self.timeline.limits
-            moved = counts + (np.array(self.weekdays)[codes[:, 1]] - _weekday(counts) + 3) % 7 - 3
+        counts = self.domain.timeline.decode(codes[:, 0], draw.rng.random(len(codes))).to_numpy("int64")
+        if self.domain.weekdays:
+            first, last = self.domain.timeline.limits
+            moved = counts + (np.array(self.domain.weekdays)[codes[:, 1]] - _weekday(counts) + 3) % 7 - 3
             moved += 7 * (moved < first) - 7 * (moved > last)
-            low, high = self.timeline.bounds[codes[:, 0]].T
+            low, high = self.domain.timeline.bounds[codes[:, 0]].T
             counts = np.where((low < high) & (moved >= first) & (moved <= last), moved, counts)
-        clock = self.clock and self.clock.decode(codes[:, -1], draw.rng.random(len(codes))).to_numpy("int64")
-        return _from_local(self.form, _start(counts, self.unit) + (0 if clock is None else clock))
+        clock = self.domain.clock and self.domain.clock.decode(codes[:, -1], draw.rng.random(len(codes))).to_numpy(
+            "int64"
+        )
+        return _from_local(self.form, _start(counts, self.domain.unit) + (0 if clock is None else clock))
 
-    def _typical(self, chances: list[np.ndarray], draw: Draw) -> pd.Series:
-        middle = self.timeline.encode(self.timeline.mean(chances[0]))
-        return self._decode(np.stack([middle, *(each.argmax(1) for each in chances[1:])], 1), draw)
+    def _typical(self, probabilities: list[np.ndarray], draw: Draw) -> pd.Series:
+        middle = self.domain.timeline.encode(self.domain.timeline.mean(probabilities[0]))
+        return self._decode(np.stack([middle, *(each.argmax(1) for each in probabilities[1:])], 1), draw)
 
     def permits(self, values: pd.Series) -> np.ndarray:
-        allowed = values.between(*self.limits).to_numpy(bool, na_value=False, copy=True)
-        if self.weekdays:
-            allowed[allowed] = np.isin(_weekday(_to_local(self.form, values[allowed]) // DAY), self.weekdays)
+        allowed = values.between(*self.domain.limits).to_numpy(bool, na_value=False, copy=True)
+        if self.domain.weekdays:
+            allowed[allowed] = np.isin(_weekday(_to_local(self.form, values[allowed]) // DAY), self.domain.weekdays)
         return allowed
 
     def conform(self, values: pd.Series) -> pd.Series:
         return values if values.dtype.kind == "i" else values.round().astype("Int64")
 
     def extent(self) -> str:
-        first, last = self.form.words(_integers(np.array(self.limits)))
+        first, last = self.form.words(_integers(np.array(self.domain.limits)))
         return f"its values run from {first} to {last}, and {super().extent()}"
 
     @property

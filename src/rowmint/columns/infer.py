@@ -1,22 +1,22 @@
-"""From a table's cells to fitted columns."""
+"""From a table's cells to fitted columns: what each holds, who the rows are about, and only then what may be kept."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from rowmint.columns import KINDS
-from rowmint.columns.base import Column, Name, Observed, parse
+from rowmint.columns.base import Column, Name
 from rowmint.columns.category import Category
+from rowmint.columns.clues import clue_of
 from rowmint.columns.forms import Habits, habits_of, infer_form
 from rowmint.columns.forms.base import without_blanks
-from rowmint.columns.forms.infer import READERS
 from rowmint.columns.holders import fit_invented
-from rowmint.columns.identifier import Identifier
 from rowmint.columns.invented import Invented
-from rowmint.errors import RowmintError, unknown
+from rowmint.columns.recognition import Recognised, recognise
+from rowmint.errors import RowmintError
 from rowmint.plan import Plan
-from rowmint.privacy import Entity, Protection
+from rowmint.privacy import MIN_PEOPLE, Entity, Protection, find_entity
 from rowmint.sources import Source
 
 
@@ -41,61 +41,51 @@ def _typed(raw: pd.Series, habits: Habits) -> pd.Series:
 
 def fit_columns(
     table: pd.DataFrame, source: Source, plan: Plan
-) -> tuple[list[Column], list[pd.Series], Entity, Protection]:
-    """Each column, fitted; its plain values; who the rows are about; and the protection that it was fitted under."""
-    habits, kinds = habits_of(table, source), plan.columns
-    found = [
-        _recognise(raw, habits, source.is_text, kinds.get(name), name == plan.target) for name, raw in table.items()
-    ]
-    if not plan.protect:  # real values may be used again, unless that would break uniqueness
-        found = [
-            (seen, Category, reason)
-            if kind.invented and (kind, seen.uniqueness) != (Identifier, 1)
-            else (seen, kind, reason)
-            for seen, kind, reason in found
-        ]
-    keys = [
-        seen
-        for seen, kind, _ in found
-        if kind.reveals(seen) == "person" and 10 <= len(seen.distinct) < len(seen.present)
-    ]
-    people = plan.entity if plan.entity is not None else [seen.name for seen in keys[:1]]
-    entity = Entity(columns=list(people), count=len(table))
-    person = entity.person({seen.name: seen.values for seen, _, _ in found})
+) -> tuple[list[Column], dict[Name, pd.Series], Entity, Protection]:
+    """The columns; their plain values; who the rows are about; and the protection that follows.
+
+    A dropped column may be what tells people apart. It is then among the columns, with nothing learnt of it.
+    """
+    found = _recognise_all(table, source, plan)
+    clues = [clue_of(each.seen, each.kind) for each in found]
+    entity = find_entity(clues, plan.entity, plan.time)
+    entity.time = None if entity.time in plan.drop else entity.time
+    values = {each.seen.name: each.seen.values for each in found}
+    person = entity.person(values)
     entity.count = int(person.max()) + 1
-    protection = Protection(plan.min_holders if plan.protect else 1, person if people else None)
+    if plan.protect and entity.count < MIN_PEOPLE:
+        raise RowmintError(
+            f"The table has {entity.describe()}, too few to protect. It needs at least {MIN_PEOPLE} people. "
+            "If those are not people, say who is with --entity, or --entity none for one in each row."
+        )
+    protection = Protection(plan.min_holders if plan.protect else 1, person if entity.columns else None)
+
+    written = [(each, clue) for each, clue in zip(found, clues) if each.seen.name not in plan.drop]
+    settled = [each.among_people(clue, entity, protection, each.seen.name in plan.keep) for each, clue in written]
+    values |= {each.seen.name: each.seen.values for each in settled if each.seen.name not in entity.keys}
     invented = fit_invented(
-        {seen.name: kind for seen, kind, _ in found if issubclass(kind, Invented)},
-        {seen.name: seen for seen, _, _ in found},
+        {each.seen.name: each.kind for each in settled if issubclass(each.kind, Invented)},
+        {each.seen.name: each.seen for each in [*found, *settled]},
         protection,
     )
-    columns = [invented.get(seen.name) or kind.fit(seen, protection) for seen, kind, _ in found]
-    for column, (_, _, reason) in zip(columns, found):
-        column.reason = reason
-        notes = [column.protection, "stray text is read as missing" * column.form.lenient]
-        notes.append("rarity is counted in its people, not in rows" * (column.name in people))
-        column.protection = "; ".join(filter(None, notes))
-    return columns, [seen.values for seen, _, _ in found], entity, protection
+    columns = []
+    for each in settled:
+        name = each.seen.name
+        own = replace(protection, min_holders=1) if name in plan.keep else protection
+        column = invented.get(name) or each.kind.fit(each.seen, own)
+        columns.append(each.explained(column, is_kept=name in plan.keep))
+    unwritten = [each.seen for each in found if each.seen.name in plan.drop and each.seen.name in entity.keys]
+    columns += [Category.fit(seen.emptied(), protection) for seen in unwritten]
+    return columns, {column.name: values[column.name] for column in columns}, entity, protection
 
 
-def _recognise(
-    raw: pd.Series, habits: Habits, from_file: bool, asked: str | None, is_target: bool
-) -> tuple[Observed, type[Column], str]:
-    if asked is not None and asked not in KINDS:
-        raise unknown("column kind", asked, KINDS)
-    form = infer_form(raw, habits, from_file, KINDS[asked].readers if asked else READERS)
-    if form.lenient and asked and not KINDS[asked].forgives_strays:
-        form = infer_form(raw, habits, from_file, [])
-    name = raw.name.item() if isinstance(raw.name, np.generic) else raw.name
-    if not isinstance(name, Name):
-        raise RowmintError(f"The column name {name!r} is neither text nor a number. Rename it.")
-    seen = Observed(name, form, parse(form, raw), raw.dtype, is_target)
-    if asked is None:
-        return next((seen, kind, reason) for kind in KINDS.values() if (reason := kind.claim(seen)))
-    if seen.present.empty:
-        return seen, Category, Category.claim(seen)
-    if not KINDS[asked].can_hold(seen):
-        raise RowmintError(
-            f"The column {name!r} cannot be read as {asked}: not every value fits. Give it another kind."
-        )
-    return seen, KINDS[asked], "as you asked"
+def _recognise_all(table: pd.DataFrame, source: Source, plan: Plan) -> list[Recognised]:
+    habits, found = habits_of(table.drop(columns=plan.drop), source), []
+    for name, raw in table.items():
+        name = name.item() if isinstance(name, np.generic) else name
+        try:
+            found.append(recognise(name, raw, habits, source.is_text, plan.columns.get(name), name == plan.target))
+        except RowmintError:
+            if name not in plan.drop or name in (plan.entity or []):
+                raise
+    return found

@@ -5,7 +5,7 @@ import string
 import numpy as np
 import pandas as pd
 
-from rowmint.privacy import MIN_HOLDERS, Protection
+from rowmint.privacy import Protection
 
 Mask = tuple[str, str]
 ALPHABETS = {"9": string.digits, "1": string.digits[1:], "A": string.ascii_uppercase, "a": string.ascii_lowercase}
@@ -24,13 +24,14 @@ def find_masks(codes: pd.Series, protection: Protection) -> list[Mask]:
             left & shapes.str[length:].str.contains("[91Aa].*[91Aa]" if length else "[91Aa]").to_numpy()
         )
         groups, keys = pd.factorize(_keys(codes.iloc[rows], shapes.iloc[rows], length))
-        safe = protection.rows(rows).holders(groups, len(keys)) >= MIN_HOLDERS
+        safe = protection.rows(rows).is_common(groups, len(keys))
         masks += [(key[:length], key[length + 1 :]) for key in keys[safe]]
         left[rows[safe[groups]]] = False
     return sorted(masks)
 
 
 def bare_mask(codes: pd.Series) -> Mask:
+    """The commonest shape, with no prefix."""
     return "", _shapes(codes).mode().iloc[0]
 
 

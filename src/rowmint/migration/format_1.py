@@ -16,9 +16,24 @@ def from_format_1(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> No
     for column in schema["columns"] + schema["helpers"]:
         upgrade_form(column["form"])
         upgrade_invented(column)
+        _gather_domain(column)
     document["table"] = {
         "metadata": {"schema": schema, "rules": blueprint["rules"]},
         "learnt": document.pop("learnt"),
     }
     document["plan"] = {"columns": document.pop("kinds"), "target": schema["target"]} | document.pop("parameters")
     document["seed"] = document["plan"].pop("seed")
+
+
+def _gather_domain(column: dict[str, Any]) -> None:
+    """A column's categories or range stood among its other attributes."""
+    for holder in (column.get(part) or {} for part in ("scale", "timeline", "clock")):
+        holder["dtype"] = holder.pop("plain", None)
+    match column["kind"]:
+        case "number":
+            column["domain"] = column.pop("scale")
+        case "datetime":
+            column["domain"] = {key: column.pop(key) for key in ("unit", "timeline", "weekdays", "clock", "limits")}
+        case "category":
+            column["domain"] = {key: column.pop(key) for key in ("labels", "masks", "is_code", "levels")}
+            column["domain"]["dtype"] = column.pop("plain")

@@ -28,6 +28,10 @@ class Protection:
             codes = np.unique(self.person.astype(np.int64) * size + codes) % size
         return np.bincount(codes, minlength=size)
 
+    def people(self, rows: int) -> int:
+        """How many people these rows are about."""
+        return rows if self.person is None else len(np.unique(self.person))
+
     def is_common(self, codes: np.ndarray, size: int) -> np.ndarray:
         """Which codes enough people hold."""
         return self.holders(codes, size) >= self.min_holders

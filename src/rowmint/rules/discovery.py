@@ -7,7 +7,7 @@ import pandas as pd
 
 from rowmint.columns import Column, Draw, Name
 from rowmint.errors import RowmintError
-from rowmint.privacy import MIN_HOLDERS, Protection
+from rowmint.privacy import Protection
 from rowmint.rules.arithmetic import candidate_equations
 from rowmint.rules.expressions import Arrow, Cell, Comparison, Missing, Order, present
 from rowmint.rules.gaps import gap_of
@@ -20,16 +20,16 @@ PROBE_ROWS, ORDER_ROWS, TWIN_ROWS = 5000, 500, 1000
 
 
 def find_rules(schema: Schema, values: Values, given: Sequence[str], protection: Protection) -> tuple[Schema, Rules]:
-    """The user's rules and the found ones. The schema gains the helper columns that they need, as does `values`."""
+    """The user's rules and the found ones, and the schema with the helper columns that they need."""
     search = Search(schema, values, protection)
     for text in given:
         search.add_rule(text)
     search.find_equations()
     search.find_lookups()
     search.find_orders()
-    helpers = []
+    helpers: list[Column] = []
     for order in [each for each in search.relations if isinstance(each, Formula) and not each.is_equation]:
-        if gap := gap_of(order, schema, values, protection, search.settled):
+        if gap := gap_of(order, schema.with_helpers(helpers), values, protection, search.settled):
             helpers.append(gap[0])
             search.add(gap[1])
     return schema.with_helpers(helpers), Rules(relations=search.relations)
@@ -47,7 +47,8 @@ class Search:
         self.distinct = {name: values[name].nunique() for name, column in schema.by_name.items() if not column.invented}
         self.columns = [schema.by_name[name] for name, count in self.distinct.items() if count > 1]
         self.quantities = [column for column in self.columns if column.precision is not None]
-        rows = np.random.default_rng(0).permutation(schema.rows)[:PROBE_ROWS]
+        rows = np.random.default_rng(0).permutation(len(next(iter(values.values()))))[:PROBE_ROWS]
+        self.probe_protection = protection.rows(rows)
         self.probe = {name: pd.Series(values[name].array[rows]) for name in self.distinct}
         self.relations: list[Relation] = []
         self.settled: set[Name] = set()  # columns that some relation computes
@@ -127,8 +128,11 @@ class Search:
         rows = present(relation.names, self.probe)
         whole = {name: pd.Series(self.probe[name].array[rows]) for name in relation.names}
         shuffled = (whole | {name: pd.Series(whole[name].array[::-1])} for name in relation.names)
-        evident = all((~relation.holds_unprotected(each)).sum() >= EVIDENCE for each in shuffled)
-        return evident and bool(relation.holds_unprotected(self.values).all())
+        if any((~relation.holds_unprotected(each)).sum() < EVIDENCE for each in shuffled):
+            return False
+        protection = self.schema.protection_of(relation.names, self.probe_protection).rows(rows)
+        is_common = protection.people(rows.sum()) >= protection.min_holders
+        return is_common and bool(relation.holds_unprotected(self.values).all())
 
     def _order(self, low: Name, high: Name) -> Formula:
         order: Order = "<=" if (self.values[low] == self.values[high]).any() else "<"
@@ -145,7 +149,7 @@ class Search:
         rows, column = present([source, result], self.values), self.schema.by_name[result]
         codes, keys = pd.factorize(self.values[source][rows])
         entries = self.values[result][rows].iloc[np.unique(codes, return_index=True)[1]]
-        kept = self.protection.rows(rows).holders(codes, len(keys)) >= (MIN_HOLDERS if self.protection.on else 1)
+        kept = self.schema.protection_of([source, result], self.protection).rows(rows).is_common(codes, len(keys))
         kept &= self.schema.by_name[source].permits(pd.Series(keys)) & column.permits(entries)
         default = _shared_stand_in(column, entries[~kept])
         partial = default is None and not kept.all()

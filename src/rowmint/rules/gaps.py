@@ -1,5 +1,6 @@
 """An end that follows its start closely is learnt as the gap between them, which bins would otherwise blur."""
 
+import numpy as np
 import pandas as pd
 
 from rowmint.columns import Column, Name, Observed
@@ -16,7 +17,7 @@ TIGHT = 0.2  # most gaps are below this share of the end's interquartile range
 def gap_of(
     order: Formula, schema: Schema, values: Values, protection: Protection, settled: set[Name]
 ) -> tuple[Column, Formula] | None:
-    """A helper column for a tight order, which is added to `values`, and the sum that ties it in."""
+    """A helper column for a tight order, and the sum that ties it in."""
     match order.test:
         case Comparison(left=Cell() as start, order="<" | "<=", right=Cell() as end):
             pass
@@ -32,9 +33,9 @@ def gap_of(
         return None
 
     name = f"{end.name} after {start.name}"
-    while name in values:
+    while name in schema.by_name:
         name += "_"
-    values[name] = gaps = without_holes(column.conform(gaps))
+    gaps = without_holes(column.conform(gaps))
     form = NumberForm(dtype=gaps.dtype.name, plain=gaps.dtype.name)
     total = Arithmetic(left=start, sign="+", right=Cell(name=name))
     test = Comparison(left=end, order="==", right=total, slack=column.precision / 2)
@@ -50,6 +51,12 @@ def with_gaps(values: Values, schema: Schema, rules: Rules) -> Values:
         if start in values and end in values:
             values[helper.name] = helper.conform(values[end] - values[start])
     return values
+
+
+def encode_with_gaps(values: Values, schema: Schema, rules: Rules) -> np.ndarray:
+    """The codes of whole real rows."""
+    values = with_gaps(values, schema, rules)
+    return schema.encode(values | {gap.name: without_holes(values[gap.name]) for gap in schema.helpers})
 
 
 def without_holes(gaps: pd.Series) -> pd.Series:

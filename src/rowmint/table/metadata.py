@@ -1,5 +1,6 @@
 """All that is known of a table before an engine sees it: its columns and their relations."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,13 +13,16 @@ from rowmint.plan import Plan
 from rowmint.privacy import MIN_HOLDERS
 from rowmint.rules import Rules, find_rules
 from rowmint.rules.discovery import broken_rule
-from rowmint.rules.gaps import with_gaps, without_holes
+from rowmint.rules.gaps import encode_with_gaps, with_gaps
 from rowmint.schema import Schema, Values
 from rowmint.sources import Source
 from rowmint.sources.sample import numbered_batches, uniform_sample
 
 CODE_CELLS = 100_000_000  # kept for training, which never sees more
 MAX_MISSED = 500_000  # rows that are added to the sample for one column
+MUCH_LOST = 0.2
+
+log = logging.getLogger("rowmint")
 
 
 @dataclass
@@ -35,11 +39,11 @@ class Metadata:
             schema, values, protection = Schema.fit(pd.concat([sample, missed]), source, plan)
         metadata = cls(*find_rules(schema, values, plan.rules, protection))
         if total == len(sample):
-            return metadata, metadata.schema.encode(values), schema.entity.person(values)
+            return metadata, encode_with_gaps(values, metadata.schema, metadata.rules), schema.entity.person(values)
         del sample, values, protection
         metadata.schema.rows = total
-        codes = metadata._encode_all(source)
-        return metadata, codes, np.arange(len(codes))
+        codes, fingerprints, metadata.schema.entity.count = metadata._encode_all(source)
+        return metadata, codes, pd.factorize(fingerprints)[0]
 
     def save(self) -> dict[str, Any]:
         return {"schema": self.schema.model_dump(), "rules": self.rules.model_dump()}
@@ -55,27 +59,49 @@ class Metadata:
         return {
             "rows": self.schema.rows,
             "people": self.schema.entity.model_dump(),
+            "min_holders": self.schema.min_holders,
             "target": self.schema.target,
             "columns": [
-                column.model_dump(include={"name", "kind", "reason", "protection"}) for column in self.schema.columns
+                column.model_dump(include={"name", "kind", "reason", "protection", "lost"})
+                for column in self.schema.columns
             ],
             "relations": [relation.text for relation in self.rules.relations if relation.text],
         }
 
-    def _encode_all(self, source: Source) -> np.ndarray:
-        """Also gives up each relation that holds in the sample but not in all rows."""
-        schema, relations, rng, parts = self.schema, self.rules.relations, np.random.default_rng(0), []
+    def announce(self) -> None:
+        """Say who the people are taken to be, and which columns protection has cost much of their values."""
+        log.info("%s. --entity changes that.", self.schema.entity.describe())
+        for column in sorted(self.schema.columns, key=lambda column: -column.lost):
+            if column.lost > MUCH_LOST:
+                log.warning(
+                    "The column %r loses %.0f%% of its values: %s. If they are public, pass it to --keep.",
+                    *(column.name, 100 * column.lost, column.protection),
+                )
+
+    def _encode_all(self, source: Source) -> tuple[np.ndarray, np.ndarray, int]:
+        """The codes and fingerprints of as many whole people as training can use, and the count of all people.
+
+        Also gives up each relation that holds in the sample but not in all rows.
+        """
+        schema, relations = self.schema, self.rules.relations
         share, broken = CODE_CELLS / (schema.rows * len(schema.fields)), np.zeros(len(relations), int)
+        parts, people, everyone = [], [], []
         for batch in numbered_batches(source):
             values = self.parse(batch)
             broken += np.array([(~relation.holds_unprotected(values)).sum() for relation in relations], int)
-            codes = schema.encode(values | {gap.name: without_holes(values[gap.name]) for gap in schema.helpers})
-            parts.append(codes[(codes != UNKNOWN).all(1) & (rng.random(len(codes)) < share)])
+            codes, prints = (
+                encode_with_gaps(values, schema, self.rules),
+                schema.entity.fingerprints(values, batch.index[0]),
+            )
+            chosen = (codes != UNKNOWN).all(1) & (pd.util.hash_array(prints) / 2**64 < share)
+            parts.append(codes[chosen])
+            people.append(prints[chosen])
+            everyone.append(pd.unique(prints))
         for relation, count in zip(relations, broken):
             if count and not relation.found:
                 raise broken_rule(relation.text, count, schema.rows)
         self.rules = Rules(relations=[each for each, count in zip(relations, broken) if not (count and each.text)])
-        return np.concatenate(parts)
+        return np.concatenate(parts), np.concatenate(people), len(pd.unique(np.concatenate(everyone)))
 
 
 def _missed_rows(source: Source, schema: Schema, sampled: pd.Index) -> pd.DataFrame:
@@ -90,7 +116,7 @@ def _missed_rows(source: Source, schema: Schema, sampled: pd.Index) -> pd.DataFr
             if len(new := _unlisted(column, batch[column.name])) and len(earlier) < MAX_MISSED:
                 both = pd.concat([earlier, new]) if len(earlier) else new
                 earlier_alike = both.groupby(pd.factorize(both)[0]).cumcount().to_numpy()
-                taken[column.name] = both[earlier_alike < MIN_HOLDERS]
+                taken[column.name] = both[earlier_alike < max(MIN_HOLDERS, schema.min_holders)]
                 wanted[taken[column.name].index[len(earlier) :]] = True
         parts.append(batch[wanted])
     return pd.concat(parts)

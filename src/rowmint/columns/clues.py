@@ -1,0 +1,107 @@
+"""What a column's header and values hint at, for the search for who the people are."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from rowmint.columns.base import Column, Observed
+from rowmint.columns.datetime import Datetime
+from rowmint.columns.identifier import Identifier
+from rowmint.columns.vocabulary import IDENTIFIERS, MEASURES, NUMBERED, PEOPLE, THINGS
+from rowmint.privacy.clues import Clue, Hint
+
+TIMES = {
+    "year",
+    "yr",
+    "month",
+    "week",
+    "day",
+    "date",
+    "hour",
+    "time",
+    "timestamp",
+    "period",
+    "wave",
+    "visit",
+    "quarter",
+}
+PLACES = {"place", "zip", "zipcode", "postcode", "postal"}
+SEXES = [{"f", "m"}, {"w", "m"}, {"female", "male"}, {"woman", "man"}, {"women", "men"}, {"girl", "boy"}]
+LONG = 100_000
+CODE = re.compile(r"\S*\d\S*")
+
+
+def clue_of(seen: Observed, kind: type[Column]) -> Clue:
+    is_quantity = seen.form.type in ("number", "date", "clock")
+    codes = pd.factorize(seen.values, sort=is_quantity)[0].astype(np.int32)
+    is_code = not seen.is_target and _is_code(seen, kind)
+    return Clue(seen.name, codes, kind.reveals(seen) or _hint(seen, kind, is_code), is_quantity, is_code)
+
+
+def _words(seen: Observed) -> list[str]:
+    """The header's words in the singular, with a known word at the end set apart: `userid`, `birthplace`."""
+    words = []
+    for word in seen.header:
+        ending = next((each for each in ("id", "code", "number", "place") if word.endswith(each)), "")
+        words += [word.removesuffix(ending), ending] if word not in PLACES else [word]
+    return [word.removesuffix("s") if word.removesuffix("s") in PEOPLE | THINGS else word for word in words if word]
+
+
+def _hint(seen: Observed, kind: type[Column], is_code: bool) -> Hint | None:
+    words = _words(seen)
+    is_numbered = bool((IDENTIFIERS | NUMBERED) & {*words[:1], *words[-1:]})
+    subject = [word for word in words if word not in IDENTIFIERS | NUMBERED | {"name"}][-1:]
+    if _is_sex(seen):
+        return "sex"
+    if kind is Datetime:
+        return "calendar" if _fills_range(seen.distinct.to_numpy(float)) else "date"
+    if TIMES & set(subject):
+        return "time"
+    if (THINGS | PLACES) & set(subject):
+        return "thing"
+    if is_code and PEOPLE & set(subject) and (is_numbered or (seen.header == subject and len(seen.distinct) >= 20)):
+        return "person"
+    if is_code and IDENTIFIERS & {*words[:1], *words[-1:]}:
+        return "identifier"
+    if seen.is_text and np.mean([len(each.split()) for each in seen.examples] or [0]) >= 2.5:
+        return "label"
+    return None
+
+
+def _is_sex(seen: Observed) -> bool:
+    if not 2 <= len(seen.distinct) <= 5:
+        return False
+    values = {each.lower() for each in seen.examples}
+    return seen.header[-1:] in (["sex"], ["gender"], ["female"], ["male"]) or any(pair <= values for pair in SEXES)
+
+
+def _is_code(seen: Observed, kind: type[Column]) -> bool:
+    """Whether the values look made to tell things apart, and not to measure or to describe them."""
+    if kind is Identifier:
+        return True
+    words = _words(seen)
+    if not Identifier.can_hold(seen) or MEASURES & set(words):
+        return False
+    if (IDENTIFIERS | NUMBERED) & set(words[-1:]) or (seen.is_whole and len(words) == 1 and seen.header[0] in PEOPLE):
+        return True
+    if seen.is_text:
+        return seen.share(CODE.fullmatch) > 0.8
+    return seen.present.is_monotonic_increasing or _are_serial_numbers(seen.present)
+
+
+def _are_serial_numbers(numbers: pd.Series) -> bool:
+    """Serial numbers lie evenly over their range, and are dense or long. A measure thins out towards its ends."""
+    distinct, counts = np.unique(numbers.to_numpy(float), return_counts=True)
+    if len(distinct) < 3 or distinct[0] < 0:
+        return False
+    unevenness = np.abs((distinct - distinct[0]) / np.ptp(distinct) - np.linspace(0, 1, len(distinct))).max()
+    if unevenness > max(0.1, 1.4 / len(distinct) ** 0.5):  # the second is Kolmogorov's test at 4%
+        return False
+    is_bell = np.square(np.diff(counts)).mean() < counts.var()  # neighbouring values are about as frequent
+    return bool(distinct[0] >= LONG or (_fills_range(distinct) and not is_bell))
+
+
+def _fills_range(distinct: np.ndarray) -> bool:
+    """Whether a quarter or more of the steps from the lowest value to the highest are taken."""
+    return len(distinct) > 1 and np.ptp(distinct) < 4 * len(distinct) * np.diff(np.sort(distinct)).min()

@@ -1,0 +1,100 @@
+"""Which kind a column is of: first by its own header and values, and then in the light of who holds them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from rowmint.columns import KINDS
+from rowmint.columns.base import Column, Name, Observed, parse
+from rowmint.columns.category import Category
+from rowmint.columns.forms import Habits, infer_form
+from rowmint.columns.forms.infer import READERS
+from rowmint.columns.identifier import Identifier
+from rowmint.errors import RowmintError, unknown
+from rowmint.privacy import Entity, Protection
+from rowmint.privacy.clues import Clue
+
+ASKED = "as you asked"
+OWN = 0.9  # the share of values with a single holder from which a column describes people one by one
+
+
+@dataclass
+class Recognised:
+    seen: Observed
+    kind: type[Column]
+    reason: str
+    is_withheld: bool = False  # so few people fill it that it is written empty
+
+    def among_people(self, clue: Clue, entity: Entity, protection: Protection, is_kept: bool) -> "Recognised":
+        """The column as it is to be learnt, now that it is known who holds its values."""
+        seen, filled = self.seen, clue.codes >= 0
+        protection = protection.rows(filled)
+        holders = protection.holders(clue.codes[filled], clue.distinct)
+        people = protection.people(clue.filled)
+        needed = protection.min_holders * (2 if clue.is_quantity and (holders < protection.min_holders).any() else 1)
+        if protection.on and not is_kept and 0 < people <= max(protection.min_holders, needed - 1):
+            return Recognised(seen.emptied(), Category, "too few people fill it", is_withheld=True)
+
+        settled = self if self.reason == ASKED else self._by_holders(clue, entity, holders, people, protection)
+        is_key = entity.has_histories and seen.name in entity.keys
+        stays_fresh = settled.kind is Identifier and (seen.uniqueness == 1 or is_key)
+        if settled.kind.invented and (is_kept or not (protection.on or stays_fresh)):
+            return replace(settled, kind=Category)
+        return settled
+
+    def _by_holders(
+        self, clue: Clue, entity: Entity, holders: np.ndarray, people: int, protection: Protection
+    ) -> "Recognised":
+        seen = self.seen
+        if seen.is_target or seen.present.empty:
+            return self
+        is_key = entity.has_histories and (entity.columns == [seen.name] or seen.name in entity.nested)
+        if is_key and not self.kind.invented and Identifier.can_hold(seen) and (clue.is_code or seen.is_text):
+            return Recognised(seen, Identifier, "it tells people or their events apart")
+        if self.kind is Identifier and not is_key and clue.hint != "person" and np.median(holders) > 1:
+            kinds = (kind for kind in KINDS.values() if not kind.invented)  # a department's code, say
+            return next(Recognised(seen, kind, reason) for kind in kinds if (reason := kind.claim(seen)))
+        if protection.person is not None and not self.kind.invented and (holders == 1).sum() >= OWN * people:
+            firsts = np.unique(clue.codes[clue.codes >= 0], return_index=True)[1]
+            once = Observed(seen.name, seen.form, seen.present.iloc[np.sort(firsts)], seen.dtype)
+            if len(once.values) <= people:
+                return replace(_first_claim(once), seen=seen)
+        return self
+
+    def explained(self, column: Column, is_kept: bool) -> Column:
+        """The fitted column, with why it is of its kind and what is done to its values."""
+        notes = [
+            column.protection,
+            "written empty, since too few people fill it" * self.is_withheld,
+            "public, as you asked" * is_kept,
+            "stray text is read as missing" * column.form.lenient,
+        ]
+        told = {"reason": self.reason, "protection": "; ".join(filter(None, notes))}
+        return column.model_copy(update=told | {"lost": 1.0 if self.is_withheld else column.lost})
+
+
+def recognise(
+    name: Name, raw: pd.Series, habits: Habits, from_file: bool, asked: str | None, is_target: bool
+) -> Recognised:
+    if asked is not None and asked not in KINDS:
+        raise unknown("column kind", asked, KINDS)
+    if not isinstance(name, Name):
+        raise RowmintError(f"The column name {name!r} is neither text nor a number. Rename it.")
+    form = infer_form(raw, habits, from_file, KINDS[asked].readers if asked else READERS)
+    if form.lenient and asked and not KINDS[asked].forgives_strays:
+        form = infer_form(raw, habits, from_file, [])
+    seen = Observed(name, form, parse(form, raw), raw.dtype, is_target)
+    if asked is None:
+        return _first_claim(seen)
+    if seen.present.empty:
+        return Recognised(seen, Category, Category.claim(seen))
+    if not KINDS[asked].can_hold(seen):
+        raise RowmintError(
+            f"The column {name!r} cannot be read as {asked}: not every value fits. Give it another kind."
+        )
+    return Recognised(seen, KINDS[asked], ASKED)
+
+
+def _first_claim(seen: Observed) -> Recognised:
+    return next(Recognised(seen, kind, reason) for kind in KINDS.values() if (reason := kind.claim(seen)))

@@ -1,0 +1,145 @@
+"""A table as evidence of who its rows are about: which rows agree, and what headers and values hint at."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from rowmint.privacy.entity import Name, Reveals
+
+# A "label" is a phrase, such as a product's name. Dates are a "calendar" if they fill their range; a "time" is no date.
+Hint = Reveals | Literal["identifier", "thing", "label", "sex", "date", "calendar", "time"]
+
+TWINS = 6000  # pairs of rows that an agreement is measured on
+FIXED = 0.9  # the agreement, beyond chance, of a column that stays the same; real registers have typing errors
+EVIDENCE = 12  # nats by which an agreement must be less likely than chance
+TELLING = 0.85  # a column on which two groups agree more often than this tells little
+UNEXPLAINED = 0.5  # a column with no more of its variance left is a function of others
+
+
+@dataclass(eq=False)
+class Clue:
+    """One column."""
+
+    name: Name
+    codes: np.ndarray  # for each row, the rank of its value among the distinct ones; -1 where it is missing
+    hint: Hint | None = None
+    is_quantity: bool = False
+    is_code: bool = False  # its values look made to tell things apart
+
+    @cached_property
+    def distinct(self) -> int:
+        return int(self.codes.max()) + 1
+
+    @cached_property
+    def filled(self) -> int:
+        return int((self.codes >= 0).sum())
+
+
+class Grouping:
+    """The rows of a table, in groups that agree on some columns."""
+
+    def __init__(self, basis: Sequence[Clue], table: Sequence[Clue]) -> None:
+        self.basis, self.table = list(basis), table
+        self.group = combined(basis)  # for each row; -1 where every column of the basis is missing
+        self.sizes = np.bincount(self.group[self.group >= 0])
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @cached_property
+    def _by_group(self) -> np.ndarray:
+        """The rows that have a group, sorted by it, and in random order within it."""
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(self.group >= 0))
+        return rows[self.group[rows].argsort(kind="stable")]
+
+    @cached_property
+    def firsts(self) -> np.ndarray:
+        """One row of each group."""
+        return self._by_group[self.sizes.cumsum() - self.sizes]
+
+    @cached_property
+    def twins(self) -> np.ndarray:
+        """Pairs of rows of one group, as (2, pairs). A large group gives hardly more of them than a small one."""
+        place = np.arange(self.sizes.sum()) - np.repeat(self.sizes.cumsum() - self.sizes, self.sizes)
+        later = np.flatnonzero((place > 0) & (place <= max(1, TWINS // max(1, (self.sizes > 1).sum()))))
+        later = later[:: len(later) // TWINS + 1]
+        return self._by_group[np.stack([later - 1, later])]
+
+    @cached_property
+    def agreement(self) -> dict[Clue, float]:
+        """For each other column, how far twins agree on it beyond chance, from 0 to 1; 0 if it could be chance."""
+        return {clue: self._kappa(clue) for clue in self.table if clue not in self.basis}
+
+    @cached_property
+    def fixed(self) -> list[Clue]:
+        """The columns that stay the same within a group."""
+        return [clue for clue, kappa in self.agreement.items() if kappa >= FIXED]
+
+    @cached_property
+    def facts(self) -> list[Clue]:
+        """The fixed columns, less those that hardly vary or merely follow from the basis, as a charge from minutes."""
+        telling = [clue for clue in self.fixed if self._chance(clue) < TELLING]
+        return [clue for clue in telling if not self.follows(clue, self.basis)]
+
+    def follows(self, clue: Clue, sources: Sequence[Clue]) -> bool:
+        """Whether, from group to group, a column is a smooth function of one measure or a linear one of several."""
+        measures = [each for each in sources if each.is_quantity and each.hint not in ("person", "identifier")]
+        rows = self._some_firsts[clue.codes[self._some_firsts] >= 0]
+        if not measures or len(rows) < 3 * len(measures):
+            return False
+        ranks, inputs = clue.codes[rows].astype(float), np.stack([each.codes[rows] for each in measures])
+        errors = [np.square(np.diff(ranks[each.argsort()])).mean() / 2 for each in inputs]  # of guessing by a neighbour
+        design = np.c_[inputs.T, np.ones(len(rows))]
+        errors.append(np.square(ranks - design @ np.linalg.lstsq(design, ranks)[0]).mean())
+        return bool(min(errors) <= UNEXPLAINED * ranks.var())
+
+    def varies(self, clue: Clue) -> bool:
+        """Whether twins clearly differ in a column."""
+        one, other = clue.codes[self.twins]
+        differing = ((one != other) & (one >= 0) & (other >= 0)).sum()
+        return differing >= 3 and self.agreement.get(clue, 1) < 0.5
+
+    def lies_within(self, other: "Grouping") -> bool:
+        """Whether these groups are parts of another grouping's, and clearly more of them."""
+        one, two = other.group[self.twins]
+        both = (one >= 0) & (two >= 0)
+        return len(self) >= 1.1 * len(other) and (one == two)[both].sum() >= FIXED * both.sum()
+
+    def _chance(self, clue: Clue) -> float:
+        """How often two groups agree on a column."""
+        codes = clue.codes[self._some_firsts]
+        counts = np.bincount(codes[codes >= 0])
+        return float(np.square(counts / counts.sum()).sum()) if counts.any() else 1
+
+    @property
+    def _some_firsts(self) -> np.ndarray:
+        return self.firsts[:: len(self) // TWINS + 1]
+
+    def _kappa(self, clue: Clue) -> float:
+        """Cohen's kappa, in which a missing cell says nothing."""
+        one, other = clue.codes[self.twins]
+        agreeing = (one == other)[(one >= 0) & (other >= 0)]
+        if not len(agreeing):
+            return 0
+        observed, chance = agreeing.mean(), self._chance(clue)
+        if observed <= chance or len(agreeing) * _divergence(observed, chance) < EVIDENCE:
+            return 0
+        return float((observed - chance) / (1 - chance))
+
+
+def combined(clues: Sequence[Clue]) -> np.ndarray:
+    """A number from 0 for each combination of values, and -1 where all are missing."""
+    group = clues[0].codes
+    for clue in clues[1:]:
+        pairs = (group.astype(np.int64) + 1) * (clue.distinct + 1) + clue.codes + 1
+        distinct, group = np.unique(pairs, return_inverse=True)
+        group = group - (distinct[0] == 0)
+    return group
+
+
+def _divergence(observed: float, expected: float) -> float:
+    """Kullback-Leibler, between two coins."""
+    return sum(p * np.log(p / q) for p, q in ((observed, expected), (1 - observed, 1 - expected)) if p > 0)
