@@ -54,7 +54,7 @@ def plant(seed):
     return who, table[rng.permutation(table.columns)]
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(60), 107, 214, 251])
 def test_planted_people_are_counted(seed):
     who, table = plant(seed)
     assert rowmint.inspect(table)["people"]["count"] == len(who)
@@ -69,7 +69,11 @@ def test_planted_people_are_not_in_the_output_the_report_or_the_model(seed, quic
     assert who.iloc[:, :2].merge(fake).empty
     published = rowmint.evaluate(table, fake).to_html().encode() + (tmp_path / "model").read_bytes()
     for name, values in who.items():
-        by_chance = 0.1 * len(who) if values.astype(str).str.fullmatch(r"[-\d.]+").all() else 0
+        by_chance = (
+            len(who) * (0.05 + 2 * fake[name].nunique() / 20_000)
+            if values.astype(str).str.fullmatch(r"[-\d.]+").all()
+            else 0
+        )
         assert values.isin(fake[name]).sum() <= by_chance
         assert sum(str(value).encode() in published for value in values) <= by_chance
 

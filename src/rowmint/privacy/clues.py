@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,8 @@ Hint = Reveals | Literal["identifier", "thing", "label", "sex", "date", "calenda
 
 TWINS = 6000  # pairs of rows that an agreement is measured on
 FIXED = 0.9  # the agreement, beyond chance, of a column that stays the same; real registers have typing errors
-EVIDENCE = 12  # nats by which an agreement must be less likely than chance
+EVIDENCE = 12  # nats; one agreement in 160,000 shows as much by chance
+FEW = 30  # groups, one row of each of which would not show a column's shares
 TELLING = 0.85  # a column on which two groups agree more often than this tells little
 UNEXPLAINED = 0.5  # a column with no more of its variance left is a function of others
 
@@ -36,6 +37,13 @@ class Clue:
     @cached_property
     def filled(self) -> int:
         return int((self.codes >= 0).sum())
+
+
+class Agreement(NamedTuple):
+    """Of twins, on one column."""
+
+    kappa: float  # Cohen's: 0 at chance, and 1 if they always agree
+    evidence: float  # nats by which that is less likely than chance
 
 
 class Grouping:
@@ -69,14 +77,13 @@ class Grouping:
         return self._by_group[np.stack([later - 1, later])]
 
     @cached_property
-    def agreement(self) -> dict[Clue, float]:
-        """For each other column, how far twins agree on it beyond chance, from 0 to 1; 0 if it could be chance."""
-        return {clue: self._kappa(clue) for clue in self.table if clue not in self.basis}
+    def agreement(self) -> dict[Clue, Agreement]:
+        return {clue: self._agreement(clue) for clue in self.table if clue not in self.basis}
 
     @cached_property
     def fixed(self) -> list[Clue]:
         """The columns that stay the same within a group."""
-        return [clue for clue, kappa in self.agreement.items() if kappa >= FIXED]
+        return [clue for clue, each in self.agreement.items() if each.kappa >= FIXED and each.evidence >= EVIDENCE]
 
     @cached_property
     def facts(self) -> list[Clue]:
@@ -100,7 +107,7 @@ class Grouping:
         """Whether twins clearly differ in a column."""
         one, other = clue.codes[self.twins]
         differing = ((one != other) & (one >= 0) & (other >= 0)).sum()
-        return differing >= 3 and self.agreement.get(clue, 1) < 0.5
+        return differing >= 3 and self._agreement(clue).kappa < 0.5
 
     def lies_within(self, other: "Grouping") -> bool:
         """Whether these groups are parts of another grouping's, and clearly more of them."""
@@ -110,7 +117,7 @@ class Grouping:
 
     def _chance(self, clue: Clue) -> float:
         """How often two groups agree on a column."""
-        codes = clue.codes[self._some_firsts]
+        codes = clue.codes[self._some_firsts if len(self) >= FEW else self.twins[0]]
         counts = np.bincount(codes[codes >= 0])
         return float(np.square(counts / counts.sum()).sum()) if counts.any() else 1
 
@@ -118,16 +125,13 @@ class Grouping:
     def _some_firsts(self) -> np.ndarray:
         return self.firsts[:: len(self) // TWINS + 1]
 
-    def _kappa(self, clue: Clue) -> float:
-        """Cohen's kappa, in which a missing cell says nothing."""
+    def _agreement(self, clue: Clue) -> Agreement:
+        """A missing cell says nothing."""
         one, other = clue.codes[self.twins]
-        agreeing = (one == other)[(one >= 0) & (other >= 0)]
-        if not len(agreeing):
-            return 0
-        observed, chance = agreeing.mean(), self._chance(clue)
-        if observed <= chance or len(agreeing) * _divergence(observed, chance) < EVIDENCE:
-            return 0
-        return float((observed - chance) / (1 - chance))
+        agreeing, chance = (one == other)[(one >= 0) & (other >= 0)], self._chance(clue)
+        if not len(agreeing) or (observed := agreeing.mean()) <= chance:
+            return Agreement(0, 0)
+        return Agreement((observed - chance) / (1 - chance), len(agreeing) * _divergence(observed, chance))
 
 
 def combined(clues: Sequence[Clue]) -> np.ndarray:

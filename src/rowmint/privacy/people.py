@@ -172,16 +172,21 @@ def _shows_people(key: Grouping) -> str | None:
 
 
 def _is_numerous(key: Grouping) -> bool:
-    """People outnumber the rows of a typical one. Categories do not."""
-    typical_size = np.square(key.sizes).sum() / key.sizes.sum()
-    return len(key) >= max(MIN_PEOPLE, typical_size) or (key.basis[0].is_code and len(key) >= SURELY_MANY)
+    """People outnumber the rows of the one that a typical row belongs to, unless a few of them have most rows.
+    Categories do not.
+    """
+    if len(key) >= max(MIN_PEOPLE, np.square(key.sizes).sum() / key.sizes.sum()):
+        return True
+    has_own_values = len(key.basis) > 1 or any(fact.distinct > len(key) / 2 for fact in key.facts)
+    is_uneven = has_own_values and len(key) >= max(MANY, 8 * np.median(key.sizes))
+    return is_uneven or (key.basis[0].is_code and len(key) >= SURELY_MANY)
 
 
 def _grown(grouping: Grouping) -> Iterator[Grouping]:
     """Ever finer groupings, each with the column that the twins of the last agree on most."""
     for _ in range(MAX_BASIS):
         yield grouping
-        open_columns = {clue: kappa for clue, kappa in grouping.agreement.items() if 0 < kappa < FIXED}
+        open_columns = {clue: each.kappa for clue, each in grouping.agreement.items() if 0 < each.kappa < FIXED}
         if not open_columns:
             return
         grouping = Grouping([*grouping.basis, max(open_columns, key=open_columns.__getitem__)], grouping.table)
@@ -190,9 +195,11 @@ def _grown(grouping: Grouping) -> Iterator[Grouping]:
 def _repeats_beyond_chance(grouping: Grouping) -> bool:
     """Chance brings at least as many near misses as repeats: groups that differ in just one column. People do not."""
     repeats, is_whole_row = (grouping.sizes > 1).sum(), len(grouping.basis) == len(grouping.table)
+    if not repeats:
+        return False
     is_personal = _fixes_sex(grouping) or any(clue.hint == "date" for clue in grouping.basis + grouping.facts)
     is_many = len(grouping) >= MANY and _is_numerous(grouping)
-    if not repeats or not (is_many or is_whole_row or (is_personal and len(grouping) >= MIN_PEOPLE)):
+    if not (is_many or is_whole_row or (is_personal and len(grouping) >= MIN_PEOPLE)):
         return False
     columns: list[Clue] = []
     for clue in sorted(grouping.basis + grouping.facts, key=lambda clue: -clue.distinct)[: 4 * MAX_BASIS]:
@@ -210,7 +217,7 @@ def _are_typical(groups: Sequence[Clue], sizes: np.ndarray) -> bool:
     if min((sizes > 1).sum(), (sizes == 1).sum()) < MIN_PEOPLE:
         return False
     commonness = np.sum([np.log(np.bincount(clue.codes + 1)[clue.codes + 1]) for clue in groups], 0)
-    lead = np.average(commonness, weights=sizes - 1) - commonness[sizes == 1].mean()
+    lead = np.average(commonness, weights=np.log(sizes)) - commonness[sizes == 1].mean()
     return bool(lead > TYPICAL * commonness.std())
 
 
