@@ -9,7 +9,7 @@ import pandas as pd
 from rowmint.columns.base import Column, Name
 from rowmint.columns.category import Category
 from rowmint.columns.clues import clue_of
-from rowmint.columns.forms import Habits, habits_of, infer_form
+from rowmint.columns.forms import Habits, habits_of, infer_form, unwrap
 from rowmint.columns.forms.base import without_blanks
 from rowmint.columns.holders import fit_invented
 from rowmint.columns.invented import Invented
@@ -73,6 +73,7 @@ def fit_columns(
         name = each.seen.name
         own = replace(protection, min_holders=1) if name in plan.keep else protection
         column = invented.get(name) or each.kind.fit(each.seen, own)
+        column.form = column.form.protected(unwrap(table[name]).reset_index(drop=True), own)
         columns.append(each.explained(column, is_kept=name in plan.keep))
     unwritten = [each.seen for each in found if each.seen.name in plan.drop and each.seen.name in entity.keys]
     columns += [Category.fit(seen.emptied(), protection) for seen in unwritten]

@@ -50,7 +50,9 @@ class Recognised:
         if seen.is_target or seen.present.empty:
             return self
         is_key = entity.has_histories and (entity.columns == [seen.name] or seen.name in entity.nested)
-        if is_key and not self.kind.invented and Identifier.can_hold(seen) and (clue.is_code or seen.is_text):
+        is_second_key = entity.has_histories and clue.is_code and clue.distinct == people == holders.sum()
+        could_be_key = not self.kind.invented and Identifier.can_hold(seen) and (clue.is_code or seen.is_text)
+        if (is_key or is_second_key) and could_be_key:
             return Recognised(seen, Identifier, "it tells people or their events apart")
         if self.kind is Identifier and not is_key and clue.hint != "person" and np.median(holders) > 1:
             kinds = (kind for kind in KINDS.values() if not kind.invented)  # a department's code, say

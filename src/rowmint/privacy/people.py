@@ -74,6 +74,7 @@ def _candidates(keys: list[Grouping], table: Sequence[Clue]) -> Iterator[tuple[G
     for steps in [*map(_grown, finest), [Grouping(table, table)]]:
         grouping = next(filter(_repeats_beyond_chance, steps), None)
         if grouping and not (_have_histories(grouping) and is_thing(grouping)):
+            grouping = Grouping(grouping.basis + grouping.fixed, table)  # which parts those who only looked alike
             yield Grouping(grouping.basis + grouping.fixed, table), "rows agree on them more than chance would have it"
 
 
