@@ -1,6 +1,6 @@
 """Bytes to a table and back. Text files and workbooks are read as text; `columns` decides the types."""
 
-from rowmint.sources.atomic import atomic_path, check_output
+from rowmint.sources.destination import atomic_path, check_output
 from rowmint.sources.formats import Style
 from rowmint.sources.source import Reading, Source, TableLike
 from rowmint.sources.write import check_table_output, is_spelled, write_table

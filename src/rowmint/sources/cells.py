@@ -17,3 +17,9 @@ def to_arrow(values: pd.Series) -> pa.Array:
 
 def from_arrow(cells: pa.Array | pa.ChunkedArray, index: pd.Index | None = None, name: Any = None) -> pd.Series:
     return pd.Series(TEXT.__from_arrow__(cells), index, name=name, copy=False)
+
+
+def as_objects(table: pd.DataFrame) -> pd.DataFrame:
+    """Python's own values, with None for a gap."""
+    objects = table.astype(object)
+    return objects.where(objects.notna(), None)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 from typing import IO
 
 import pandas as pd
@@ -14,7 +13,8 @@ import pyarrow.csv
 from rowmint.errors import RowmintError
 from rowmint.sources.cells import to_arrow
 from rowmint.sources.dialect import find_delimiter, find_encoding, split_rows
-from rowmint.sources.formats import Style, opener
+from rowmint.sources.files import TableFile
+from rowmint.sources.formats import Style
 from rowmint.sources.region import FILLER, PREVIEW_ROWS, Region
 
 BLOCK_BYTES = 1 << 23
@@ -25,26 +25,26 @@ PAGE_CELLS = 1_000_000
 class DelimitedFile:
     """A text file whose first lines have shown how it is written."""
 
-    path: Path
+    file: TableFile
     style: Style
     region: Region
     header_end: int  # the count of lines up to and with the header
     aligned: bool  # a run of spaces is one separator
 
     @classmethod
-    def open(cls, path: Path, encoding: str | None, trust_header: bool) -> "DelimitedFile":
+    def open(cls, file: TableFile, encoding: str | None, trust_header: bool) -> "DelimitedFile":
         if encoding is None:
-            with opener(path)(path, "rb") as file:
-                encoding = find_encoding(file.read(BLOCK_BYTES))
-        with opener(path)(path, "rt", encoding=encoding, newline="") as file:
-            lines = list(islice(iter(lambda: file.readline(BLOCK_BYTES), ""), PREVIEW_ROWS))
+            with file.open() as stream:
+                encoding = find_encoding(stream.read(BLOCK_BYTES))
+        with file.open_text(encoding) as text:
+            lines = list(islice(iter(lambda: text.readline(BLOCK_BYTES), ""), PREVIEW_ROWS))
         delimiter, aligned = find_delimiter(lines)
         numbered = list(split_rows(lines, delimiter, aligned))
         ends = [line for line, _ in numbered]
         region = Region.find([row for _, row in numbered], ends, trust_header)
         newline = "\r\n" if lines[0].endswith("\r\n") else "\n"
         style = Style(delimiter=delimiter, encoding=encoding, newline=newline, header=region.header)
-        return cls(path, style, region, ends[region.header_row], aligned)
+        return cls(file, style, region, ends[region.header_row], aligned)
 
     def batches(self) -> Iterator[pd.DataFrame]:
         return self.region.tables(self._uneven_pages(0) if self.aligned else self._pages())
@@ -70,8 +70,8 @@ class DelimitedFile:
             delimiter=self.style.delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
         )
         converting = pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
-        with opener(self.path)(self.path, "rb") as file:
-            for batch in pa.csv.open_csv(file, reading, parsing, converting):
+        with self.file.open() as stream:
+            for batch in pa.csv.open_csv(stream, reading, parsing, converting):
                 if ragged:
                     break
                 done += len(batch)
@@ -81,15 +81,15 @@ class DelimitedFile:
 
     def _uneven_pages(self, done: int) -> Iterator[pa.Table]:
         length = len(self.region.header)
-        with opener(self.path)(self.path, "rt", encoding=self.style.encoding, newline="") as file:
-            rows = islice(self._even_rows(file), done, None)
+        with self.file.open_text(self.style.encoding) as text:
+            rows = islice(self._even_rows(text), done, None)
             while page := list(islice(rows, PAGE_CELLS // length + 1)):
                 yield pa.table({str(at): pa.array(cells, pa.string()) for at, cells in enumerate(zip(*page))})
 
-    def _even_rows(self, file: IO[str]) -> Iterator[list[str]]:
+    def _even_rows(self, text: IO[str]) -> Iterator[list[str]]:
         """Rows as long as the header. They may differ from it only by separators at their ends."""
         length, width = len(self.region.header), self.region.width
-        for line, row in split_rows(file, self.style.delimiter, self.aligned):
+        for line, row in split_rows(text, self.style.delimiter, self.aligned):
             if line <= self.header_end or (len(row) != length and not "".join(row).strip(FILLER)):
                 continue
             if len(row) < width or "".join(row[length:]).strip(FILLER):
@@ -100,13 +100,13 @@ class DelimitedFile:
             yield row[:length] + [""] * (length - len(row))
 
 
-def write(tables: Iterable[pd.DataFrame], file: IO[str], style: Style) -> None:
-    """Write tables of text. Only the cells that need quotes get them."""
+def as_text(tables: Iterable[pd.DataFrame], style: Style) -> Iterator[str]:
+    """A file's text, from tables of text. Only the cells that need quotes get them."""
     for at, table in enumerate(tables):
         if at == 0:
             padded = {cell.strip(): cell for cell in style.header or []}
-            file.write(_lines(pd.DataFrame([[padded.get(str(name), str(name)) for name in table]]), style))
-        file.write(_lines(table, style))
+            yield _lines(pd.DataFrame([[padded.get(str(name), str(name)) for name in table]]), style)
+        yield _lines(table, style)
 
 
 def _lines(table: pd.DataFrame, style: Style) -> str:

@@ -1,36 +1,34 @@
-"""What a file's name says about its format, and the style that a text file is written in."""
+"""The formats and compressions, by extension and by their first bytes, and the style of a text file."""
 
-import bz2
-import gzip
-import io
-import lzma
-import zipfile
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, Literal
+import re
+from typing import Literal
 
 from pydantic import BaseModel
 
-from rowmint.errors import RowmintError
+Format = Literal["delimited", "json", "jsonl", "parquet", "feather", "workbook", "statistical"]
 
-Format = Literal["delimited", "jsonl", "parquet", "workbook"]
-
-
-def _open_zip(path: Path, mode: str, **text: Any) -> Any:
-    """The one file in an archive, for reading."""
-    with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
-        if len(names) != 1:
-            raise RowmintError(f"it holds {len(names)} files. Unpack the one that you want.")
-        return io.TextIOWrapper(archive.open(names[0]), **text) if text else archive.open(names[0])
-
-
-OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zip}
 FORMATS: dict[str, Format] = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".psv", ".txt"], "delimited"),
-    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
+    ".json": "json",
+    **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
+    **dict.fromkeys([".feather", ".arrow"], "feather"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "workbook"),
+    **dict.fromkeys([".dta", ".sav", ".zsav", ".por", ".sas7bdat", ".xpt"], "statistical"),
+}
+TEXT_FORMATS = ("delimited", "json", "jsonl")
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zip")
+SIGNATURES = {
+    ".gz": rb"\x1f\x8b",
+    ".bz2": rb"BZh\d1AY&SY",
+    ".xz": rb"\xfd7zXZ",
+    ".zip": rb"PK\x03\x04",
+    ".parquet": rb"PAR1\x15",
+    ".feather": rb"ARROW1\x00",
+    ".xls": rb"\xd0\xcf\x11\xe0",
+    ".dta": rb"<stata_dta>",
+    ".sav": rb"\$FL[23]",
+    ".json": rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*"|\[\s*[\[{])',
 }
 
 
@@ -43,15 +41,8 @@ class Style(BaseModel):
     header: list[str] | None = None  # with its padding, which column names do not have
 
 
-def inner_suffix(path: Path) -> str:
-    """The extension under any compression."""
-    return (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
-
-
-def format_of(path: Path) -> Format | None:
-    return "parquet" if path.is_dir() else FORMATS.get(inner_suffix(path))
-
-
-def opener(path: Path) -> Callable[..., Any]:
-    """The `open` that undoes or applies the compression in a file's name."""
-    return OPENERS.get(path.suffix.lower(), open)
+def true_suffix(suffix: str, start: bytes) -> str:
+    """A file's extension, unless that is unknown or just says "text" and the file's first bytes say more."""
+    if suffix in COMPRESSIONS or FORMATS.get(suffix, "delimited") != "delimited":
+        return suffix
+    return next((each for each, signature in SIGNATURES.items() if re.match(signature, start)), suffix)

@@ -18,9 +18,10 @@ import pyarrow as pa
 from python_calamine import CalamineError
 
 from rowmint.errors import RowmintError, unknown
-from rowmint.sources import typed, workbook
+from rowmint.sources import arrow, parquet, records, statistical, workbook
 from rowmint.sources.delimited import DelimitedFile
-from rowmint.sources.formats import Style, format_of
+from rowmint.sources.files import STANDARD_STREAM, TableFile
+from rowmint.sources.formats import Style
 from rowmint.sources.limits import check_width
 
 DAMAGE = (
@@ -31,6 +32,8 @@ DAMAGE = (
     zlib.error,
     lzma.LZMAError,
     zipfile.BadZipFile,
+    NotImplementedError,  # a zip's method of compression
+    RecursionError,  # JSON's nesting
     pa.ArrowException,
     CalamineError,
 )
@@ -45,87 +48,100 @@ class Reading(TypedDict, total=False):
     sheet: str | int | None
     decimal: Literal[".", ","] | None
     day_first: bool | None
-    header: bool | None
+    header: bool | None  # True if the first row names the columns, however much it looks like the others
 
 
 class Source:
-    """A table that can be read more than once."""
+    """A table that can be read more than once, even if it came through a pipe."""
 
     def __init__(self, table: TableLike, **reading: Unpack[Reading]) -> None:
         for option in reading.keys() - Reading.__annotations__.keys():
             raise unknown("reading option", option, Reading.__annotations__)
+        if reading.get("decimal") not in (None, ".", ","):
+            raise RowmintError(f"The decimal mark is '.' or ','; got {reading['decimal']!r}.")
         if isinstance(table, Source):
             vars(self).update(vars(table))
             return
         self.reading = reading
         self.path = Path(table).expanduser() if isinstance(table, str | os.PathLike) else None
+        self.file = _locate(self.path) if self.path else None
         self.frame = pd.DataFrame() if self.path else _as_frame(table)
         # Whether the cells are text that stands for typed values.
-        self.is_text = self.path is not None and format_of(self.path) not in ("parquet", "jsonl")
-        if self.path and not self.path.exists():
-            raise RowmintError(f"There is no file {self.path}. Check the path.")
-        if reading.get("decimal") not in (None, ".", ","):
-            raise RowmintError(f"The decimal mark is '.' or ','; got {reading['decimal']!r}.")
+        self.is_text = self.file is not None and self.file.format in ("delimited", "workbook")
 
     @cached_property
     def style(self) -> Style:
         """How the table is written, if it is delimited text."""
-        if self.path is None or format_of(self.path) not in ("delimited", None):
+        if self.file is None or self.file.format != "delimited":
             return Style()
         with _explained(self.path):
-            return self._delimited(self.path).style
+            return self._delimited(self.file).style
 
-    def with_reading(self, **reading: Unpack[Reading]) -> "Source":
-        """The same table, with more of what it leaves open answered."""
+    def with_header(self) -> "Source":
+        """The same table, whose first row is known to name its columns."""
         other = Source(self)
-        other.reading = self.reading | reading
+        other.reading = self.reading | {"header": True}
         return other
 
     def holding(self, rows: pd.DataFrame) -> "Source":
         """Some rows that were read from this source, still known to be written as it is."""
         part = Source(self)
-        part.path, part.frame, part.style = None, rows, self.style
+        part.path, part.file, part.frame, part.style = None, None, rows, self.style
         return part
 
     def batches(self) -> Iterator[pd.DataFrame]:
-        for batch in [self.frame] if self.path is None else self._read(self.path):
+        for batch in [self.frame] if self.file is None else self._read(self.file):
             check_width(batch.shape[1])
             for name in batch.columns[batch.columns.astype("str").duplicated()]:
                 raise RowmintError(f"The column name {name!r} is used twice. Give each column its own name.")
             yield batch
 
     def whole(self) -> pd.DataFrame:
-        if self.path is None:
+        if self.file is None:
             return next(self.batches())
         return pd.concat(list(self.batches()) or [pd.DataFrame()], ignore_index=True)
 
-    def _delimited(self, path: Path) -> DelimitedFile:
-        return DelimitedFile.open(path, self.reading.get("encoding"), bool(self.reading.get("header")))
+    def _delimited(self, file: TableFile) -> DelimitedFile:
+        return DelimitedFile.open(file, self.reading.get("encoding"), bool(self.reading.get("header")))
 
-    def _read(self, path: Path) -> Iterator[pd.DataFrame]:
-        with _explained(path):
-            match format_of(path):
+    def _read(self, file: TableFile) -> Iterator[pd.DataFrame]:
+        with _explained(self.path):
+            match file.format:
+                case "delimited":
+                    yield from self._delimited(file).batches()
+                case "json" | "jsonl":
+                    yield from records.read(file, self.reading.get("encoding"))
                 case "parquet":
-                    yield from typed.read_parquet(path)
-                case "jsonl":
-                    yield from typed.read_jsonl(path, self.reading.get("encoding"))
+                    yield from parquet.read(file.path)
+                case "feather":
+                    yield from arrow.read_feather(file.path)
                 case "workbook":
-                    yield from workbook.read(path, self.reading.get("sheet"), bool(self.reading.get("header")))
-                case _:
-                    yield from self._delimited(path).batches()
+                    yield from workbook.read(file, self.reading.get("sheet"), bool(self.reading.get("header")))
+                case "statistical":
+                    yield statistical.read(file.path, file.suffix, self.reading.get("encoding"))
+
+
+def _locate(path: Path) -> TableFile:
+    with _explained(path):
+        if path == STANDARD_STREAM or path.exists():
+            return TableFile.at(path)
+    raise RowmintError(f"There is no file {path}. Check the path.")
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _explained(path: Path | None) -> Iterator[None]:
     """Whatever goes wrong in reading a file, as one line that names it."""
+    name = "the standard input" if path == STANDARD_STREAM else path
     try:
         yield
+    except MemoryError:
+        raise  # Arrow's is among its other errors, and is not the file's fault
     except (UnicodeError, LookupError) as error:
-        raise RowmintError(f"Cannot read {path}: {error}. Name its encoding with --encoding.") from error
+        raise RowmintError(f"Cannot read {name}: {error}. Name its encoding with --encoding.") from error
     except (RowmintError, *DAMAGE) as error:
         reason = " ".join(str(error).split()).rstrip(".")
         hint = " Name its encoding with --encoding." if "UTF8" in reason else ""
-        raise RowmintError(f"Cannot read {path}: {reason}.{hint}") from error
+        raise RowmintError(f"Cannot read {name}: {reason}.{hint}") from error
 
 
 def _as_frame(table: TableLike) -> pd.DataFrame:
@@ -136,7 +152,7 @@ def _as_frame(table: TableLike) -> pd.DataFrame:
     if isinstance(table, pd.Series):
         return table.to_frame()
     if hasattr(table, "__arrow_c_stream__"):
-        return typed.from_arrow(pa.table(table))
+        return arrow.to_frame(pa.table(table))
     if isinstance(table, np.ndarray) and table.ndim == 2:
         return pd.DataFrame(table)
     raise RowmintError(f"Expected a path, a DataFrame, or a polars or Arrow table; got {type(table).__name__}.")

@@ -1,29 +1,38 @@
-"""Excel and OpenDocument sheets."""
+"""Reading Excel and OpenDocument sheets."""
 
 import datetime as dt
-from collections.abc import Iterable, Iterator
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-import xlsxwriter
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
-from xlsxwriter.exceptions import FileCreateError
 
 from rowmint.errors import RowmintError, unknown
+from rowmint.sources.files import TableFile
 from rowmint.sources.region import PREVIEW_ROWS, Region
 
-MAX_ROWS = 1_048_575
-NUMBER_FORMATS = {dt.date: "yyyy-mm-dd", dt.time: "hh:mm:ss", pd.Timedelta: "[h]:mm:ss"}
+ZERO_PADDED = r"00+(?:\\?[- ]0+)*"  # a number format such as 00000 or 000-00-0000
 
 
-def read(path: Path, sheet: str | int | None, trust_header: bool) -> Iterator[pd.DataFrame]:
-    with CalamineWorkbook.from_path(path) as book:
-        page = book.get_sheet_by_name(_choose(book, sheet), load_merged_cells=True)
-        cells = [[_as_text(cell) for cell in row] for row in page.to_python(skip_empty_area=False)]
-        for (top, left), (bottom, right) in [] if path.suffix.lower() == ".ods" else page.merged_cell_ranges:
-            for row in cells[top + 1 : bottom + 1] if left == right < len(cells[0]) else []:
-                row[left] = cells[top][left]  # a cell that is merged downwards holds for each of its rows
+def read(file: TableFile, sheet: str | int | None, trust_header: bool) -> Iterator[pd.DataFrame]:
+    has_merges = file.suffix != ".ods"  # as far as calamine can tell
+    with file.open() as stream, CalamineWorkbook.from_filelike(stream) as book:
+        name = _choose(book, sheet)
+        page = book.get_sheet_by_name(name, load_merged_cells=has_merges)
+        values = page.to_python(skip_empty_area=False)
+        merges = page.merged_cell_ranges if has_merges else []
+    cells = [[as_text(value) for value in row] for row in values]
+    for column, code in _padded_columns(file.path, name).items():
+        for texts, row in zip(cells, values):
+            if column < len(row) and isinstance(row[column], float | int) and texts[column].isdecimal():
+                texts[column] = _padded(texts[column], code)
+    for (top, left), (bottom, right) in merges:
+        for texts in cells[top + 1 : bottom + 1] if cells and left == right < len(cells[0]) else []:
+            texts[left] = cells[top][left]  # a cell that is merged downwards holds for each of its rows
     region = Region.find(cells[:PREVIEW_ROWS], range(1, PREVIEW_ROWS + 1), trust_header)
     body = {str(at): pa.array(column[region.header_row + 1 :], pa.string()) for at, column in enumerate(zip(*cells))}
     return region.tables([pa.table(body)])
@@ -43,48 +52,36 @@ def _choose(book: CalamineWorkbook, sheet: str | int | None) -> str:
     return choices[str(sheet)]
 
 
-def _as_text(cell: object) -> str:
+def as_text(cell: object) -> str:
     match cell:
         case float() if cell.is_integer() and abs(cell) < 1e16:
             return str(int(cell))
         case dt.datetime():
             return cell.isoformat(" ")
         case dt.timedelta():
-            minutes, seconds = divmod(round(cell.total_seconds()), 60)
-            return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+            minutes, rest = divmod(abs(cell), dt.timedelta(minutes=1))
+            fraction = f".{rest.microseconds:06}" if rest.microseconds else ""
+            return f"{'-' * (cell.days < 0)}{minutes // 60}:{minutes % 60:02}:{rest.seconds:02}{fraction}"
     return str(cell)
 
 
-def write(tables: Iterable[pd.DataFrame], path: Path) -> None:
-    book = xlsxwriter.Workbook(path, {"constant_memory": True, "remove_timezone": True, "nan_inf_to_errors": True})
-    sheet, line = book.add_worksheet(), 0
-    formats = {kind: book.add_format({"num_format": code}) for kind, code in NUMBER_FORMATS.items()}
-    formats[pd.Timestamp] = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+def _padded_columns(path: Path, sheet: str) -> dict[int, str]:
+    """The number format of each column that shows leading zeros. calamine reads no formats, so openpyxl does."""
+    if not zipfile.is_zipfile(path):
+        return {}
+    with zipfile.ZipFile(path) as archive:
+        styles = archive.read("xl/styles.xml") if "xl/styles.xml" in archive.namelist() else b""
+    if not re.search(f'formatCode="{ZERO_PADDED}"'.encode(), styles):
+        return {}  # which spares opening the workbook twice
+    import openpyxl
 
-    def write_row(cells: Iterable[object]) -> None:
-        for at, cell in enumerate(cells):
-            # Text is never taken for a formula or a link, and a sheet's numbers hold only 15 digits.
-            if isinstance(cell, str | pd.Interval | pd.Period) or (isinstance(cell, int) and abs(cell) >= 1e15):
-                sheet.write_string(line, at, str(cell))
-            elif cell is not None:
-                sheet.write(line, at, cell, formats.get(type(cell)))
-
-    for table in tables:
-        if line == 0:
-            sheet.set_column(0, table.shape[1] - 1, 18)
-            write_row(map(str, table.columns))
-        if line + len(table) > MAX_ROWS:
-            raise RowmintError(f"A sheet holds at most {MAX_ROWS:,} rows. Write a .csv or .parquet file.")
-        table = table.apply(_as_dates) if len(table) else table
-        for row in table.astype(object).where(table.notna(), None).itertuples(index=False):
-            line += 1
-            write_row(row)
-    try:
-        book.close()
-    except FileCreateError as error:
-        raise error.args[0] from None
+    with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):  # of features that it would not save
+        rows = openpyxl.load_workbook(stream, read_only=True, data_only=True)[sheet].iter_rows(max_row=PREVIEW_ROWS)
+        codes = [(cell.column - 1, cell.number_format) for row in rows for cell in row if cell.value is not None]
+    return {column: code.replace("\\", "") for column, code in codes if re.fullmatch(ZERO_PADDED, code)}
 
 
-def _as_dates(values: pd.Series) -> pd.Series:
-    """Timestamps that are all at midnight are shown without a time."""
-    return values.dt.date if values.dtype.kind == "M" and values.equals(values.dt.normalize()) else values
+def _padded(digits: str, code: str) -> str:
+    if len(digits) > code.count("0"):
+        return digits
+    return code.replace("0", "{}").format(*digits.zfill(code.count("0")))

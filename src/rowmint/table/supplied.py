@@ -19,7 +19,7 @@ log = logging.getLogger("rowmint")
 
 class Supplied:
     def __init__(self, model: TableModel, source: Source) -> None:
-        source = source.with_reading(header=True)  # its names are checked against the model's
+        source = source.with_header()  # its names are checked against the model's
         self.model, self.schema, self.source = model, model.metadata.schema, source
         table = source.whole()
         if table.empty:

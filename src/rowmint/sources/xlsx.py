@@ -1,0 +1,90 @@
+"""Writing an Excel workbook."""
+
+import datetime as dt
+from collections.abc import Iterable
+from decimal import Decimal
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+import pandas as pd
+import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
+
+from rowmint.errors import RowmintError
+from rowmint.sources.cells import as_objects
+from rowmint.sources.workbook import as_text
+
+MAX_ROWS, MAX_CELL = 1_048_575, 32_767
+FIRST_DAY = dt.date(1900, 3, 1)  # a sheet counts no days before 1900, and gives that year a 29 February
+NUMBER_FORMATS = {
+    dt.datetime: "yyyy-mm-dd hh:mm:ss",
+    dt.date: "yyyy-mm-dd",
+    dt.time: "hh:mm:ss",
+    dt.timedelta: "[h]:mm:ss",
+}
+
+
+def check_height(rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise RowmintError(f"A sheet holds at most {MAX_ROWS:,} rows. Write a .csv or .parquet file.")
+
+
+def write(tables: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
+    held: list[pd.DataFrame] = []
+    for table in tables:  # writing takes far longer than drawing, so every limit is checked first
+        held.append(table)
+        check_height(sum(map(len, held)))
+    table = pd.concat(held, ignore_index=True)
+    columns = [_as_cells(values) for _, values in table.items()]
+    with TemporaryDirectory(prefix="rowmint-") as scratch:
+        settings = {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True, "nan_inf_to_errors": True}
+        book = xlsxwriter.Workbook(file, settings)
+        sheet = book.add_worksheet()
+        sheet.set_column(0, table.shape[1] - 1, 22)
+        formats = [code and book.add_format({"num_format": code}) for _, code in columns]
+        for at, name in enumerate(table):
+            sheet.write_string(0, at, str(name))
+        for line, row in enumerate(zip(*(cells for cells, _ in columns)), 1):
+            for at, cell in enumerate(row):
+                if isinstance(cell, str):
+                    sheet.write_string(line, at, cell)  # never taken for a formula or a link
+                elif cell is not None:
+                    sheet.write(line, at, cell, formats[at])
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+
+
+def _as_cells(values: pd.Series) -> tuple[list[Any], str | None]:
+    """A column's cells and their number format. What a sheet cannot hold as it is becomes text."""
+    if values.dtype.kind == "M" and values.equals(values.dt.normalize()):
+        values = values.dt.date
+    cells = as_objects(values.to_frame()).iloc[:, 0].tolist()
+    code = next((code for cell in cells for kind, code in NUMBER_FORMATS.items() if isinstance(cell, kind)), None)
+    if code and any(_microseconds(cell) for cell in cells):
+        code += ".000"
+    cells = [cell if _fits(cell) else as_text(cell) for cell in cells]
+    if any(isinstance(cell, str) and len(cell) > MAX_CELL for cell in cells):
+        raise RowmintError(
+            f"The column {values.name!r} has a cell of more than {MAX_CELL:,} characters, which a sheet would cut. "
+            "Write a .csv or .parquet file."
+        )
+    return cells, code
+
+
+def _fits(cell: object) -> bool:
+    match cell:
+        case int():
+            return abs(cell) < 1e15  # a sheet's numbers hold 15 digits
+        case dt.date() if dt.date(cell.year, cell.month, cell.day) < FIRST_DAY:
+            return False
+        case dt.timedelta() if cell.days < 0:
+            return False
+        case dt.date() | dt.time() | dt.timedelta():
+            return _microseconds(cell) % 1000 == 0
+    return cell is None or isinstance(cell, float | Decimal)
+
+
+def _microseconds(cell: object) -> int:
+    return getattr(cell, "microsecond", getattr(cell, "microseconds", 0))
