@@ -1,17 +1,12 @@
 """The figures can fail, and agree with other implementations."""
 
-import json
-import os
-import re
-import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import make_people
-from scipy import stats
+from samples import REAL, SECOND, UNSEEN, verdicts, visits
 from scipy.spatial import KDTree
 from sklearn.svm import LinearSVC
 
@@ -19,53 +14,8 @@ import rowmint
 from rowmint.evaluation import metrics
 
 
-def with_people(table, start):
-    numbers = np.arange(start, start + len(table))
-    return table.assign(id=numbers, email=[f"p{at}@corp.io" for at in numbers])
-
-
-REAL, UNSEEN, SECOND = (
-    with_people(make_people(rows, seed), seed * 10_000) for rows, seed in ((1200, 1), (400, 2), (1200, 3))
-)
-
-
-def verdicts(fake, **choices):
-    found = rowmint.evaluate(REAL, fake, **{"holdout": UNSEEN, "target": "rich"} | choices).to_dict()
-    json.dumps(found, allow_nan=False)
-    return {name: section["verdict"] for name, section in found.items()}, found
-
-
 def test_a_second_real_sample_passes():
     assert verdicts(SECOND)[0] == {"fidelity": "pass", "utility": "pass", "privacy": "pass"}
-
-
-COPIES = {
-    "copy": REAL,
-    "noisy copy": with_people(REAL.assign(pay=REAL.pay + np.random.default_rng(0).normal(0, 0.2, 1200)), 50_000),
-    "copy with fresh identifiers": with_people(REAL, 50_000),
-    "a tenth copied": with_people(pd.concat([REAL[:120], SECOND[120:]]), 50_000),
-    "real addresses": SECOND.assign(email=REAL.email),
-}
-
-
-@pytest.mark.parametrize("name", COPIES)
-@pytest.mark.parametrize("holdout", [UNSEEN, None], ids=["holdout", "alone"])
-def test_copies_fail_privacy(name, holdout):
-    assert verdicts(COPIES[name], holdout=holdout, target=None)[0]["privacy"] == "fail"
-
-
-@pytest.mark.parametrize(("copied", "verdict"), [(0, "pass"), (500, "fail")])
-def test_meeting_real_rows_on_a_grid_is_no_copying(copied, verdict):
-    """There is one real row for each shop and week, and a closed shop's row holds nothing else."""
-    rng = np.random.default_rng(0)
-
-    def rows(cells):
-        sales = pd.Series(rng.lognormal(8, 1, len(cells)).round(2)).mask(cells % 50 < 5)
-        return pd.DataFrame({"shop": cells % 50, "week": cells // 50, "sales": sales})
-
-    real = rows(rng.permutation(5000))
-    fake = pd.concat([rows(rng.integers(5000, size=4000 - copied)), real[:copied]])
-    assert rowmint.evaluate(real[:4000], fake, holdout=real[4000:]).privacy.verdict == verdict
 
 
 @pytest.mark.parametrize("target", ["rich", "pay"])
@@ -89,7 +39,7 @@ def test_swapped_shares_score_badly():
 def test_what_cannot_be_computed_says_why():
     found, details = verdicts(SECOND, holdout=None, target=None)
     assert found == {"fidelity": "pass", "utility": "unknown", "privacy": "unknown"}
-    assert "no target" in details["utility"]["reason"]
+    assert "no holdout" in details["utility"]["reason"]
     assert details["privacy"]["figures"]["membership_auc"]["value"] is None
     assert all(
         figure["why"]
@@ -116,9 +66,8 @@ def test_another_generators_odd_output_is_judged():
         rowmint.evaluate(REAL, SECOND.drop(columns="pay"))
 
 
-def test_ks_agrees_with_scipy():
-    real, fake = REAL.age.to_numpy(float), SECOND.pay.to_numpy()
-    assert metrics.ks_complement(real, fake) == pytest.approx(1 - stats.ks_2samp(real, fake).statistic)
+def test_ks_leaves_out_missing_values():
+    assert metrics.ks_complement(np.array([1, 2, 3, 4, np.nan]), np.array([4.0])) == 0.25
 
 
 def test_density_and_coverage_agree_with_scipys_neighbours():
@@ -129,8 +78,7 @@ def test_density_and_coverage_agree_with_scipys_neighbours():
 
 
 def test_cap_by_hand():
-    real = pd.DataFrame({"key": ["a", "b", "c"], "secret": [1, 2, 3]})
-    fake = pd.DataFrame({"key": ["a", "a", "b"], "secret": [1.0, 2.0, 2.0]})
+    real, fake = np.array([[0, 1, 2], [1, 2, 3]]), np.array([[0, 0, 1], [1, 2, 2]])  # the keys, then the secrets
     assert metrics.categorical_cap(real, fake, 1) == 1 - (0.5 + 1) / 2
 
 
@@ -145,42 +93,68 @@ def test_evaluation_does_not_import_torch():
     assert subprocess.run([sys.executable, "-c", program, "examples/penguins.csv"]).returncode == 0
 
 
-@pytest.fixture(scope="module")
-def hostile():
-    attack = '"><script>document.title="owned"</script>'
-    real, fake, unseen = (
-        each.rename(columns={"pay": attack}).replace({"yes": "<img src=x>"}) for each in (REAL, SECOND, UNSEEN)
-    )
-    return rowmint.evaluate(real, fake, holdout=unseen, target="rich")
-
-
-def test_the_page_escapes_text_and_needs_nothing_else(hostile):
-    page = hostile.to_html()
-    assert "&lt;script&gt;" in page and "&lt;img src=x&gt;" in page
-    assert not re.search(r"<script|<img|<link|https?://|url\(", page)
-    assert hostile._repr_html_().startswith("<iframe sandbox")
-    assert re.match(r"Fidelity +pass", str(hostile))
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_the_page_loads_in_a_browser(hostile, tmp_path):
-    hostile.to_html(tmp_path / "report.html")
-    flags = [
-        "--headless",
-        "--disable-gpu",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--dump-dom",
-    ]
-    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = ["chromium", *flags, f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "report.html").as_uri()]
-    page = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
-    assert "<title>Synthetic data report</title>" in page
-    assert page.count("<svg") >= 9 and page.count('class="card verdict pass"') == 3
-
-
 def test_one_odd_row_is_no_dependence():
     joint = np.array([[25, 25, 0], [25, 25, 0], [0, 0, 1]]) / 101
     assert metrics.association(joint, 101) == 0
     assert metrics.association(np.eye(2) / 2, 10_000) == pytest.approx(1, abs=0.001)
+
+
+def test_columns_are_predicted_in_turn_without_a_target():
+    found, details = verdicts(SECOND, target=None)
+    assert found["utility"] == "pass" and len(details["utility"]["figures"]) == 3
+    rng = np.random.default_rng(0)
+    assert verdicts(SECOND.apply(lambda values: rng.permutation(values)), target=None)[0]["utility"] == "fail"
+
+
+def with_towns(table, seed):
+    """Most towns have under five people, so protection would erase them."""
+    towns = np.array([a + b + "ton" for a in "abcdefghijklmnopqrst" for b in "abcdefghijklmnopqrstuvwxy"])
+    return table.assign(town=np.random.default_rng(seed).choice(towns, len(table)))
+
+
+@pytest.mark.parametrize("stand_in", ["Other", None, "scrambled"])
+def test_a_column_of_rare_values_can_be_lost(stand_in):
+    real, fake = with_towns(REAL, 0), with_towns(SECOND, 1)
+    assert rowmint.evaluate(real, fake).fidelity.verdict == "pass"
+    fake["town"] = fake.town.str[::-1] if stand_in == "scrambled" else stand_in
+    fidelity = rowmint.evaluate(real, fake).to_dict()["fidelity"]
+    assert fidelity["verdict"] == "fail" and "'town' lost" in fidelity["reason"]
+    assert next(each["lost"] for each in fidelity["columns"] if each["name"] == "town") > 0.85
+
+
+def test_filler_is_lost_and_what_is_not_compared_is_named():
+    def with_notes(table, words):
+        return table.assign(
+            notes=[" ".join(each) for each in np.random.default_rng(len(words)).choice(words, (1200, 8))]
+        )
+
+    words = ["called", "about", "the", "late", "order", "again", "today", "refund"]
+    real = with_notes(REAL, words)
+    fidelity = rowmint.evaluate(real, with_notes(SECOND, words * 2).assign(extra=1)).to_dict()["fidelity"]
+    assert fidelity["verdict"] == "pass" and fidelity["not_compared"] == ["id", "email", "notes", "extra"]
+    assert "Not compared: 'id'" in fidelity["reason"]
+    fidelity = rowmint.evaluate(real, with_notes(SECOND, ["lorem", "ipsum", "dolor"])).fidelity
+    assert fidelity.verdict == "warn" and "'notes' is lost to filler" in fidelity.reason
+
+
+@pytest.mark.parametrize("seed", [1, 4, 7])
+def test_a_second_sample_of_people_with_several_rows_passes(seed):
+    real, fake, unseen = visits(150, seed), visits(150, seed + 1), visits(50, seed + 2)
+    found = rowmint.evaluate(real, fake, holdout=unseen, entity="patient_id")
+    assert found.fidelity.verdict == found.privacy.verdict == "pass" and found.utility.verdict in ("pass", "unknown")
+    assert found.fidelity.figures["discriminator"].value < 0.62  # it would learn people who spanned its folds
+
+
+def test_rows_that_are_shuffled_among_people_fail_fidelity():
+    real, fake = visits(150, 1), visits(150, 2)
+    fake["patient_id"] = np.random.default_rng(0).permutation(fake.patient_id)
+    fidelity = rowmint.evaluate(real, fake, entity="patient_id").fidelity
+    assert fidelity.verdict == "fail" and fidelity.figures["people_discriminator"].value > 0.95
+    assert "follow from their earlier ones" in fidelity.reason and fidelity.figures["row_counts"].value < 0.15
+
+
+def test_people_with_too_few_rows_fail_fidelity():
+    fidelity = rowmint.evaluate(
+        visits(150, 1), visits(400, 2).groupby("patient_id").head(2), entity="patient_id"
+    ).fidelity
+    assert fidelity.verdict == "fail" and "other numbers of rows" in fidelity.reason

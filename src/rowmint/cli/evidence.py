@@ -29,7 +29,7 @@ def evaluate(
     real: Annotated[Path, Argument(help="The rows that the generator learnt from.")],
     fake: Annotated[Path, Argument(help="Any generator's output.")],
     *,
-    holdout: Annotated[Path | None, Option(metavar="TABLE", help="Real rows that the generator never saw.")] = None,
+    holdout: Annotated[Path | None, Option(metavar="TABLE", help="Rows of people it never saw.")] = None,
     json: o.Json = False,
     strict: Annotated[bool, Option("--strict", help="Exit with status 3 if a verdict is fail.")] = False,
     judging: Judging,
@@ -52,14 +52,24 @@ def evaluate(
 
 
 def split(table: Path, planning: o.Planning, reading: o.Reading) -> tuple[Any, Any, int]:
+    """The rows to learn from, those of the people who are held back to judge by, and the count of all."""
     from rowmint.evaluation import hold_out
+    from rowmint.plan import Plan
     from rowmint.sources import Source
 
-    return hold_out(Source(table, **reading.arguments()))
+    learnt, holdout, (rows, _) = hold_out(Source(table, **reading.arguments()), Plan.of(**planning.arguments()))
+    return learnt, holdout, rows
 
 
 def report_on(model: Any, learnt: Any, out: Path, holdout: Any, judging: Judging, reading: o.Reading) -> None:
-    choices = judging.arguments() | {"target": model.target, "columns": model.columns}
-    evaluation = rowmint.evaluate(learnt, out, holdout=holdout, encoding=reading.encoding, **choices)
+    choices = {
+        name: getattr(model, name) for name in ("target", "columns", "entity", "time", "keep", "drop", "min_holders")
+    }
+    evaluation = rowmint.evaluate(
+        learnt, out, holdout=holdout, encoding=reading.encoding, **choices, **judging.arguments()
+    )
+    description = model.describe()
+    settings = {name: getattr(model, name) for name in ("seed", "protect", "rules", "max_time")}
+    evaluation.model = description | {"settings": {"engine": description["engine"]} | settings | description["options"]}
     evaluation.to_html(judging.report)
     log.info("%s\nWrote the report to %s.", evaluation, judging.report)

@@ -6,37 +6,44 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from rowmint.evaluation import metrics
-from rowmint.evaluation.findings import Figure, Section, Undefined, listing, severity
-from rowmint.evaluation.models import boosting
-from rowmint.evaluation.tables import LEVELS, SAMPLE_ROWS, Rows, Tables
+from rowmint.evaluation.findings import WARN_ONLY, Figure, Section, Undefined, listing, severity
+from rowmint.evaluation.losses import measure_loss
+from rowmint.evaluation.models import discriminator_auc
+from rowmint.evaluation.people import PeopleFidelity
+from rowmint.evaluation.rows import SAMPLE_ROWS, Rows
+from rowmint.evaluation.tables import Tables
+from rowmint.evaluation.variables import BINS
 
 DISCRIMINATOR_ROWS, NEIGHBOUR_ROWS = 5000, 2000  # of each table
-MAX_PAIRED = 100  # columns
+MAX_PAIRED, LISTED_PAIRS = 100, 20
+# Two samples of one population differ by 0.4 standard errors in each bin, as a total variation. This is half more.
+SAMPLING_DISTANCE = 0.6
+CLEAR_DEVIATIONS = 5  # of chi-squared, whose tail is long, and which is tried on many pairs
 
 
-class Comparison:
+class Marginals:
     """One table against the real one, by column and by pair of columns."""
 
     def __init__(self, real: Rows, other: Rows, paired: np.ndarray) -> None:
         self.rows = other
-        ours, theirs = real.bins, other.bins
-        self.noise = (1 / ours.shape[1] + 1 / theirs.shape[1]) ** 0.5
-        shares = [(metrics.shares(a, LEVELS), metrics.shares(b, LEVELS)) for a, b in zip(ours, theirs)]
+        self.noise = np.sqrt(1 / real.effective_sizes + 1 / other.effective_sizes)  # by column
+        shares = [(metrics.shares(a, BINS), metrics.shares(b, BINS)) for a, b in zip(real.bins, other.bins)]
         self.columns = np.array([metrics.total_variation(*each) for each in shares])
-        # What is left of each distance after that which two samples of one population show.
-        self.excess = (
-            self.columns - np.array([np.sqrt(each * (1 - each)).sum() for each, _ in shares]) * 0.6 * self.noise
-        )
-        self.pairs, self.real_links, self.links = np.zeros((3, len(paired), len(paired)))
-        for a, b in combinations(range(len(paired)), 2):
-            joints = [metrics.shares(bins[paired[a]] * LEVELS + bins[paired[b]], LEVELS**2) for bins in (ours, theirs)]
+        spread = np.array([np.sqrt(each * (1 - each)).sum() for each, _ in shares])
+        self.excess = self.columns - (SAMPLING_DISTANCE * spread + 0.5) * self.noise  # beyond sampling noise
+        self.pair_noise = np.maximum.outer(self.noise[paired], self.noise[paired])
+        self.pairs, self.real_associations, self.associations = np.zeros((3, len(paired), len(paired)))
+        self.is_dependent = np.zeros(self.pairs.shape, bool)  # in the real table, beyond doubt
+        for (a, one), (b, two) in combinations(enumerate(paired), 2):
+            joints = [metrics.shares(rows.bins[one] * BINS + rows.bins[two], BINS**2) for rows in (real, other)]
             self.pairs[[a, b], [b, a]] = metrics.total_variation(*joints)
-            for links, joint, bins in zip((self.real_links, self.links), joints, (ours, theirs)):
-                links[[a, b], [b, a]] = metrics.association(joint.reshape(LEVELS, LEVELS), bins.shape[1])
+            sizes = [rows.effective_sizes[[one, two]].max() for rows in (real, other)]
+            ours, theirs = (joint.reshape(BINS, BINS) for joint in joints)
+            self.real_associations[[a, b], [b, a]] = metrics.association(ours, sizes[0])
+            self.associations[[a, b], [b, a]] = metrics.association(theirs, sizes[1])
+            self.is_dependent[[a, b], [b, a]] = metrics.association(ours, sizes[0], CLEAR_DEVIATIONS) > 0
 
 
 class Fidelity(Section):
@@ -45,58 +52,48 @@ class Fidelity(Section):
     def __init__(self, tables: Tables) -> None:
         super().__init__()
         self.tables, real = tables, tables.real
-        self.paired = np.unique(np.linspace(0, len(tables.variables) - 1, MAX_PAIRED).round().astype(int))
-        self.fake = Comparison(real, tables.fake, self.paired)
-        self.unseen = tables.holdout and Comparison(real, tables.holdout, self.paired)
+        self.paired = metrics.evenly_spaced(len(tables.variables), MAX_PAIRED)
+        self.fake = Marginals(real, tables.fake, self.paired)
+        self.unseen = tables.holdout and Marginals(real, tables.holdout, self.paired)
+        self.losses = {column.name: measure_loss(tables, column, tables.fake) for column in tables.schema.columns}
+        self.not_compared = [column.name for column in tables.schema.columns if column.invented] + tables.unmatched
+        self._measure()
+        self._explain()
+        self.faults += [*self._lost_columns(), *self._faults()]
+        if tables.has_histories:
+            self.include(PeopleFidelity(tables))
+        caveat = f" Not compared: {listing(self.not_compared)}." if self.not_compared else ""
+        self.judge(f"Each column and each pair of columns is close to the real table.{caveat}")
+
+    def _measure(self) -> None:
+        tables, real = self.tables, self.tables.real
         # Both tables are cut to one size, since density and coverage depend on it.
         size = min(NEIGHBOUR_ROWS, len(real), len(tables.fake), len(tables.holdout or real))
         neighbours = cache(
             lambda other: metrics.density_and_coverage(real.points(max(size, 10)), other.rows.points(size))
         )
 
-        def add(name: str, title: str, meaning: str, of: Callable[[Comparison], float]) -> None:
-            self.figures[name] = Figure.measure(title, meaning, of, self.fake, self.unseen)
+        def add(name: str, title: str, meaning: str, of: Callable[[Marginals], float]) -> None:
+            self.figures[name] = Figure.measure(title, meaning, of, self.fake, self.unseen, tables.no_holdout)
 
-        add(
-            "discriminator",
-            "Discriminator",
-            "AUC of telling the rows from the real ones; 0.5 is chance",
-            self._discriminator,
-        )
-        add(
-            "column_distance",
-            "Column distance",
-            "Mean total variation by column; 0 is best",
-            lambda each: each.columns.mean(),
-        )
+        meaning = "AUC of telling the rows from the real ones; 0.5 is chance"
+        add("discriminator", "Discriminator", meaning, self._discriminator)
+        meaning = "Mean total variation by column; 0 is best"
+        add("column_distance", "Column distance", meaning, lambda each: each.columns.mean())
         add("pair_distance", "Pair distance", "The same by pair of columns", self._pair_distance)
         add("inverse_kl", "Inverse KL", "1 / (1 + KL divergence), by column; 1 is best", self._inverse_kl)
-        add(
-            "ks",
-            "KS",
-            "1 minus the Kolmogorov-Smirnov statistic of numbers; 1 is best",
-            self._mean(metrics.ks_complement, True),
-        )
-        add(
-            "chi_squared",
-            "Chi-squared",
-            "p-value on the shares of categories; near 1 for almost anything",
-            self._mean(metrics.chi_squared, False),
-        )
-        add(
-            "density",
-            "Density",
-            "How closely the rows lie among real ones; about 1 is best",
-            lambda each: neighbours(each)[0],
-        )
-        add(
-            "coverage",
-            "Coverage",
-            "Share of real rows that have one of the rows nearby",
-            lambda each: neighbours(each)[1],
-        )
+        meaning = "1 minus the Kolmogorov-Smirnov statistic of numbers; 1 is best"
+        add("ks", "KS", meaning, self._mean(metrics.ks_complement, quantities=True))
+        meaning = "p-value on the shares of categories; near 1 for almost anything"
+        add("chi_squared", "Chi-squared", meaning, self._mean(metrics.chi_squared, quantities=False))
+        meaning = "How closely the rows lie among real ones; about 1 is best"
+        add("density", "Density", meaning, lambda each: neighbours(each)[0])
+        meaning = "Share of real rows that have one of the rows nearby"
+        add("coverage", "Coverage", meaning, lambda each: neighbours(each)[1])
 
-        if max(len(real), len(tables.fake)) > NEIGHBOUR_ROWS:
+    def _explain(self) -> None:
+        tables = self.tables
+        if max(len(tables.real), len(tables.fake)) > NEIGHBOUR_ROWS:
             self.notes.append(
                 f"Figures rest on random samples of each table: at most {SAMPLE_ROWS:,} rows, {DISCRIMINATOR_ROWS:,} "
                 f"for the discriminator and {NEIGHBOUR_ROWS:,} for density and coverage."
@@ -104,72 +101,74 @@ class Fidelity(Section):
         if len(self.paired) < len(tables.variables):
             self.notes.append(f"Pairs are taken among {MAX_PAIRED} evenly spaced columns.")
         if invented := [column.name for column in tables.schema.columns if column.invented]:
-            self.notes.append(f"Identifiers, personal values and free text are not compared: {listing(invented)}.")
-        self.judge(self._faults(), "Each column and each pair of columns is close to the real table.")
+            self.notes.append(
+                f"Identifiers, personal values and free text are not compared: {listing(invented, None)}."
+            )
+        if tables.unmatched:
+            names = listing(tables.unmatched, None)
+            self.notes.append(f"Columns that are dropped, or that the real table lacks, are not examined: {names}.")
 
     def to_dict(self) -> dict[str, Any]:
-        names, worst = (
-            self.tables.names,
-            np.argsort(-np.triu(self.fake.pairs), axis=None)[: min(20, np.triu(self.fake.pairs > 0).sum())],
-        )
-
-        def entry(table: str, at: Any) -> dict[str, Any]:
-            return {
-                "distance": float(getattr(self.fake, table)[at]),
-                "reference": self.unseen and float(getattr(self.unseen, table)[at]),
+        names, fake, unseen = self.tables.names, self.fake, self.unseen
+        columns = [
+            {
+                "name": names[at],
+                "distance": float(fake.columns[at]),
+                "reference": unseen and float(unseen.columns[at]),
+                "lost": self.losses[names[at]].share,
             }
-
-        columns = [{"name": names[at]} | entry("columns", at) for at in np.argsort(-self.fake.columns)]
-        pairs = [
-            {"names": [names[self.paired[each]] for each in at]} | entry("pairs", at)
-            for at in zip(*np.unravel_index(worst, self.fake.pairs.shape))
+            for at in np.argsort(-fake.columns)
         ]
-        return super().to_dict() | {"columns": columns, "pairs": pairs}
+        worst = sorted(combinations(range(len(self.paired)), 2), key=lambda at: -fake.pairs[at])[:LISTED_PAIRS]
+        pairs = [
+            {
+                "names": [names[self.paired[each]] for each in at],
+                "distance": float(fake.pairs[at]),
+                "reference": unseen and float(unseen.pairs[at]),
+            }
+            for at in worst
+            if fake.pairs[at] > 0
+        ]
+        return super().to_dict() | {"columns": columns, "pairs": pairs, "not_compared": self.not_compared}
+
+    def _lost_columns(self) -> Iterator[tuple[float, str]]:
+        for name, loss in self.losses.items():
+            level = severity(loss.share - 2 * loss.noise, 0.2, 0.5)
+            if loss.is_filler:  # no generator can safely keep free text
+                yield min(level, WARN_ONLY), f"the text of '{name}' is lost to filler"
+            else:
+                yield level, f"'{name}' lost {loss.share:.0%} of its values to blanks or stand-ins such as 'Other'"
 
     def _faults(self) -> Iterator[tuple[float, str]]:
         fake, names = self.fake, self.tables.names
-        off = [names[at] for at in np.argsort(-fake.excess) if fake.excess[at] >= 0.07 + fake.noise / 2]
-        yield (
-            severity(fake.excess.max() - fake.noise / 2, 0.07, 0.2),
-            f"the values of {listing(off)} are distributed differently",
-        )
+        worst_first = np.argsort(-fake.excess)
+        off = listing(names[at] for at in worst_first if severity(fake.excess[at], 0.07, 0.2) >= 1)
+        yield severity(fake.excess.max(), 0.07, 0.2), f"the values of {off} are distributed differently"
 
-        change = np.abs(fake.links - fake.real_links) - 2 * fake.noise
-        strong = fake.real_links > 2 * fake.noise + 0.03
-        lost = (
-            (fake.real_links - fake.links - fake.noise / 2)[strong].sum() / fake.real_links[strong].sum()
-            if strong.any()
-            else 0
-        )
+        ours, theirs, noise = fake.real_associations, fake.associations, fake.pair_noise
+        change, strong = np.abs(theirs - ours) - 2 * noise, fake.is_dependent & (ours > 2 * noise + 0.03)
+        lost = (ours - theirs - noise / 2)[strong].sum() / ours[strong].sum() if strong.any() else 0
         a, b = (names[self.paired[at]] for at in np.unravel_index(change.argmax(), change.shape))
         # One pair can be a quirk of two rare values, so it takes a broad loss to fail.
-        worst = max(min(1.9, severity(change.max(), 0.25, 0.5)), severity(lost, 0.2, 0.5))
+        worst = max(min(WARN_ONLY, severity(change.max(), 0.25, 0.5)), severity(lost, 0.2, 0.5))
         yield worst, f"columns depend on each other differently, above all '{a}' and '{b}'"
 
         if (auc := self.figures["discriminator"].value) is not None:
-            suspects = listing(names[at] for at in np.argsort(-fake.excess)[:2])
-            yield (
-                severity(auc - fake.noise, 0.68, 0.9),
-                f"a classifier tells the rows from real ones (AUC {auc:.2f}); look first at {suspects}",
-            )
+            suspects = listing(names[at] for at in worst_first[:2])
+            text = f"a classifier tells the rows from real ones (AUC {auc:.2f}); look first at {suspects}"
+            yield severity(auc - fake.noise.max(), 0.68, 0.9), text
 
-    def _discriminator(self, other: Comparison) -> float:
-        real, fake = self.tables.real.numbers[:DISCRIMINATOR_ROWS], other.rows.numbers[-DISCRIMINATOR_ROWS:]
-        if len(fake) < 10:
-            raise Undefined("There are fewer than 10 rows.")
-        rows, is_real = np.r_[real, fake], np.arange(len(real) + len(fake)) < len(real)
-        model, folds = (
-            boosting(True, len(rows), max_iter=50, learning_rate=0.2),
-            StratifiedKFold(3, shuffle=True, random_state=0),
-        )
-        return roc_auc_score(is_real, cross_val_predict(model, rows, is_real, cv=folds, method="predict_proba")[:, 1])
+    def _discriminator(self, other: Marginals) -> float:
+        both = self.tables.real, other.rows
+        real, fake = (rows.numbers[:DISCRIMINATOR_ROWS] for rows in both)
+        return discriminator_auc(real, fake, [rows.person[:DISCRIMINATOR_ROWS] for rows in both])
 
-    def _pair_distance(self, other: Comparison) -> float:
+    def _pair_distance(self, other: Marginals) -> float:
         if len(self.paired) < 2:
             raise Undefined("There is only one column.")
         return other.pairs[np.triu_indices(len(self.paired), 1)].mean()
 
-    def _inverse_kl(self, other: Comparison) -> float:
+    def _inverse_kl(self, other: Marginals) -> float:
         columns = zip(self.tables.variables, self.tables.real.numbers.T, other.rows.numbers.T)
         return float(
             np.mean([metrics.inverse_kl(real, fake, variable.is_quantity) for variable, real, fake in columns])
@@ -177,10 +176,10 @@ class Fidelity(Section):
 
     def _mean(
         self, metric: Callable[[np.ndarray, np.ndarray], float], quantities: bool
-    ) -> Callable[[Comparison], float]:
+    ) -> Callable[[Marginals], float]:
         chosen = [at for at, variable in enumerate(self.tables.variables) if variable.is_quantity == quantities]
 
-        def of(other: Comparison) -> float:
+        def of(other: Marginals) -> float:
             if not chosen:
                 raise Undefined(f"There is no column of {'numbers' if quantities else 'categories'}.")
             return float(np.mean([metric(self.tables.real.numbers[:, at], other.rows.numbers[:, at]) for at in chosen]))

@@ -8,6 +8,7 @@ from typing import Any, Literal
 Verdict = Literal["pass", "warn", "fail", "unknown"]
 
 NO_HOLDOUT = "There is no holdout: give real rows that the generator never saw."
+WARN_ONLY = 1.9  # the highest severity that does not fail
 
 
 class Undefined(Exception):
@@ -23,8 +24,11 @@ class Figure:
     why: str | None = None  # the value or the reference is absent
 
     @classmethod
-    def measure(cls, title: str, meaning: str, of: Callable[[Any], float], fake: Any, reference: Any) -> "Figure":
-        figure = cls(title, meaning, why=NO_HOLDOUT if reference is None else None)
+    def measure(
+        cls, title: str, meaning: str, of: Callable[[Any], float], fake: Any, reference: Any, absent: str = NO_HOLDOUT
+    ) -> "Figure":
+        """`absent` says why there is no reference, if it is None."""
+        figure = cls(title, meaning, why=absent if reference is None else None)
         try:
             figure.value = _finite(of(fake))
             figure.reference = None if reference is None else _finite(of(reference))
@@ -33,21 +37,35 @@ class Figure:
         return figure
 
 
-class Section:
+class Evidence:
+    """Figures, the faults that they show, and notes on how they were measured."""
+
+    def __init__(self) -> None:
+        self.figures: dict[str, Figure] = {}
+        self.faults: list[tuple[float, str]] = []  # each with a severity: from 1 it warns, and from 2 it fails
+        self.notes: list[str] = []
+
+    def include(self, *parts: "Evidence") -> None:
+        for part in parts:
+            self.figures |= part.figures
+            self.faults += part.faults
+            self.notes += part.notes
+
+
+class Section(Evidence):
     """One of fidelity, utility and privacy."""
 
     question: str
     reference: str = "Unseen real rows"
 
     def __init__(self) -> None:
-        self.figures: dict[str, Figure] = {}
-        self.notes: list[str] = []
+        super().__init__()
         self.verdict: Verdict = "unknown"
         self.reason = ""
 
-    def judge(self, faults: Iterable[tuple[float, str]], otherwise: str, verdict: Verdict = "pass") -> None:
-        """Each fault has a severity: from 1 it warns, and from 2 it fails."""
-        found = sorted((fault for fault in faults if fault[0] >= 1), key=lambda fault: -fault[0])
+    def judge(self, otherwise: str, verdict: Verdict = "pass") -> None:
+        """Sets the verdict by the worst fault. The arguments are the reason and the verdict if there is none."""
+        found = sorted((fault for fault in self.faults if fault[0] >= 1), key=lambda fault: -fault[0])
         self.verdict = verdict if not found else "fail" if found[0][0] >= 2 else "warn"
         reason = "; ".join(text for _, text in found[:3])
         self.reason = f"{reason[0].upper()}{reason[1:]}." if found else otherwise
@@ -65,9 +83,10 @@ def severity(value: float, warn: float, fail: float) -> float:
     return 1 + (value - warn) / (fail - warn)
 
 
-def listing(names: Iterable[object]) -> str:
+def listing(names: Iterable[object], most: int | None = 4) -> str:
     names = list(names)
-    return ", ".join(f"'{name}'" for name in names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
+    hidden = len(names) - len(names[:most])
+    return ", ".join(f"'{name}'" for name in names[:most]) + (f" and {hidden} more" if hidden else "")
 
 
 def _finite(number: float) -> float:

@@ -1,13 +1,22 @@
-"""The papers' metrics, as functions of plain arrays."""
+"""Metrics, as functions of plain arrays."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 from sklearn.linear_model import LinearRegression
-from sklearn.metrics import pairwise_distances
+from sklearn.metrics import pairwise_distances, pairwise_distances_chunked
 from sklearn.neighbors import NearestNeighbors
 
 from rowmint.evaluation.findings import Undefined
+
+CACHED_CELLS = 100_000  # of float32, which stay in a core's cache
+
+
+def evenly_spaced(count: int, most: int) -> np.ndarray:
+    """At most so many of range(count)."""
+    return np.unique(np.linspace(0, count - 1, most).round().astype(int))
 
 
 def shares(bins: np.ndarray, size: int) -> np.ndarray:
@@ -19,29 +28,29 @@ def total_variation(real: np.ndarray, fake: np.ndarray) -> float:
     return float(np.abs(real - fake).sum() / 2)
 
 
-def association(joint: np.ndarray, rows: int) -> float:
-    """Cramér's V of a table of shares, less what chance would give. Values of a few rows would sway it, so they go."""
+def association(joint: np.ndarray, rows: float, deviations: float = 0) -> float:
+    """Cramér's V of a table of shares, less what chance would give, and less so many standard deviations of that.
+
+    Values of a few rows would sway it, so they go.
+    """
     joint = joint[joint.sum(1) * rows > 4.5][:, joint.sum(0) * rows > 4.5]
     joint = joint[joint.sum(1) > 0][:, joint.sum(0) > 0]
     if min(joint.shape) < 2:
         return 0
     joint = joint / joint.sum()
     apart = np.outer(joint.sum(1), joint.sum(0))
-    chance = (joint.shape[0] - 1) * (joint.shape[1] - 1) / rows
+    freedom = (joint.shape[0] - 1) * (joint.shape[1] - 1)
+    chance = (freedom + deviations * (2 * freedom) ** 0.5) / rows
     return float(np.sqrt(max(0, ((joint - apart) ** 2 / apart).sum() - chance) / (min(joint.shape) - 1)))
 
 
 def ks_complement(real: np.ndarray, fake: np.ndarray) -> float:
     """One minus the largest gap between the two distribution functions."""
-    real, fake = (np.sort(each[~np.isnan(each)]) for each in (real, fake))
+    real, fake = (each[~np.isnan(each)] for each in (real, fake))
     if not len(real) or not len(fake):
         return 0
-    both = np.r_[real, fake]
-    return 1 - float(
-        np.abs(
-            np.searchsorted(real, both, "right") / len(real) - np.searchsorted(fake, both, "right") / len(fake)
-        ).max()
-    )
+    with np.errstate(all="ignore"):  # the p-value, which is not used, has no meaning for one value
+        return 1 - float(stats.ks_2samp(real, fake, method="asymp").statistic)
 
 
 def chi_squared(real: np.ndarray, fake: np.ndarray) -> float:
@@ -67,10 +76,45 @@ def _paired_shares(real: np.ndarray, fake: np.ndarray) -> tuple[np.ndarray, np.n
     return shares(codes[: len(real)], len(distinct)), shares(codes[len(real) :], len(distinct))
 
 
-def nearest(points: np.ndarray, among: np.ndarray, rank: int = 1) -> np.ndarray:
-    """Each point's distance to its nearest, or its second nearest, among others."""
-    index = NearestNeighbors(n_neighbors=min(rank, len(among)), algorithm="brute").fit(among)
-    return index.kneighbors(points)[0][:, -1].round(4)
+def nearest(points: np.ndarray, among: np.ndarray, person: np.ndarray | None = None) -> np.ndarray:
+    """Each point's distance to its nearest among others.
+
+    If `person` gives each of the others' person, the points are the first of them, and skip their own person's.
+    """
+    if person is None:
+        return neighbours(points, among, 1)[0][:, 0].round(4)
+
+    def of_other_people(distances: np.ndarray, start: int) -> np.ndarray:
+        distances[person[start : start + len(distances), None] == person] = np.inf
+        return distances.min(1)
+
+    chunks = pairwise_distances_chunked(points, among, reduce_func=of_other_people, working_memory=32)
+    return np.concatenate(list(chunks)).astype(float).round(4)
+
+
+def neighbours(points: np.ndarray, among: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distances and places of each point's nearest among others, as (points, count)."""
+    return NearestNeighbors(n_neighbors=count, algorithm="brute").fit(among).kneighbors(points)
+
+
+def best_match(rows: np.ndarray, among: np.ndarray, person: np.ndarray | None = None) -> np.ndarray:
+    """For each row, the log probability that a random row would agree with it as well as its best match does.
+
+    As in record linkage, agreement on a rare value counts for much, and disagreement for nothing, so columns of noise
+    do not hide a copy. Both arrays are (rows, columns, 2): each cell's rank from 0 to 1 or its category's code, and
+    the share of rows with just that value. `person` is as for `nearest`.
+    """
+    places, ties = np.ascontiguousarray(among.transpose(2, 1, 0))  # (columns, among)
+    best, step = np.empty(len(rows)), max(1, CACHED_CELLS // places.size)
+    for start in range(0, len(rows), step):
+        chances = np.abs(rows[start : start + step, :, :1] - places)  # (step, columns, among)
+        chances *= 2  # a value as near may lie on either side
+        chances += ties
+        scores = np.log(np.minimum(chances, 1, out=chances), out=chances).sum(1)
+        if person is not None:
+            scores[person[start : start + len(scores), None] == person] = 0
+        best[start : start + step] = scores.min(1)
+    return best.round(3)
 
 
 def density_and_coverage(real: np.ndarray, fake: np.ndarray, k: int = 2) -> tuple[float, float]:
@@ -81,10 +125,10 @@ def density_and_coverage(real: np.ndarray, fake: np.ndarray, k: int = 2) -> tupl
     return float(inside.sum() / (k * len(fake))), float(inside.any(1).mean())
 
 
-def categorical_cap(real: pd.DataFrame, fake: pd.DataFrame, keys: int) -> float:
+def categorical_cap(real: Sequence[np.ndarray], fake: Sequence[np.ndarray], keys: int) -> float:
     """One minus the chance of guessing a real row's other columns from the synthetic rows with its first `keys`."""
     real_key, fake_key, real_all, fake_all = (
-        row_hashes(part) for part in (real.iloc[:, :keys], fake.iloc[:, :keys], real, fake)
+        pd.Series(row_hashes(part)) for part in (real[:keys], fake[:keys], real, fake)
     )
     matches = real_key.map(fake_key.value_counts())
     if matches.isna().all():
@@ -106,7 +150,9 @@ def numerical_lr(
     return float(((rank(guess) - rank(real_secret[wanted])) ** 2).mean())
 
 
-def row_hashes(table: pd.DataFrame) -> pd.Series:
-    """Equal for equal rows, whether their numbers are held as integers or as floats."""
-    alike = table.apply(lambda values: values.astype(float) + 0.0 if values.dtype.kind in "iuf" else values)
-    return pd.util.hash_pandas_object(alike, index=False)
+def row_hashes(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """Equal for rows that have equal codes in all the columns."""
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for codes in columns:
+        hashes = pd.util.hash_array(hashes + codes.astype(np.uint64) + np.uint64(2))
+    return hashes

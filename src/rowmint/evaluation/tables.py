@@ -1,123 +1,53 @@
-"""The real, synthetic and unseen rows, typed alike and in the forms that figures need."""
+"""The real, synthetic and unseen rows, typed alike."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
 
-from rowmint.columns import UNKNOWN, Column, Name
+from rowmint.columns import Column, Name
 from rowmint.errors import RowmintError
+from rowmint.evaluation.findings import NO_HOLDOUT
+from rowmint.evaluation.histories import Histories
+from rowmint.evaluation.holdout import fit_schema, shared_rows, source_name
+from rowmint.evaluation.rows import Rows
+from rowmint.evaluation.variables import Categorical, Quantity, Variable
 from rowmint.plan import Plan, find_name
-from rowmint.schema import MIN_ROWS, Schema, Values
+from rowmint.privacy import MIN_PEOPLE, Protection
+from rowmint.schema import Values
 from rowmint.sources import Source
-
-SAMPLE_ROWS = 50_000  # that figures rest on, unless they say otherwise
-SCHEMA_ROWS = 200_000
-BINS = 10  # for a quantity, and at most LEVELS for a category
-LEVELS = 24
-SIGNS = 16  # dimensions that a category takes in distances, at most
-
-
-@dataclass
-class Variable:
-    """A column that is compared. Rare categories count as protection would have them, so none is ever shown."""
-
-    column: Column
-    real: pd.Series
-
-    @property
-    def name(self) -> Name:
-        return self.column.name
-
-    @property
-    def is_quantity(self) -> bool:
-        return self.column.precision is not None
-
-    @cached_property
-    def by_frequency(self) -> np.ndarray:
-        """A category's codes, commonest first."""
-        codes = self.column.encode(self.real.dropna())[:, 0]
-        return np.argsort(-np.bincount(codes[codes != UNKNOWN], minlength=self.levels), kind="stable")
-
-    @property
-    def levels(self) -> int:
-        return self.column.fields[0].size - self.column.has_missing
-
-    @cached_property
-    def ladder(self) -> tuple[np.ndarray, np.ndarray]:
-        """The distinct real numbers, and the mid-rank of each from 0 to 1."""
-        distinct, counts = np.unique(self.numbers(self.real.dropna()), return_counts=True)
-        return distinct, (counts.cumsum() - counts / 2) / max(1, counts.sum())
-
-    def numbers(self, values: pd.Series) -> np.ndarray:
-        """A quantity as it is, and a category as its rank by frequency. Unknown categories come last."""
-        if self.is_quantity:
-            return values.to_numpy(float, na_value=np.nan)
-        codes = self.column.encode(values)[:, 0]
-        return np.where(values.isna(), np.nan, np.r_[self.by_frequency.argsort(), self.levels, self.levels][codes])
-
-    def bins(self, numbers: np.ndarray) -> np.ndarray:
-        """Tenths of a quantity or the commonest categories, and one more bin for missing values."""
-        if self.is_quantity:
-            distinct, ranks = self.ladder
-            starts = np.flatnonzero(np.diff((ranks * BINS).astype(int)) | (len(distinct) <= BINS))
-            bins = np.searchsorted((distinct[starts] + distinct[starts + 1]) / 2, numbers)
-        else:
-            bins = np.minimum(numbers, LEVELS - 2)
-        return np.where(np.isnan(numbers), LEVELS - 1, bins).astype(int)
-
-    def place(self, numbers: np.ndarray) -> np.ndarray:
-        """Coordinates in which the lowest and highest number are 1 apart, as are two categories."""
-        if self.is_quantity:
-            return np.nan_to_num(np.interp(numbers, *self.ladder), nan=-0.5).astype(np.float32)[:, None]
-        size = self.levels + 2
-        signs = np.random.default_rng(0).choice([-1, 1], (size, SIGNS)) / (2 * SIGNS) ** 0.5
-        return (np.eye(size) / 2**0.5 if size <= SIGNS else signs).astype(np.float32)[
-            np.nan_to_num(numbers, nan=-1).astype(int)
-        ]
-
-
-@dataclass
-class Rows:
-    """One table, in random order, so that its first rows are a fair sample."""
-
-    values: Values
-    variables: list[Variable]
-
-    def __len__(self) -> int:
-        return len(next(iter(self.values.values())))
-
-    def numbers_of(self, rows: int) -> np.ndarray:
-        return np.stack([each.numbers(self.values[each.name][:rows]) for each in self.variables], 1)
-
-    @cached_property
-    def numbers(self) -> np.ndarray:
-        return self.numbers_of(SAMPLE_ROWS)
-
-    @cached_property
-    def bins(self) -> np.ndarray:
-        return np.stack([each.bins(numbers) for each, numbers in zip(self.variables, self.numbers.T)])
-
-    def points(self, rows: int) -> np.ndarray:
-        return np.hstack([each.place(each.numbers(self.values[each.name][:rows])) for each in self.variables])
 
 
 class Tables:
+    """The schema says only how values are spelled and who the people are. Its protection plays no part.
+
+    `holdout` has only people who are not in the real table, and `test` is all that models can be tested on.
+    """
+
     def __init__(self, real: Source, fake: Source, holdout: Source | None, plan: Plan) -> None:
-        table = _shuffled(real.whole())
-        self.schema, sample, _ = Schema.fit(table[:SCHEMA_ROWS], real, plan)
-        self.variables = [
-            Variable(column, sample[column.name]) for column in self.schema.columns if not column.invented
-        ]
+        given = {"real": real, "synthetic": fake, "holdout": holdout}
+        self.sources = {role: source_name(source) for role, source in given.items() if source is not None}
+        table = real.whole()
+        self.schema, self.plan = fit_schema(table, real, plan), plan.for_columns(table.columns)
+        self.unmatched: list[Name] = []  # columns of the synthetic table that the real one lacks or that are dropped
+        parsed = [self._parse(table, "real"), self._parse(fake.whole(), "synthetic")]
+        parsed += [] if holdout is None else [self._parse(holdout.whole(), "holdout")]
+        del table
+
+        self.variables: list[Variable] = []
+        self.real, self.fake, *others = all_rows = [self._rows(*each) for each in parsed]
+        self.distinct = {column.name: _add_codes(column, all_rows) for column in self.schema.columns}
+        self.variables += [self._variable(column) for column in self.schema.columns if not column.invented]
         if not self.variables:
             raise RowmintError(
                 "Every column is an identifier, personal or text, so none can be compared. Use --column."
             )
-        self.real = Rows(self.schema.parse(table), self.variables)
-        del table
-        self.fake = self._rows(fake, "synthetic")
-        self.holdout = None if holdout is None else self._rows(holdout, "holdout")
+        self.holders = cache(self._holders)
+        self.holdout = self.test = others[0] if others else None
+        self.no_holdout, self.holdout_notes = NO_HOLDOUT, list[str]()
+        if self.holdout:
+            self._leave_out_shared_people(self.holdout)
 
     @property
     def names(self) -> list[Name]:
@@ -126,25 +56,83 @@ class Tables:
     def index(self, name: Name) -> int:
         return self.names.index(find_name(name, self.names))
 
-    def _rows(self, source: Source, role: str) -> Rows:
-        table = _shuffled(source.whole())
+    @property
+    def has_histories(self) -> bool:
+        return self.schema.entity.has_histories
+
+    @cached_property
+    def histories(self) -> dict[str, Histories]:
+        tables = {"real": self.real, "fake": self.fake, "holdout": self.holdout}
+        return {role: Histories(rows, self.schema.entity.time) for role, rows in tables.items() if rows}
+
+    def in_all(self) -> Iterator[Column]:
+        """The columns that every table has. Another generator may leave out identifiers, personal values and text."""
+        for column in self.schema.columns:
+            if all(column.name in rows.values for rows in (self.fake, self.holdout or self.fake)):
+                yield column
+
+    def _holders(self, name: Name) -> np.ndarray:
+        """How many real people hold each code of a column. The last count, which code -1 finds, is 0."""
+        codes = self.real.codes[name]
+        present = codes >= 0
+        return Protection(person=self.real.person[present]).holders(codes[present], len(self.distinct[name]) + 1)
+
+    def _parse(self, table: pd.DataFrame, role: str) -> tuple[Values, np.ndarray]:
+        """A table's values in random order, and where each row was."""
         if table.empty:
             raise RowmintError(f"The {role} table is empty. Give one with a header and some rows.")
-        found = {column.name: find_name(column.name, table.columns, required=False) for column in self.schema.columns}
-        for name in self.names:
-            if found[name] is None:
-                raise RowmintError(f"The {role} table lacks the column {name!r}. Give tables with the same columns.")
-        return Rows(self.schema.parse(table[[name for name in found.values() if name is not None]]), self.variables)
+        found = []
+        for column in self.schema.columns:
+            if (name := find_name(column.name, table.columns, required=False)) is not None:
+                found.append(name)
+            elif not column.invented:
+                raise RowmintError(
+                    f"The {role} table lacks the column {column.name!r}. Give tables with the same columns."
+                )
+        if role == "synthetic":
+            self.unmatched = [name for name in table.columns if name not in found]
+        # A seed for each role, so that a copy's sample is not the real table's sample.
+        position = np.random.default_rng(list(role.encode())).permutation(len(table))
+        return self.schema.parse(table[found].iloc[position].reset_index(drop=True)), position
+
+    def _rows(self, values: Values, position: np.ndarray) -> Rows:
+        entity = self.schema.entity
+        person = entity.person(values) if values.keys() >= set(entity.columns) else np.arange(len(position))
+        return Rows(values, {}, person, position, self.variables)
+
+    def _variable(self, column: Column) -> Variable:
+        codes = self.real.codes[column.name]
+        if column.precision is not None and (codes >= 0).any():
+            return Quantity(column, self.real.values[column.name])
+        return Categorical(column, np.bincount(codes[codes >= 0], minlength=len(self.distinct[column.name])))
+
+    def _leave_out_shared_people(self, holdout: Rows) -> None:
+        shared = shared_rows(self.real, holdout, self.schema)
+        if not shared.any():
+            return
+        unseen = holdout.take(np.flatnonzero(~shared))
+        fact = f"The holdout shares people with the real table ({shared.sum():,} of its {len(holdout):,} rows)"
+        if unseen.people >= MIN_PEOPLE:
+            self.holdout = self.test = unseen
+            self.holdout_notes.append(f"{fact}. Their rows are left out.")
+        else:
+            self.holdout, self.no_holdout = None, f"{fact}: give one of people whom the generator never saw."
+            self.holdout_notes.append(f"{fact}, so it serves only to test models, whose scores it may flatter.")
 
 
-def hold_out(source: Source) -> tuple[Source, Source | None, int]:
-    """Rows to learn from, a fifth (at most 10,000) to judge by, and the count of all."""
-    table = source.whole()
-    held = np.random.default_rng(0).permutation(len(table)) < min(len(table) // 5, 10_000)
-    if held.sum() < MIN_ROWS:
-        return source, None, len(table)
-    return source.holding(table[~held]), source.holding(table[held]), len(table)
+def _add_codes(column: Column, tables: list[Rows]) -> pd.Index:
+    """Numbers a column's values in all tables together, and returns the value of each code.
 
-
-def _shuffled(table: pd.DataFrame) -> pd.DataFrame:
-    return table.sample(frac=1, random_state=len(table)).reset_index(drop=True)
+    Codes go by falling count, with ties in random order, so that a code does not tell which table a value is from.
+    """
+    tables = [rows for rows in tables if column.name in rows.values]
+    values = pd.concat([rows.values[column.name] for rows in tables], ignore_index=True)
+    if column.invented and column.form.type == "text":
+        values = values.str.strip().str.lower()
+    codes, distinct = pd.factorize(values)
+    counts = np.bincount(codes[codes >= 0], minlength=len(distinct))
+    order = np.argsort(np.random.default_rng(0).random(len(distinct)) - counts)
+    codes = np.r_[order.argsort(), -1].astype(np.int32)[codes]
+    for rows, part in zip(tables, np.split(codes, np.cumsum([len(rows) for rows in tables]))):
+        rows.codes[column.name] = part
+    return distinct[order]

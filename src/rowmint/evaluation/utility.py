@@ -1,21 +1,21 @@
 """Does a model that is trained on the synthetic table do as well on real rows?"""
 
-import copy
-import warnings
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.metrics import f1_score, r2_score, roc_auc_score
 
-from rowmint.evaluation.findings import NO_HOLDOUT, Figure, Section, Undefined, listing, severity
+from rowmint.evaluation import metrics
+from rowmint.evaluation.findings import Figure, Section, Undefined, listing, severity
 from rowmint.evaluation.models import boosting, efficacy_models, prepared
-from rowmint.evaluation.tables import SAMPLE_ROWS, Rows, Tables
+from rowmint.evaluation.rows import SAMPLE_ROWS, Rows
+from rowmint.evaluation.tables import Tables
+from rowmint.evaluation.trial import Trial
+from rowmint.evaluation.variables import BINS
 
-EFFICACY_ROWS, TEST_ROWS, IMPORTANCE_ROWS = 10_000, 20_000, 1000
-MAX_CLASSES, MAX_IMPORTANCE_COLUMNS = 20, 100
+EFFICACY_ROWS, TEST_ROWS = 10_000, 20_000
+MAX_CLASSES = 20
+TARGETS_IN_TURN, ROWS_IN_TURN, CLASSES_IN_TURN = 3, 5000, 6  # with no target; smaller, since there are several
+MIN_SKILL = 0.05  # that real rows must give for a loss to mean anything
 FIGURES = {
     "accuracy": ("Accuracy", "Share of unseen real rows that get the right class"),
     "f1": ("F1", "Of the rarer of two classes, or the mean over more"),
@@ -25,64 +25,52 @@ FIGURES = {
 }
 
 
-@dataclass(eq=False)
-class Trial:
-    """A model that is trained on some rows and tested on unseen real ones."""
+class Task:
+    """Predicting one column from the others, once with the synthetic rows and once with the real ones."""
 
-    model: Any
-    train: tuple[np.ndarray, np.ndarray]
-    test: tuple[np.ndarray, np.ndarray]
-    classes: int  # 0 for regression
+    def __init__(self, tables: Tables, at: int, estimator: Any, rows: int, max_classes: int) -> None:
+        if tables.test is None:
+            raise Undefined(tables.no_holdout)
+        self.at, self.target = at, tables.variables[at]
+        self.features = [each for each in tables.variables if each is not self.target]
+        if not self.features:
+            raise Undefined("There is no column to predict the target from.")
+        self.kinds = [each.is_quantity for each in self.features]
+        levels = int(np.count_nonzero(tables.holders(self.target.name)))
+        self.classes = 0 if self.target.is_quantity else min(levels, max_classes) + 1
+        self.training = [self._labelled(each, SAMPLE_ROWS) for each in (tables.fake, tables.real)]
+        self.test = self._labelled(tables.test, TEST_ROWS)
+        self.independence = tables.test.effective_sizes[at] / tables.test.bins.shape[1]
+        model = boosting(bool(self.classes), len(self.training[1][1]))
+        self.trials = self.train(model if estimator is None else prepared(estimator, self.kinds), rows)
+        self.score = "auc" if self.classes else "r2"
 
-    def __post_init__(self) -> None:
-        features, labels = self.train
-        self.seen, codes = np.unique(labels, return_inverse=True)
-        if len(self.seen) > 1:
-            with warnings.catch_warnings(action="ignore"):  # models that stop short of converging still count
-                self.model = (clone if hasattr(self.model, "get_params") else copy.deepcopy)(self.model)
-                self.model.fit(features, codes if self.classes else labels)
+    def train(self, model: Any, rows: int) -> list[Trial]:
+        return [Trial(model, (x[:rows], y[:rows]), self.test, self.classes) for x, y in self.training]
 
-    def outputs(self, features: np.ndarray) -> np.ndarray:
-        """The chance of each class, or the predicted number, in columns."""
-        if not self.classes:
-            return (self.model.predict(features) if len(self.seen) > 1 else self.seen.repeat(len(features)))[:, None]
-        chances = np.zeros((len(features), self.classes))
-        if len(self.seen) == 1:
-            chances[:, self.seen] = 1
-        elif hasattr(self.model, "predict_proba"):
-            chances[:, self.seen] = self.model.predict_proba(features)
-        else:
-            chances[np.arange(len(features)), self.seen[self.model.predict(features)]] = 1
-        return chances
+    def figure(self, score: str, title: str, meaning: str, trials: list[Trial] | None = None) -> Figure:
+        fake, real = trials or self.trials
+        return Figure.measure(title, meaning, lambda trial: trial.scores[score], fake, real)
 
-    @cached_property
-    def scores(self) -> dict[str, float]:
-        outputs, truth = self.outputs(self.test[0]), self.test[1]
-        if not self.classes:
-            mse = float(((outputs[:, 0] - truth) ** 2).mean())
-            return {"mse": mse, "rmse": mse**0.5, "r2": r2_score(truth, outputs[:, 0]) if truth.std() else np.nan}
-        present = np.unique(truth)
-        aucs = [roc_auc_score(truth == each, outputs[:, each]) for each in present] if len(present) > 1 else [np.nan]
-        f1 = f1_score(
-            truth,
-            outputs.argmax(1),
-            labels=present[-1:] if len(present) == 2 else present,
-            average="macro",
-            zero_division=0,
-        )
-        return {"accuracy": (outputs.argmax(1) == truth).mean(), "f1": f1, "auc": float(np.mean(aucs))}
+    def loss(self) -> tuple[float, str]:
+        """The share of the real model's skill that is lost beyond noise, and both scores in words."""
+        figure, name, truth = self.figure(self.score, *FIGURES[self.score]), self.target.name, self.test[1]
+        if figure.value is None or figure.reference is None:
+            raise Undefined(f"The holdout's '{name}' does not vary, so no model can be scored on it.")
+        fake, real = ((2 * each - 1 if self.classes else each) for each in (figure.value, figure.reference))
+        telling = len(truth) - np.bincount(truth).max() if self.classes else len(truth)
+        noise = 0.5 / np.sqrt(telling * self.independence)
+        scores = f"{figure.title} {figure.value:.3f}, against {figure.reference:.3f} from real rows"
+        if real < MIN_SKILL + noise:
+            raise Undefined(f"Even real rows hardly predict '{name}' ({scores}), so there is little to compare.")
+        return (real - fake - noise) / real, scores
 
-    @cached_property
-    def importance(self) -> np.ndarray:
-        """By column and class: how much the squared error grows when the column is shuffled."""
-        features, truth = (each[:IMPORTANCE_ROWS] for each in self.test)
-        truth = np.eye(self.classes)[truth] if self.classes else truth[:, None]
-        errors = [((self.outputs(features) - truth) ** 2).mean(0)]
-        for at in range(min(features.shape[1], MAX_IMPORTANCE_COLUMNS)):
-            shuffled = features.copy()
-            shuffled[:, at] = np.roll(features[:, at], 1)  # the rows are in random order
-            errors.append(((self.outputs(shuffled) - truth) ** 2).mean(0))
-        return (np.array(errors[1:]) - errors[0]).clip(0) / truth.var(0).clip(1e-12)
+    def _labelled(self, rows: Rows, most: int) -> tuple[np.ndarray, np.ndarray]:
+        numbers = rows.features[~np.isnan(rows.features[:, self.at])][:most]
+        if len(numbers) < 2:
+            raise Undefined(f"One of the tables has almost no values of '{self.target.name}'.")
+        features, labels = np.delete(numbers, self.at, 1), numbers[:, self.at]
+        return features, (np.minimum(labels, self.classes - 1).astype(int) if self.classes else labels)
 
 
 class Utility(Section):
@@ -91,81 +79,72 @@ class Utility(Section):
 
     def __init__(self, tables: Tables, estimator: Any) -> None:
         super().__init__()
-        self.tables, self.trials = tables, list[Trial]()
+        self.tables, self.estimator = tables, estimator
+        self.task: Task | None = None  # of the target
+        self.notes += tables.holdout_notes
         try:
-            self._measure(estimator)
+            if tables.schema.target is None:
+                self._columns_in_turn()
+            else:
+                self._target(tables.index(tables.schema.target))
         except Undefined as reason:
             self.reason = str(reason)
-            self.figures = {name: Figure(*words, why=self.reason) for name, words in FIGURES.items()}
+            self.figures = self.figures or {name: Figure(*words, why=self.reason) for name, words in FIGURES.items()}
 
-    def _measure(self, estimator: Any) -> None:
+    def _target(self, at: int) -> None:
         tables = self.tables
-        if tables.schema.target is None:
-            raise Undefined("There is no target: name the column that models will predict.")
-        if tables.holdout is None:
-            raise Undefined(NO_HOLDOUT)
-        self.at = tables.index(tables.schema.target)
-        self.target, self.features = (
-            tables.variables[self.at],
-            [each for at, each in enumerate(tables.variables) if at != self.at],
-        )
-        if not self.features:
-            raise Undefined("There is no column to predict the target from.")
-        self.classes = 0 if self.target.is_quantity else min(self.target.levels, MAX_CLASSES) + 1
-        fake, real, test = (self._labelled(rows) for rows in (tables.fake, tables.real, tables.holdout))
-        test, kinds = (test[0][:TEST_ROWS], test[1][:TEST_ROWS]), [each.is_quantity for each in self.features]
-
-        def trials(model: Any, rows: int) -> list[Trial]:
-            return [
-                Trial(model, (features[:rows], labels[:rows]), test, self.classes) for features, labels in (fake, real)
-            ]
-
-        def add(name: str, title: str, meaning: str, score: str, pair: list[Trial]) -> None:
-            self.figures[name] = Figure.measure(title, meaning, lambda trial: trial.scores[score], *pair)
-
-        model = boosting(bool(self.classes), len(real[1])) if estimator is None else prepared(estimator, kinds)
-        self.trials = trials(model, SAMPLE_ROWS)
-        for name in ("accuracy", "f1", "auc") if self.classes else ("mse", "r2"):
-            add(name, *FIGURES[name], name, self.trials)
-        score = "f1" if self.classes else "rmse"
-        for name, model in efficacy_models(bool(self.classes), kinds).items():
+        task = self.task = Task(tables, at, self.estimator, SAMPLE_ROWS, MAX_CLASSES)
+        for name in ("accuracy", "f1", "auc") if task.classes else ("mse", "r2"):
+            self.figures[name] = task.figure(name, *FIGURES[name])
+        score, meaning = "f1" if task.classes else "rmse", "The difference is MeTGAN's efficacy gap"
+        for name, model in efficacy_models(bool(task.classes), task.kinds).items():
             title = f"{score.upper()}, {name.replace('_', ' ')}"
-            add(
-                f"{name}_{score}", title, "The difference is MeTGAN's efficacy gap", score, trials(model, EFFICACY_ROWS)
-            )
+            self.figures[f"{name}_{score}"] = task.figure(score, title, meaning, task.train(model, EFFICACY_ROWS))
         if max(len(tables.real), len(tables.fake)) > EFFICACY_ROWS:
             self.notes.append(
                 f"Models learn from at most {SAMPLE_ROWS:,} random rows ({EFFICACY_ROWS:,} for the efficacy gaps) "
                 f"and are tested on at most {TEST_ROWS:,}."
             )
-        self._judge(test[1])
+        loss, scores = task.loss()
+        if (level := severity(loss, 0.1, 0.4)) >= 1:
+            fake, real = (trial.importance for trial in task.trials)
+            columns = listing(task.features[each].name for each in np.argsort((fake - real).sum(1))[:2])
+            text = (
+                f"a model trained on it predicts '{task.target.name}' worse ({scores}), and learns least from {columns}"
+            )
+            self.faults.append((level, text))
+        self.judge(f"A model trained on it predicts '{task.target.name}' about as well ({scores}).")
 
-    def _judge(self, truth: np.ndarray) -> None:
-        figure, name = self.figures["auc" if self.classes else "r2"], self.target.name
-        if figure.value is None or figure.reference is None:
-            self.reason = f"The holdout's '{name}' does not vary, so no model can be scored on it."
-            return
-        fake, real = ((2 * each - 1 if self.classes else each) for each in (figure.value, figure.reference))
-        noise = 0.5 / np.sqrt(len(truth) - np.bincount(truth).max() if self.classes else len(truth))
-        scores = f"{figure.title} {figure.value:.3f}, against {figure.reference:.3f} from real rows"
-        if real < 0.05 + noise:
-            self.reason = f"Even real rows hardly predict '{name}' ({scores}), so there is little to compare."
-            return
-        loss, faults = (real - fake - noise) / real, []
-        if loss >= 0.1:
-            weaker = (self.trials[1].importance - self.trials[0].importance).sum(1).argsort()[::-1][:2]
-            columns = listing(self.features[at].name for at in weaker)
-            faults = [
-                (
-                    severity(loss, 0.1, 0.4),
-                    f"a model trained on it predicts '{name}' worse ({scores}), and learns least from {columns}",
-                )
-            ]
-        self.judge(faults, f"A model trained on it predicts '{name}' about as well ({scores}).")
+    def _columns_in_turn(self) -> None:
+        tables, losses = self.tables, {}
+        if tables.test is None:
+            raise Undefined(tables.no_holdout)
+        why = "No column depends on the others enough to be predicted. Name a target."
+        for at in _predictable(tables.real)[:TARGETS_IN_TURN]:
+            name = tables.names[at]
+            try:
+                task = Task(tables, at, self.estimator, ROWS_IN_TURN, CLASSES_IN_TURN)
+                title, meaning = FIGURES[task.score]
+                self.figures[f"{task.score}:{name}"] = task.figure(task.score, f"{title}, {name}", meaning)
+                losses[name] = task.loss()
+            except Undefined as reason:
+                why = str(reason)
+        self.notes.append(f"There is no target, so columns are predicted in turn, from at most {ROWS_IN_TURN:,} rows.")
+        if not losses:
+            raise Undefined(why)
+        worst = max(losses, key=losses.__getitem__)
+        text = f"models trained on it predict worse, above all '{worst}' ({losses[worst][1]})"
+        self.faults.append((severity(float(np.median([loss for loss, _ in losses.values()])), 0.1, 0.4), text))
+        self.judge(f"Models trained on it predict {listing(losses)} about as well.")
 
-    def _labelled(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        numbers = rows.numbers[~np.isnan(rows.numbers[:, self.at])]
-        if len(numbers) < 2:
-            raise Undefined(f"One of the tables has almost no values of '{self.target.name}'.")
-        features, labels = np.delete(numbers, self.at, 1), numbers[:, self.at]
-        return features, (np.minimum(labels, self.classes - 1).astype(int) if self.classes else labels)
+
+def _predictable(real: Rows, columns: int = 30) -> list[int]:
+    """Well-filled columns, among some evenly spaced ones, by how strongly they depend on the rest."""
+    bins, strength = real.bins[:, :ROWS_IN_TURN], {}
+    spaced = metrics.evenly_spaced(len(bins), columns).tolist()
+    for at in spaced:
+        # The last two bins are missing values and the tail of a many-valued column, which no model is asked for.
+        if (bins[at] < BINS - 2).mean() > 0.5 and len(np.unique(bins[at])) > 1:
+            joints = (metrics.shares(bins[at] * BINS + bins[other], BINS**2) for other in spaced if other != at)
+            strength[at] = sum(metrics.association(joint.reshape(BINS, BINS), bins.shape[1]) for joint in joints)
+    return sorted(strength, key=lambda at: -strength[at])

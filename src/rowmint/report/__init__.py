@@ -11,31 +11,48 @@ from typing import Any, Unpack
 from rowmint.columns import Name
 from rowmint.evaluation import Fidelity, Privacy, Section, Tables, Utility
 from rowmint.plan import Plan
+from rowmint.privacy import MIN_HOLDERS
 from rowmint.report.page import render
 from rowmint.sources import Reading, Source, TableLike, atomic_path
 
 
 @dataclass(repr=False)
 class Evaluation:
+    """What `evaluate` found. Print it for the three verdicts.
+
+    Attributes:
+        fidelity, utility, privacy: Each has a `verdict` (pass, warn, fail or unknown), a `reason`, `figures` by
+            name, and `notes`.
+    """
+
     tables: Tables
     fidelity: Fidelity
     utility: Utility
     privacy: Privacy
+    settings: Mapping[str, Any]  # of the evaluation
+    model: Mapping[str, Any] | None = None  # the description and `settings` of the model that made the rows
 
     @property
     def sections(self) -> dict[str, Section]:
+        """Fidelity, utility and privacy, by name."""
         return {"fidelity": self.fidelity, "utility": self.utility, "privacy": self.privacy}
 
     @property
     def failed(self) -> bool:
+        """Whether any verdict is fail."""
         return any(section.verdict == "fail" for section in self.sections.values())
 
     def to_dict(self) -> dict[str, Any]:
+        """Each section's verdict, reason, figures and notes, as JSON can hold them."""
         return {name: section.to_dict() for name, section in self.sections.items()}
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """One page that works offline. It is also written to `path`, if there is one."""
-        page = render(self.tables, self.fidelity, self.utility, self.privacy)
+        """One page that works offline and shows nothing that fewer than `min_holders` people hold.
+
+        Args:
+            path: A file to write it to as well.
+        """
+        page = render(self.tables, self.fidelity, self.utility, self.privacy, self.settings, self.model)
         if path is not None:
             with atomic_path(Path(path)) as partial:
                 partial.write_text(page, encoding="utf-8")
@@ -61,10 +78,43 @@ def evaluate(
     sensitive: Sequence[Name] = (),
     estimator: Any = None,
     columns: Mapping[Name, str] | None = None,
+    entity: Name | Sequence[Name] | None = None,
+    time: Name | None = None,
+    keep: Name | Sequence[Name] | None = None,
+    drop: Name | Sequence[Name] | None = None,
+    min_holders: int = MIN_HOLDERS,
     **reading: Unpack[Reading],
 ) -> Evaluation:
-    """Judge any generator's output against the real rows that it learnt from, and against some that it never saw."""
+    """Judge any generator's output against the real rows that it learnt from, and against people it never saw.
+
+    Args:
+        real: The rows that the generator learnt from, as `Synthesizer.fit` takes them.
+        fake: The generator's output.
+        holdout: Real rows of other people. Without them utility is unknown, and privacy cannot pass.
+        target: The column that models will predict. By default a few columns are predicted in turn.
+        keys: Columns that an attacker knows. By default all but the one that is guessed.
+        sensitive: Columns that the attacker wants. By default a few in turn.
+        estimator: A scikit-learn style model that measures utility in place of gradient boosting.
+        columns: The kinds of some columns, by name, where the found ones are wrong.
+        entity: The column or columns that say who a row is about, or "none". By default they are found.
+        time: The column that orders a person's rows. By default it is found, or else the table's order counts.
+        keep: Public columns, whose real values are no leak.
+        drop: Columns to leave out.
+        min_holders: How many people must hold a value for it not to be rare, and to be shown in the report.
+        **reading: As for `read_table`.
+
+    Returns:
+        The verdicts and figures on fidelity, utility and privacy.
+    """
+    choices = {"target": target, "columns": columns, "entity": entity, "time": time, "keep": keep, "drop": drop}
+    plan = Plan.of(**choices, min_holders=min_holders)
     unseen = None if holdout is None else Source(holdout, **reading)
-    tables = Tables(Source(real, **reading), Source(fake, **reading), unseen, Plan.of(target=target, columns=columns))
-    keys, sensitive = ([each] if isinstance(each, Name) else each for each in (keys, sensitive))
-    return Evaluation(tables, Fidelity(tables), Utility(tables, estimator), Privacy(tables, keys, sensitive))
+    tables = Tables(Source(real, **reading), Source(fake, **reading), unseen, plan)
+    keys, sensitive = ([each] if isinstance(each, Name) else list(each) for each in (keys, sensitive))
+    settings = {name: getattr(plan, name) for name in [*choices, "min_holders"]}
+    settings |= {
+        "keys": keys,
+        "sensitive": sensitive,
+        "estimator": None if estimator is None else type(estimator).__name__,
+    }
+    return Evaluation(tables, Fidelity(tables), Utility(tables, estimator), Privacy(tables, keys, sensitive), settings)

@@ -1,0 +1,65 @@
+"""How much of a column the synthetic table has given up: to blanks, to a stand-in such as `Other`, or to filler."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from rowmint.columns import Column
+from rowmint.columns.category import OTHER
+from rowmint.evaluation.rows import Rows
+from rowmint.evaluation.tables import Tables
+
+TEXT_ROWS = 2000  # whose words are compared
+
+
+@dataclass
+class Loss:
+    share: float  # of the real column's filled cells
+    noise: float  # its standard error, at most
+    is_filler: bool = False
+
+
+def measure_loss(tables: Tables, column: Column, other: Rows) -> Loss:
+    real, name = tables.real, column.name
+    if name not in other.codes:
+        return Loss(0, 0)
+    filled, other_filled = real.codes[name] >= 0, other.codes[name] >= 0
+    if not filled.any():
+        return Loss(0, 0)
+    kept = min(1, other_filled.mean() / filled.mean())
+    holders = len(np.unique(real.person[filled]))
+    noise = np.sqrt((1 + real.people / other.people) / holders) / 2
+    replaced = 0.0
+    if other_filled.any() and column.kind == "text":
+        replaced = _foreign_words(real, other, column)
+    elif other_filled.any() and column.precision is None and not column.invented:
+        replaced = _foreign_categories(tables, other, column)
+    return Loss(float(1 - kept * (1 - replaced)), float(noise), is_filler=column.invented and replaced > 0)
+
+
+def _foreign_categories(tables: Tables, other: Rows, column: Column) -> float:
+    """The share of filled cells that hold no real value, beyond the new values that new people would bring."""
+    ours, theirs = (rows.codes[column.name] for rows in (tables.real, other))
+    ours, theirs = ours[ours >= 0], theirs[theirs >= 0]
+    holders = tables.holders(column.name)
+    expected = (holders[ours] == 1).mean()  # Good and Turing's estimate
+    foreign = theirs[holders[theirs] == 0]
+    stand_in = np.bincount(foreign, minlength=1).max() / len(theirs)  # new people never bring one new value in bulk
+    share = max(len(foreign) / len(theirs) - expected, stand_in)
+    for code in np.flatnonzero(tables.distinct[column.name] == OTHER):
+        if holders[code]:
+            share += max(0, (theirs == code).mean() - (ours == code).mean())
+    return float(min(1, share))
+
+
+def _foreign_words(real: Rows, other: Rows, column: Column) -> float:
+    """How many fewer of its words are among half the real people's words than the other half's are."""
+
+    def words(rows: Rows, selection: np.ndarray | slice) -> list[str]:
+        return re.findall(r"\w+", " ".join(rows.values[column.name][selection].dropna()[:TEXT_ROWS]).lower())
+
+    vocabulary = set(words(real, real.person % 2 == 0))
+    ours, theirs = words(real, real.person % 2 == 1), words(other, slice(None))
+    expected, found = (sum(word in vocabulary for word in each) / max(1, len(each)) for each in (ours, theirs))
+    return max(0, 1 - found / expected) if expected else 0

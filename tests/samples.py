@@ -1,0 +1,44 @@
+"""Tables of known people for the tests of the evaluation."""
+
+import json
+
+import numpy as np
+import pandas as pd
+from conftest import make_people
+
+import rowmint
+
+
+def with_people(table, start):
+    numbers = np.arange(start, start + len(table))
+    return table.assign(id=numbers, email=[f"p{at}@corp.io" for at in numbers])
+
+
+REAL, UNSEEN, SECOND = (
+    with_people(make_people(rows, seed), seed * 10_000) for rows, seed in ((1200, 1), (400, 2), (1200, 3))
+)
+
+
+def verdicts(fake, **choices):
+    found = rowmint.evaluate(REAL, fake, **{"holdout": UNSEEN, "target": "rich"} | choices).to_dict()
+    json.dumps(found, allow_nan=False)
+    return {name: section["verdict"] for name, section in found.items()}, found
+
+
+def profiles(count, seed):
+    """One row for each person, with values that tell them apart only together."""
+    rng = np.random.default_rng(seed)
+    born = pd.Timestamp("1950-01-01") + pd.to_timedelta(rng.integers(18_000, size=count), "D")
+    salary = rng.lognormal(10.8, 0.4, count).round(-1)
+    return pd.DataFrame({"born": born, "salary": salary, "sex": rng.choice(["F", "M"], count)})
+
+
+def visits(count, seed):
+    """Each patient has a fixed profile, and a weight that drifts from visit to visit."""
+    rng = np.random.default_rng(seed)
+    people = profiles(count, seed).assign(patient_id=np.arange(count) + 10_000 * seed, weight=rng.normal(75, 12, count))
+    table = people.loc[people.index.repeat(rng.integers(2, 12, count))].reset_index(drop=True)
+    steps = pd.DataFrame({"day": rng.integers(1, 60, len(table)), "drift": rng.normal(0, 1, len(table))})
+    steps = steps.groupby(table.patient_id).cumsum()
+    weight = (table.weight + steps.drift).round(1)
+    return table.assign(day=steps.day, weight=weight, ward=rng.choice(list("ABCD"), len(table)))
