@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field as Tagged
 
-from rowmint.columns.base import UNKNOWN, Column, Draw, Field, Name, Observed
+from rowmint.columns.base import UNKNOWN, Axis, Column, Draw, Field, Name, Observed
 from rowmint.columns.category import Category
 from rowmint.columns.datetime import Datetime
 from rowmint.columns.identifier import Identifier
@@ -24,4 +24,4 @@ KINDS: dict[str, type[Column]] = {
     "category": Category,
 }
 
-__all__ = ["KINDS", "UNKNOWN", "AnyColumn", "Column", "Draw", "Field", "Name", "Observed"]
+__all__ = ["KINDS", "UNKNOWN", "AnyColumn", "Axis", "Column", "Draw", "Field", "Name", "Observed"]

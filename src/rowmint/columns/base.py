@@ -28,6 +28,17 @@ class Field:
 
 
 @dataclass(frozen=True)
+class Axis:
+    """The number line that a quantity's values lie on."""
+
+    unit: str  # differences between two columns mean something only if they have the same
+    low: float
+    high: float
+    decimals: int | None  # of a position; None for any
+    period: int = 0  # if set, the last field is the place within a period of this length: the time of day
+
+
+@dataclass(frozen=True)
 class Draw:
     """What a column needs to turn codes into values."""
 
@@ -159,6 +170,23 @@ class Column(BaseModel):
     def precision(self) -> float | None:
         """The smallest step between values (0 for any), or None if they are no quantity."""
         return None
+
+    @property
+    def axis(self) -> Axis | None:
+        """How to take differences between values, or None if they are no quantity."""
+        return None
+
+    def positions(self, values: pd.Series) -> np.ndarray:
+        """Where values lie on the `axis`; NaN where they are missing."""
+        raise NotImplementedError
+
+    def at(self, positions: np.ndarray) -> pd.Series:
+        """The inverse of `positions`."""
+        raise NotImplementedError
+
+    def cycles(self, positions: np.ndarray) -> list[np.ndarray]:
+        """Where positions stand in the cycles that events may follow, such as the week."""
+        return []
 
     @cached_property
     def fields(self) -> list[Field]:

@@ -1,16 +1,17 @@
 """Dates, timestamps, times of day and durations."""
 
 import calendar
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns.base import Column, Draw, Field, Observed
+from rowmint.columns.base import Axis, Column, Draw, Field, Observed
 from rowmint.columns.binning import measure_scale
 from rowmint.columns.forms import ClockForm, DateForm
-from rowmint.columns.forms.clocks import DAY
+from rowmint.columns.forms.clocks import DAY, HOUR
 from rowmint.columns.number import DRAWN_IN
 from rowmint.columns.scale import Scale
 from rowmint.privacy import Protection
@@ -122,6 +123,30 @@ class Datetime(Column):
     @property
     def precision(self) -> float:
         return 1
+
+    @property
+    def _finest_unit(self) -> Unit:
+        return "microsecond" if self.domain.clock else self.domain.unit
+
+    @cached_property
+    def axis(self) -> Axis:
+        low, high = self.positions(_integers(np.array(self.domain.limits)))
+        return Axis(self._finest_unit, low, high, decimals=0, period=DAY if self.domain.clock else 0)
+
+    def positions(self, values: pd.Series) -> np.ndarray:
+        counts = _count(_to_local(self.form, values.fillna(0)), self._finest_unit)
+        return np.where(values.isna(), np.nan, counts)
+
+    def at(self, positions: np.ndarray) -> pd.Series:
+        counts = np.nan_to_num(positions).round().astype("int64")
+        return _from_local(self.form, _start(counts, self._finest_unit)).mask(np.isnan(positions))
+
+    def cycles(self, positions: np.ndarray) -> list[np.ndarray]:
+        """The time of day in hours, the weekday, the day of the month, the days left in it, and the month."""
+        local = _start(np.nan_to_num(positions).astype("int64"), self._finest_unit)
+        days, months = local // DAY, _count(local, "month")
+        first, last = _start(months, "month") // DAY, _start(months, "month end") // DAY
+        return [local % DAY // HOUR, _weekday(days), days - first, last - days, months % 12]
 
 
 def _integers(numbers: np.ndarray) -> pd.Series:

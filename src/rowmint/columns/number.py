@@ -1,11 +1,12 @@
 """Quantities."""
 
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from rowmint.columns.base import Column, Draw, Field, Observed
+from rowmint.columns.base import Axis, Column, Draw, Field, Observed
 from rowmint.columns.binning import measure_scale
 from rowmint.columns.category import has_few_classes
 from rowmint.columns.forms import NumberForm
@@ -76,3 +77,15 @@ class Number(Column):
     @property
     def precision(self) -> float:
         return 0 if self.domain.decimals is None else 10.0**-self.domain.decimals
+
+    @cached_property
+    def axis(self) -> Axis | None:
+        low, high = self.domain.limits.to_numpy(float)
+        is_exact = self.domain.decimals is None or max(-low, high) < EXACT
+        return Axis("number", low, high, self.domain.decimals) if is_exact else None
+
+    def positions(self, values: pd.Series) -> np.ndarray:
+        return values.to_numpy(float, na_value=np.nan)
+
+    def at(self, positions: np.ndarray) -> pd.Series:
+        return self.conform(pd.Series(positions)).astype(self.domain.dtype)

@@ -49,8 +49,10 @@ class Recognised:
         seen = self.seen
         if seen.is_target or seen.present.empty:
             return self
-        is_key = entity.has_histories and (entity.columns == [seen.name] or seen.name in entity.nested)
-        is_second_key = entity.has_histories and clue.is_code and clue.distinct == people == holders.sum()
+        is_key = entity.columns == [seen.name] or seen.name in entity.nested
+        is_second_key = (
+            bool(entity.columns) and clue.is_code and clue.distinct == people == holders.sum() < OWN * clue.filled
+        )
         could_be_key = not self.kind.invented and Identifier.can_hold(seen) and (clue.is_code or seen.is_text)
         if (is_key or is_second_key) and could_be_key:
             return Recognised(seen, Identifier, "it tells people or their events apart")

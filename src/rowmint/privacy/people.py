@@ -74,8 +74,15 @@ def _candidates(keys: list[Grouping], table: Sequence[Clue]) -> Iterator[tuple[G
     for steps in [*map(_grown, finest), [Grouping(table, table)]]:
         grouping = next(filter(_repeats_beyond_chance, steps), None)
         if grouping and not (_have_histories(grouping) and is_thing(grouping)):
-            grouping = Grouping(grouping.basis + grouping.fixed, table)  # which parts those who only looked alike
-            yield Grouping(grouping.basis + grouping.fixed, table), "rows agree on them more than chance would have it"
+            alike = [clue for clue, each in grouping.agreement.items() if each.kappa >= MOSTLY]
+            facts = [clue for clue in alike if clue in grouping.fixed or _fixes_without(grouping, alike, clue)]
+            yield Grouping(grouping.basis + facts, table), "rows agree on them more than chance would have it"
+
+
+def _fixes_without(grouping: Grouping, alike: list[Clue], clue: Clue) -> bool:
+    """Whether a column is fixed once the other likely facts have parted the people who only looked alike."""
+    others = [each for each in alike[:MAX_BASIS] if each is not clue]
+    return clue in Grouping(grouping.basis + others, [clue]).fixed
 
 
 def _choose(candidates: list[tuple[Grouping, str]]) -> tuple[Grouping | None, str]:
