@@ -7,3 +7,5 @@ def upgrade_form(form: dict[str, Any]) -> None:
     """Rewrite a form's document in place."""
     if form["type"] == "number":
         form["plain_dtype"] = form.pop("plain")
+    if form["type"] == "date":
+        form["unpadded"] = "" if form.pop("padded") else "dmH"

@@ -3,7 +3,8 @@
 from rowmint.columns.forms.base import BooleanForm, Form, Habits, TextForm, Unreadable
 from rowmint.columns.forms.clocks import ClockForm
 from rowmint.columns.forms.dates import DateForm
-from rowmint.columns.forms.infer import AnyForm, habits_of, infer_form, unwrap
+from rowmint.columns.forms.dtypes import unwrap
+from rowmint.columns.forms.infer import AnyForm, habits_of, infer_form
 from rowmint.columns.forms.numbers import NumberForm
 
 __all__ = [

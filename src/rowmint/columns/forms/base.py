@@ -1,20 +1,20 @@
 """What every form has in common, and the two simplest: text and booleans."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 from pydantic import BaseModel
 
+from rowmint.columns.forms.dtypes import cast, holds_text
+from rowmint.columns.forms.words import Words, among, by_row, without_blanks
 from rowmint.errors import RowmintError
 from rowmint.privacy import Protection
-from rowmint.sources.cells import TEXT
+from rowmint.sources.cells import TEXT, from_arrow, to_arrow
 
-BLANK_WORDS = {
-    *("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", "\\n", "missing", "unknown"),
-    *("-", "--", "–", "—", ".", "..", "?", "#div/0!", "#value!", "#ref!", "#num!"),
-}
+__all__ = ["BooleanForm", "Form", "Habits", "TextForm", "Unreadable", "holds_text", "is_common", "without_blanks"]
 
 
 @dataclass
@@ -29,6 +29,10 @@ class Unreadable(RowmintError):
     """Some value does not have the column's form."""
 
 
+class Sparsity(BaseModel):
+    fill_value: bool | int | float | str | None  # None for a gap
+
+
 class Form(BaseModel):
     """How a column's values are held and written.
 
@@ -36,6 +40,7 @@ class Form(BaseModel):
     """
 
     dtype: str  # what the caller gets back
+    sparse: Sparsity | None = None  # the caller holds that dtype in a sparse array
     as_text: bool = False  # the caller holds the values as text, so gets text back
     blank: str = ""  # how the text spells a missing value
     lenient: bool = False  # the real text has a few strays, such as "pending" or "12 approx", that count as missing
@@ -57,13 +62,16 @@ class Form(BaseModel):
         """Plain values, written as the real ones were."""
         codes, distinct = pd.factorize(values)
         before, after = self.padding
-        words = before + self.words(pd.Series(distinct)).astype("str") + after
+        words = before + self.words(pd.Series(distinct)).astype(TEXT) + after
         spelled = words.array.take(codes, allow_fill=True, fill_value=before + self.blank if self.blank else None)
         return pd.Series(spelled, values.index)
 
     def restore(self, values: pd.Series) -> pd.Series:
         """Plain values as the caller held the real ones."""
-        return cast(self.spell(values) if self.as_text else self.typed(values), self.dtype)
+        held = cast(self.spell(values) if self.as_text else self._held(values), self.dtype)
+        if self.sparse is None:
+            return held
+        return pd.Series(pd.arrays.SparseArray(held, fill_value=self.sparse.fill_value), held.index)
 
     def protected(self, raw: pd.Series, protection: Protection) -> Self:
         """The form without any spelling that too few people hold. `protection` counts the people of `raw`'s rows."""
@@ -72,14 +80,19 @@ class Form(BaseModel):
         return self.model_copy(update={"blank": ""})
 
     @classmethod
-    def strays(cls, words: pd.Series) -> pd.Series:
+    def strays(cls, words: Words) -> np.ndarray:
         """Which words could not be of this form."""
-        return ~words.str.contains(r"\d") | words.str.startswith("0000-")
+        return ~words.contain(r"\d")
 
-    def _refuse_unread(self, words: pd.Series, values: pd.Series, expected: str) -> None:
-        unread = words[words.notna() & values.isna()]
-        if len(unread) and not self.lenient:
-            raise Unreadable(f"The column {words.name!r} holds {unread.iloc[0]!r}, which is not {expected}.")
+    def _held(self, values: pd.Series) -> pd.Series:
+        """Plain values as the kind of object that the caller holds."""
+        return self.typed(values)
+
+    def _readable(self, words: Words, places: np.ndarray, fits: np.ndarray, expected: str) -> np.ndarray:
+        """Rows' places among the words that fit. The others are refused, unless strays are expected."""
+        if not fits.all() and not self.lenient:
+            raise Unreadable(f"The column {words.name!r} holds {words[~fits].sample[0]!r}, which is not {expected}.")
+        return among(fits, places)
 
 
 class TextForm(Form):
@@ -87,8 +100,8 @@ class TextForm(Form):
     trim: bool = False
 
     def parse(self, raw: pd.Series) -> pd.Series:
-        text = raw.astype("str")
-        return text.str.strip() if self.trim else text
+        cells = to_arrow(raw)
+        return from_arrow(pc.utf8_trim_whitespace(cells) if self.trim else cells, raw.index, raw.name)
 
     def typed(self, values: pd.Series) -> pd.Series:
         return values
@@ -105,17 +118,18 @@ class BooleanForm(Form):
     false_true: tuple[str, str] = ("False", "True")
 
     @classmethod
-    def read(cls, words: pd.Series, habits: Habits) -> "BooleanForm | None":
-        if not words.str.lower().isin(["true", "false"]).all():
+    def read(cls, words: Words, habits: Habits) -> "BooleanForm | None":
+        if not words.all_fit("(?i:true|false)"):
             return None
-        case = str.upper if words.iloc[0].isupper() else str.lower if words.iloc[0].islower() else str.title
+        first = words.sample[0]
+        case = str.upper if first.isupper() else str.lower if first.islower() else str.title
         return cls(dtype="bool", false_true=(case("false"), case("true")))
 
     def parse(self, raw: pd.Series) -> pd.Series:
-        words = without_blanks(raw.astype("str"))
-        values = words.str.lower().map({"false": 0, "true": 1, "0": 0, "1": 1}).astype("Int64")
-        self._refuse_unread(words, values, "true or false")
-        return values
+        words, places = Words.indexed(raw)
+        fits = words.fit("(?i:true|false|0|1)")
+        places = self._readable(words, places, fits, "true or false")
+        return by_row(words[fits].fit("(?i:true|1)").astype("int64"), places, raw)
 
     def typed(self, values: pd.Series) -> pd.Series:
         return values.astype("boolean")
@@ -127,31 +141,3 @@ class BooleanForm(Form):
 def is_common(rows: pd.Series, protection: Protection) -> bool:
     """Whether some rows belong to enough people."""
     return bool(protection.is_common(rows.to_numpy(int), 2)[1])
-
-
-def holds_text(raw: pd.Series) -> bool:
-    return pd.api.types.infer_dtype(raw) in ("string", "mixed", "mixed-integer")
-
-
-def without_blanks(text: pd.Series) -> pd.Series:
-    """Trimmed text in which the words for "no value" are missing."""
-    text = text.str.strip()
-    return text.mask(text.str.lower().isin(BLANK_WORDS))
-
-
-def cast(values: pd.Series, dtype: str) -> pd.Series:
-    """`astype`, except that a dtype widens where it cannot hold the values."""
-    if dtype == "object":
-        return values.astype(object).where(values.notna(), None)
-    wanted: Any = pd.api.types.pandas_dtype(dtype)
-    if isinstance(wanted, pd.IntervalDtype):  # as `pd.cut` makes
-        ends = values.str.extract(r"^.(.*), (.*).$").astype(float)
-        intervals = pd.arrays.IntervalArray.from_arrays(ends[0], ends[1], wanted.closed)
-        return pd.Series(intervals, values.index).astype(wanted)
-    if wanted.kind in "iub" and isinstance(wanted, np.dtype) and values.hasnans:
-        return values
-    if wanted.kind in "iu" and values.dtype.kind in "iuf" and values.count():
-        room = np.iinfo(getattr(wanted, "numpy_dtype", wanted))
-        if values.max() > room.max or values.min() < room.min or (values.dtype.kind == "f" and (values % 1).any()):
-            return values if values.hasnans else pd.Series(values.to_numpy(), values.index)
-    return values.astype(wanted)

@@ -1,40 +1,40 @@
 """Finding a column's form from its dtype or, for text, from its spelling."""
 
+import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import Field
 
-from rowmint.columns.forms.base import BLANK_WORDS, BooleanForm, Habits, TextForm, holds_text
+from rowmint.columns.forms.base import BooleanForm, Habits, Sparsity, TextForm
 from rowmint.columns.forms.clocks import ClockForm
-from rowmint.columns.forms.dates import DateForm, day_orders
-from rowmint.columns.forms.numbers import NumberForm, decimal_marks
+from rowmint.columns.forms.dates import DateForm, refuse_unread_dates
+from rowmint.columns.forms.day_order import day_orders
+from rowmint.columns.forms.dtypes import dtype_name, holds_text, unwrap
+from rowmint.columns.forms.numbers import NumberForm, are_versions, decimal_marks
+from rowmint.columns.forms.words import BLANK_WORDS, SAMPLE_WORDS, Words
 from rowmint.errors import RowmintError
 from rowmint.privacy import MIN_HOLDERS
 from rowmint.sources import Source
+from rowmint.sources.cells import TEXT, to_arrow
 
 MAX_CELL = 100_000
+FEW_WORDS = 20  # a column with no more distinct values than this does well as categories
 AnyForm = Annotated[TextForm | BooleanForm | NumberForm | DateForm | ClockForm, Field(discriminator="type")]
 READERS: list[Any] = [BooleanForm, DateForm, NumberForm, ClockForm]  # each accepts a column's words or declines
-
-
-def unwrap(raw: pd.Series) -> pd.Series:
-    """A pandas categorical as its values."""
-    if not isinstance(raw.dtype, pd.CategoricalDtype):
-        return raw
-    levels = pd.Series(raw.cat.categories)
-    levels = levels.convert_dtypes() if raw.hasnans and levels.dtype.kind in "iub" else levels
-    return pd.Series(levels.array.take(raw.cat.codes.to_numpy(), allow_fill=True), raw.index, name=raw.name)
 
 
 def habits_of(table: pd.DataFrame, source: Source) -> Habits:
     """What the reading options say, or else what the table's unambiguous columns show."""
     marks: Counter[Any] = Counter()
     orders: Counter[Any] = Counter()
-    for _, raw in table.iloc[:: len(table) // 2000 + 1].items():
-        if holds_text(raw) and len(words := _words(raw.astype("str"))):
+    for _, raw in _spread(table).items():
+        if holds_text(raw) and len(words := Words.of(raw)):
             for tally, options in ((marks, decimal_marks(words)), (orders, day_orders(words))):
                 tally.update(options if len(options) == 1 else [])
     decimal: Any = marks.most_common(1)[0][0] if marks else "," if source.style.delimiter == ";" else "."
@@ -44,92 +44,138 @@ def habits_of(table: pd.DataFrame, source: Source) -> Habits:
     return Habits(source.reading.get("decimal") or decimal, day_first)
 
 
-def infer_form(raw: pd.Series, habits: Habits, from_file: bool, readers: Sequence[Any] = READERS) -> AnyForm:
-    """The form of a column. Text from a file stands for typed values; text in a frame goes back as text."""
-    held = raw.cat.categories.dtype if isinstance(raw.dtype, pd.CategoricalDtype) else raw.dtype
-    dtype = f"string[{held.storage}]" if isinstance(held, pd.StringDtype) and str(held) != "str" else str(held)
-    raw = unwrap(raw)
-    present = raw.dropna()
+def infer_form(raw: pd.Series, habits: Habits, from_file: bool, readers: Sequence[Any] | None = None) -> AnyForm:
+    """The form of a column. Text from a file stands for typed values; text in a frame goes back as text.
+
+    `readers` are the forms that a column to be learnt may take. Without them it is only being read, so it may take
+    any, and dates that cannot be read stay text.
+    """
+    dtype, values = dtype_name(raw), unwrap(raw)
+    allowed = READERS if readers is None else readers
+    form = None if values.dtype == TEXT else _typed_form(values.dropna(), dtype, habits, allowed)
+    if form is None:
+        words = Words.of(values)
+        form = _text_form(values, words, dtype, habits, from_file, allowed if holds_text(values) else [])
+        if form.type == "text" and DateForm in (readers or []) and len(words) > FEW_WORDS:
+            refuse_unread_dates(words)
+    if isinstance(raw.dtype, pd.SparseDtype):
+        fill_value = raw.dtype.fill_value
+        form.sparse = Sparsity(fill_value=None if pd.isna(fill_value) else np.array(fill_value).item())
+    return form
+
+
+def _typed_form(present: pd.Series, dtype: str, habits: Habits, readers: Sequence[Any]) -> AnyForm | None:
     match pd.api.types.infer_dtype(present):
         case "boolean":
             return BooleanForm(dtype=dtype)
-        case "integer" if raw.dtype != object or present.abs().max() < 2**63:
-            if DateForm in readers and len(present) and 19_000_101 <= present.min() < present.max() <= 20_991_231:
-                form = DateForm.read(_words(present.astype("str")), habits)
-                if form:
-                    return form.model_copy(update={"dtype": dtype, "holder": "integer"})
-            plain_dtype = "UInt64" if len(present) and present.max() >= 2**63 else "Int64"
-            return NumberForm.model_validate({"dtype": dtype, "plain_dtype": plain_dtype})
+        case "integer" if present.dtype != object or present.abs().max() < 2**63:
+            return _integer_form(present, dtype, habits, readers)
         case "floating" | "mixed-integer-float":
             return NumberForm(dtype=dtype, pointed=True)
         case "decimal":
-            places = max([0, *(-value.as_tuple().exponent for value in present[:1000])])
+            places = max([0, *(-value.as_tuple().exponent for value in present[:1000] if value.is_finite())])
             return NumberForm(dtype="decimal", places=places, pointed=True)
         case "date":
             return DateForm(dtype=dtype, formats=["%Y-%m-%d"], holder="date")
         case "datetime64" | "datetime":
             return _timestamp_form(present, dtype, habits)
+        case "period" if dtype != "object" and DateForm in readers and not _are_classes(present):
+            return DateForm(dtype=dtype, holder="period")
         case "timedelta64" | "timedelta":
-            return ClockForm(dtype=dtype, days=True)
+            return ClockForm(dtype=dtype, days=True, fraction=_fraction(present))
         case "time":
-            return ClockForm(dtype=dtype, holder="time")
-    if raw.dtype == object and any(
-        isinstance(cell, list | dict | set | bytes) or (hasattr(cell, "shape") and cell.shape)
-        for cell in present[:1000]
-    ):
-        raise RowmintError(f"The column {raw.name!r} holds lists, records or bytes. Flatten it or leave it out.")
-    return _text_form(raw.astype("str"), dtype, habits, from_file, readers if holds_text(present) else [])
+            return ClockForm(dtype=dtype, holder="time", fraction=_fraction(present))
+    cells = present[:1000].tolist() if pd.api.types.pandas_dtype(present.dtype).kind == "O" else []
+    if cells and all(isinstance(cell, uuid.UUID) for cell in cells):
+        return TextForm(dtype="uuid")
+    if any(isinstance(cell, list | dict | set | bytes) or getattr(cell, "shape", ()) for cell in cells):
+        raise RowmintError(
+            f"The column {present.name!r} holds lists, records or bytes. Flatten it, or leave it out with --drop."
+        )
+    return None
+
+
+def _integer_form(present: pd.Series, dtype: str, habits: Habits, readers: Sequence[Any]) -> AnyForm:
+    low, high = (present.min(), present.max()) if len(present) else (0, 0)
+    if DateForm in readers and 190_001 <= low < high and str(low)[:2] in ("19", "20"):
+        words = Words.of(present[:100])
+        if words.all_fit(r"(?:19|20)\d\d[01]\d+") and (form := DateForm.read(Words.of(present), habits)):
+            return form.model_copy(update={"dtype": dtype, "holder": "integer"})
+    return NumberForm.model_validate({"dtype": dtype, "plain_dtype": "UInt64" if high >= 2**63 else "Int64"})
 
 
 def _timestamp_form(present: pd.Series, dtype: str, habits: Habits) -> DateForm:
     zones = {str(value.tzinfo) for value in (present if present.dtype == object else present[:1])}
     zone = getattr(present.dtype, "tz", None) or (present.iloc[0].tzinfo if len(present) else None)
     # Written as pandas writes them, which leaves out a clock or fraction that is always zero.
-    form = DateForm.read(_words(present.iloc[:: len(present) // 2000 + 1].astype("str")), habits) if zones else None
+    form = DateForm.read(Words.of(_spread(present)), habits) if zones else None
     form = form or DateForm(dtype=dtype)
     form.formats = [max(form.formats, key=len)]
     return form.model_copy(update={"dtype": dtype, "zone": zone and ("UTC" if len(zones) > 1 else str(zone))})
 
 
-def _text_form(text: pd.Series, dtype: str, habits: Habits, from_file: bool, readers: Sequence[Any]) -> AnyForm:
-    counts = text.value_counts(sort=False)
-    cells = pd.Series(counts.index, dtype="str", name=text.name)
-    if len(cells) and cells.str.len().max() > MAX_CELL:
-        raise RowmintError(f"The column {text.name!r} has a cell of more than {MAX_CELL:,} characters. Leave it out.")
-    words, padding = _words(cells), _padding(cells)
+def _are_classes(present: pd.Series) -> bool:
+    counts = present.value_counts()
+    return len(counts) <= FEW_WORDS and (counts >= MIN_HOLDERS).all()
+
+
+def _fraction(times: pd.Series) -> int:
+    return 6 * bool(Words.of(_spread(times)).contain(r"\.").any())
+
+
+def _text_form(
+    raw: pd.Series, words: Words, dtype: str, habits: Habits, from_file: bool, readers: Sequence[Any]
+) -> AnyForm:
+    cells = to_arrow(raw)
+    if (pc.max(pc.utf8_length(cells)).as_py() or 0) > MAX_CELL:
+        raise RowmintError(
+            f"The column {raw.name!r} has a cell of more than {MAX_CELL:,} characters. Leave it out with --drop."
+        )
+    padding = _padding(cells)
+    if len(readers) > 1 and len(words) and are_versions(words):  # unless a number is what the user asked for
+        readers = []
     for reader, own in _readings(words, readers):
         if form := reader.read(own, habits):
-            blanks = counts[~cells.str.strip().isin(own).to_numpy()]
-            if len(blanks) and blanks.max() > text.isna().sum():
-                word = blanks.idxmax().strip()
-                safe = word.lower() in BLANK_WORDS or (blanks.max() >= MIN_HOLDERS and word.replace(" ", "").isalpha())
-                form.blank = word if safe else ""
+            trimmed = pc.utf8_trim_whitespace(cells.drop_null())
+            blanks = trimmed.filter(pc.invert(pc.is_in(trimmed, own.cells)))
+            form.blank = _blank_word(blanks, cells.null_count)
             form.lenient, form.padding, form.as_text = len(own) < len(words), padding, not from_file
             if not from_file:
                 form.dtype = dtype
-            elif len(blanks) or text.hasnans:
+            elif len(blanks) or cells.null_count:
                 form.dtype = {"int64": "Int64", "bool": "boolean"}.get(form.dtype, form.dtype)
             return form
     return TextForm(dtype=dtype, trim=from_file, padding=padding if from_file else ("", ""))
 
 
-def _readings(words: pd.Series, readers: Sequence[Any]) -> Iterator[tuple[Any, pd.Series]]:
+def _readings(words: Words, readers: Sequence[Any]) -> Iterator[tuple[Any, Words]]:
     """Each reader with all the words, and then each without its strays, if those are few among many."""
     if len(words):
         yield from ((reader, words) for reader in readers)
     few = max(3, len(words) / 200)
-    for reader in readers if len(words) > 20 else []:
-        if reader.strays(words[:50]).mean() < 0.5 and 0 < (strays := reader.strays(words)).sum() <= few:
-            yield reader, words[~strays].reset_index(drop=True)
+    for reader in readers if len(words) > FEW_WORDS else []:
+        if reader.strays(words.first).mean() < 0.5 and 0 < (strays := reader.strays(words)).sum() <= few:
+            yield reader, words[~strays]
 
 
-def _words(text: pd.Series) -> pd.Series:
-    """The distinct trimmed cells that are not words for "no value"."""
-    words = pd.Series(text.dropna().str.strip().unique(), dtype="str", name=text.name)
-    return words[~words.str.lower().isin(BLANK_WORDS)].reset_index(drop=True)
+def _blank_word(blanks: pa.Array, empty_cells: int) -> str:
+    """The usual way to write a missing value, if it is a word and no one's own remark."""
+    for word, count in Counter(blanks.to_pylist()).most_common(1):
+        is_generic = word.lower() in BLANK_WORDS or (count >= MIN_HOLDERS and word.replace(" ", "").isalpha())
+        if count > empty_cells and is_generic:
+            return word
+    return ""
 
 
-def _padding(cells: pd.Series) -> tuple[str, str]:
+def _padding(cells: pa.Array) -> tuple[str, str]:
     """The spaces that every cell has before and after it."""
-    before, after = ((cells.str.len() - strip(" ").str.len()).min() for strip in (cells.str.lstrip, cells.str.rstrip))
-    return (" " * before, " " * after) if len(cells) else ("", "")
+    lengths = pc.binary_length(cells)
+    before, after = (
+        pc.min(pc.subtract(lengths, pc.binary_length(trim(cells, " ")))).as_py() or 0
+        for trim in (pc.ascii_ltrim, pc.ascii_rtrim)
+    )
+    return " " * before, " " * after
+
+
+def _spread(rows: Any) -> Any:
+    return rows.iloc[:: len(rows) // SAMPLE_WORDS + 1]

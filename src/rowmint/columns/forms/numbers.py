@@ -7,9 +7,12 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import Field
 
-from rowmint.columns.forms.base import Form, Habits, holds_text, is_common, without_blanks
+from rowmint.columns.forms.base import Form, Habits, is_common
+from rowmint.columns.forms.dtypes import holds_text
+from rowmint.columns.forms.words import Words, by_row
 from rowmint.privacy import Protection
 from rowmint.sources.cells import TEXT
 
@@ -27,9 +30,25 @@ def _pattern(decimal: str) -> str:
     return rf"(?:[-−+]?{amount}|\({amount}\)|[-+]?[iI]nf(?:inity)?)"
 
 
-def decimal_marks(words: pd.Series) -> list[str]:
+NUMBER = {mark: _pattern(mark) for mark in ".,"}
+FLOAT_DIGITS = 15  # that a float holds exactly
+MAX_MINOR = 40  # the second part of a version is seldom higher, while cents run to 99
+
+
+def decimal_marks(words: Words) -> list[str]:
     """The decimal marks under which every word is a number. A leading zero makes a code, not a number."""
-    return [mark for mark in ".," if all(part.str.fullmatch(_pattern(mark)).all() for part in (words[:50], words))]
+    return [mark for mark in ".," if words.all_fit(NUMBER[mark])]
+
+
+def are_versions(words: Words) -> bool:
+    """Whether 1.10 comes after 1.9 here: the digits after the point count up, and some end in a zero that matters."""
+    if not words.all_fit(r"\d+\.(?:0|[1-9]\d?)") or not words.contain(r"\.\d$").any():
+        return False
+    versions = {tuple(map(int, word.split("."))) for word in words.sample}
+    tens = [(major, minor) for major, minor in versions if minor and minor % 10 == 0]
+    return max(minor for _, minor in versions) <= MAX_MINOR and any(
+        (major, other) in versions for major, minor in tens for other in (minor // 10, minor - 1, minor + 1)
+    )
 
 
 class NumberForm(Form):
@@ -47,47 +66,48 @@ class NumberForm(Form):
     brackets: bool = False  # negative numbers are written (5)
 
     @classmethod
-    def read(cls, words: pd.Series, habits: Habits) -> "NumberForm | None":
+    def read(cls, words: Words, habits: Habits) -> "NumberForm | None":
         marks = decimal_marks(words)
         if not marks:
             return None
         decimal = habits.decimal if habits.decimal in marks else marks[0]
-        prefixes, suffixes = (_found(words, pattern) for pattern in (rf"{PREFIX}(?=[-−.,\d])", rf"(?<=\d){SUFFIX}"))
+        decorated = "\n".join(words[words.contain(rf"[^-\d{decimal}]")].sample)
+        prefixes, suffixes = (re.findall(each, decorated) for each in (rf"{PREFIX}(?=[-−.,\d])", rf"(?<=\d){SUFFIX}"))
         if len({unit.strip() for unit in prefixes + suffixes}) > 1:
             return None  # amounts in different units are not one scale
         prefix, suffix = (prefixes or [""])[0], (suffixes or [""])[0]
         form = cls(dtype="float64", decimal=decimal, prefix=prefix, suffix=suffix)
-        form.grouping = (_found(words, rf"(?<=\d){GROUPING[decimal]}(?=\d)") or [""])[0]
-        form.brackets = bool(words.str.startswith("(").any())
+        form.grouping = (re.findall(rf"(?<=\d){GROUPING[decimal]}(?=\d)", decorated) or [""])[0]
+        form.brackets = bool(words.contain(r"^\(").any())
         digits = form._digits(words)
-        if digits.str.fullmatch(r"-?\d+").all():
-            if digits.str.len().max() > 18 and max(abs(int(each)) for each in digits) >= 2**63:
+        if digits.all_fit(r"-?\d+"):
+            if not _fit_int64(digits):
                 return None  # too long to be a quantity
             form.plain_dtype, form.dtype = "Int64", "int64"
-        elif (digits.str.contains(".", regex=False) | digits.str.contains("[ein]")).all():
-            form.pointed, form.exponent = True, bool(digits.str.contains("e").all())
-            mantissas = digits.str.replace("e.*", "", regex=True) if form.exponent else digits
-            places = (mantissas.str.len() - mantissas.str.find(".") - 1).unique()
-            if len(places) == 1 and mantissas.str.fullmatch(r"-?\d*\.\d*").all():
-                form.places = int(places[0])
+        elif digits.contain("[.eEiI]").all():
+            form.pointed, form.exponent = True, bool(digits.contain("[eE]").all())
+            mantissas = digits.replace("[eE].*", "") if form.exponent else digits
+            places = len(mantissas.first.sample[0].partition(".")[2])
+            if mantissas.all_fit(rf"-?\d*\.\d{{{min(places, 1000)}}}"):
+                form.places = places
         return form
 
     @classmethod
-    def strays(cls, words: pd.Series) -> pd.Series:
+    def strays(cls, words: Words) -> np.ndarray:
         """Digits with a leading zero are no stray. They show that the column holds codes."""
-        return ~words.str.fullmatch(f"{_pattern('.')}|{_pattern(',')}|[0-9]+")
+        return ~words.fit(f"{NUMBER['.']}|{NUMBER[',']}|[0-9]+")
 
     def parse(self, raw: pd.Series) -> pd.Series:
         if holds_text(raw):
-            codes, distinct = pd.factorize(raw.astype("str"))
-            words = without_blanks(pd.Series(distinct, name=raw.name))
-            digits = self._digits(words.where(words.str.fullmatch(_pattern(self.decimal))))
-            self._refuse_unread(words, digits, "a number")
-            whole = self.plain_dtype != "float64" and digits.dropna().str.fullmatch(r"-?\d{1,19}").all()
-            numbers = digits.astype("int64[pyarrow]").astype("Int64") if whole else digits.astype("double[pyarrow]")
-            raw = pd.Series(numbers.array.take(codes, allow_fill=True), raw.index, name=raw.name)
+            words, places = Words.indexed(raw)
+            fits = words.fit(NUMBER[self.decimal])
+            places, digits = self._readable(words, places, fits, "a number"), self._digits(words[fits])
+            whole = self.plain_dtype != "float64" and digits.all_fit(r"-?\d+") and _fit_int64(digits)
+            raw = by_row(pc.cast(digits.cells, "int64" if whole else "double").to_numpy(), places, raw)
         elif str(raw.dtype).lower().startswith(("float32", "float[")):  # by way of text, 0.1 stays 0.1
             raw = pa.array(raw).cast("string").cast("double").to_pandas().set_axis(raw.index).rename(raw.name)
+        if raw.dtype == self.plain_dtype:
+            return raw
         if self.plain_dtype != "float64" and (raw.dtype.kind in "iu" or (raw.dropna() % 1 == 0).all()):
             return raw.astype(self.plain_dtype)
         return pd.Series(raw.to_numpy("float64", na_value=np.nan), raw.index, name=raw.name)
@@ -101,16 +121,14 @@ class NumberForm(Form):
     def typed(self, values: pd.Series) -> pd.Series:
         return values
 
-    def restore(self, values: pd.Series) -> pd.Series:
-        if self.dtype == "decimal":
-            return self.spell(values).astype(object).map(Decimal, na_action="ignore")
-        return super().restore(values)
-
     def words(self, values: pd.Series) -> pd.Series:
         code = ("," if self.grouping else "") + (
             "" if self.places is None else f".{self.places}{'e' if self.exponent else 'f'}"
         )
-        text = pd.Series([format(number + 0, code) for number in values.tolist()], dtype="str")
+        numbers = [number + 0 for number in values.tolist()]  # without the sign of a negative zero
+        if self.places and not self.exponent and values.abs().max() >= 10.0 ** (FLOAT_DIGITS - self.places):
+            numbers = [Decimal(repr(number)) for number in numbers]  # or else 0.1 would end in binary noise
+        text = pd.Series([format(number, code) for number in numbers], dtype=TEXT)
         if not self.pointed:
             text = text.str.removesuffix(".0")
         if self.decimal != "." or self.grouping not in ("", ","):
@@ -120,14 +138,16 @@ class NumberForm(Form):
             text = amount.mask(text.str.startswith("-"), "(" + amount + ")" if self.brackets else "-" + amount)
         return text
 
-    def _digits(self, words: pd.Series) -> pd.Series:
+    def _held(self, values: pd.Series) -> pd.Series:
+        return self.spell(values) if self.dtype == "decimal" else values
+
+    def _digits(self, words: Words) -> Words:
         """Words as Python would write the numbers."""
-        bare = words.str.replace(f"{SUFFIX}|{CURRENCY}|{GROUPING[self.decimal]}|[)]|^\\+", "", regex=True)
-        return bare.str.replace("[(−]", "-", regex=True).str.replace(self.decimal, ".").str.lower()
+        if words.contain(rf"[^-\d{self.decimal}]").any():
+            words = words.replace(rf"{SUFFIX}|{CURRENCY}|{GROUPING[self.decimal]}|[)]|^\+", "").replace("[(−]", "-")
+        return words.replace(",", ".")
 
 
-def _found(words: pd.Series, pattern: str) -> list[str]:
-    """The distinct matches of a pattern among the words that are more than digits."""
-    decorated = words[words.str.contains(r"[^-\d]")]
-    spread = decorated.iloc[:: len(decorated) // 2000 + 1]
-    return list(dict.fromkeys(re.findall(pattern, "\n".join(spread), re.MULTILINE)))
+def _fit_int64(digits: Words) -> bool:
+    long = digits[digits.contain(r"\d{19}")].cells.to_pylist()
+    return all(len(each) <= 20 and abs(int(each)) < 2**63 for each in long)

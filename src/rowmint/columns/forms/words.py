@@ -1,0 +1,99 @@
+"""A column's distinct cells, from which its form is found and its values are parsed."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rowmint.sources.cells import from_arrow, to_arrow
+
+BLANK_WORDS = {
+    *("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", "\\n", "missing", "unknown"),
+    *("-", "--", "–", "—", ".", "..", "?", "#div/0!", "#value!", "#ref!", "#num!"),
+}
+_BLANKS = pa.array(sorted(BLANK_WORDS), pa.large_string())
+FEW = 100  # Python searches this many words in the time that Arrow takes to compile a pattern
+SAMPLE_WORDS = 2000
+
+
+@dataclass(frozen=True)
+class Words:
+    """Trimmed cells, none of which is missing or a word for "no value"."""
+
+    cells: pa.Array
+    name: Any = None  # of the column
+
+    @classmethod
+    def of(cls, raw: pd.Series) -> "Words":
+        return cls.indexed(raw)[0]
+
+    @classmethod
+    def indexed(cls, raw: pd.Series) -> tuple["Words", np.ndarray]:
+        """A column's distinct words, and each row's place among them, which is -1 if it has none."""
+        encoded = pc.utf8_trim_whitespace(to_arrow(raw)).dictionary_encode()
+        is_word = ~_is_blank(encoded.dictionary)
+        return cls(encoded.dictionary, raw.name)[is_word], among(is_word, encoded.indices.fill_null(-1).to_numpy())
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __getitem__(self, mask: np.ndarray) -> "Words":
+        return self if mask.all() else Words(self.cells.filter(mask), self.name)
+
+    @cached_property
+    def first(self) -> "Words":
+        """Enough words to show, at little cost, that a column is not of some form."""
+        return self if len(self) <= FEW else Words(self.cells[:FEW], self.name)
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """Words from all over the column; all of them if they are not many."""
+        return self.cells[:: len(self) // SAMPLE_WORDS + 1].to_pylist()
+
+    def contain(self, pattern: str) -> np.ndarray:
+        """Which words have a match. The pattern must mean the same to Python and to RE2."""
+        if len(self) > FEW:
+            return pc.match_substring_regex(self.cells, pattern).to_numpy(zero_copy_only=False)
+        search = re.compile(pattern, re.ASCII).search
+        return np.array([search(word) is not None for word in self.sample], bool)
+
+    def fit(self, pattern: str) -> np.ndarray:
+        return self.contain(f"^(?:{pattern})$")
+
+    def all_fit(self, pattern: str) -> bool:
+        return bool(self.first.fit(pattern).all() and (self.first is self or self.fit(pattern).all()))
+
+    def replace(self, pattern: str, replacement: str) -> "Words":
+        if not self.contain(pattern).any():
+            return self
+        return Words(pc.replace_substring_regex(self.cells, pattern, replacement), self.name)
+
+    def to_series(self) -> pd.Series:
+        return from_arrow(self.cells, name=self.name)
+
+
+def by_row(values: np.ndarray, places: np.ndarray, raw: pd.Series) -> pd.Series:
+    """Each row's value from that of its word. Integers come back nullable, and are missing where a place is -1."""
+    if values.dtype.kind == "f":
+        return pd.Series(np.append(values, np.nan)[places], raw.index, name=raw.name)
+    return pd.Series(pd.arrays.IntegerArray(np.append(values, 0)[places], places < 0), raw.index, name=raw.name)
+
+
+def among(kept: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Rows' places among the words that are kept."""
+    return np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[places]
+
+
+def without_blanks(text: pd.Series) -> pd.Series:
+    """Trimmed text in which the words for "no value" are missing."""
+    cells = pc.utf8_trim_whitespace(to_arrow(text))
+    return from_arrow(pc.if_else(_is_blank(cells), None, cells), text.index, text.name)
+
+
+def _is_blank(cells: pa.Array) -> np.ndarray:
+    return pc.is_in(pc.ascii_lower(cells), _BLANKS).to_numpy(zero_copy_only=False)
