@@ -216,3 +216,65 @@ def test_a_first_row_with_one_number_is_still_data(tmp_path):
     (tmp_path / "table.csv").write_text("Ann,34\nBob,51\nCy,29\n")
     with pytest.raises(RowmintError, match="looks like data"):
         read_table(tmp_path / "table.csv")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "towns"),
+    [
+        ("cp1250", ["Łódź", "Kraków", "Gdańsk"]),
+        ("cp1251", ["Москва", "Казань", "Омск"]),
+        ("gbk", ["北京市", "上海市", "广州市"]),
+        ("cp1252", ["Århus", "Tromsø", "São Paulo"]),
+        ("cp1252", ["20°C", "£5", "µg/m³"]),
+    ],
+)
+def test_encodings_are_found(encoding, towns, tmp_path):
+    pd.DataFrame({"town": towns * 40, "n": range(120)}).to_csv(tmp_path / "t.csv", index=False, encoding=encoding)
+    assert read_table(tmp_path / "t.csv").town[:3].tolist() == towns
+
+
+def test_an_unclear_encoding_is_asked_for(tmp_path):
+    (tmp_path / "t.csv").write_bytes("town,n\nZürich,1\nKöln,2\nGenève,3\n".encode("mac_roman"))
+    with pytest.raises(RowmintError, match="--encoding"):
+        read_table(tmp_path / "t.csv")
+
+
+SALES = pd.DataFrame({"shop": list("abc") * 10, "units": range(3, 93, 3), "price": np.arange(30) * 40.25 + 5})
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        SALES.to_csv(index=False, sep=" "),
+        SALES.to_string(index=False),
+        SALES.to_csv(index=False, sep=";", decimal=",").replace("\n", ";;,,\n", 1).replace("5\n", "5;;,\n")
+        + ";;;;,,\n",
+        SALES.to_csv(index=False, sep=";").replace("\n", ",,\n"),
+        SALES.to_csv(index=False).replace("5\n", "5,,\n") + ",,\n;;;\n",
+        SALES.to_csv(index=False).replace("\n", ",\n", 1),
+    ],
+    ids=["spaces", "aligned", "saved again", "padded", "some lines", "header only"],
+)
+def test_spaces_and_stray_separators(content, tmp_path, monkeypatch):
+    monkeypatch.setattr("rowmint.sources.delimited.BLOCK_BYTES", 128)
+    (tmp_path / "t.txt").write_text(content)
+    assert_frame_equal(read_table(tmp_path / "t.txt"), SALES)
+
+
+@pytest.mark.parametrize("cells", [["Ann Lee", "Bo Chen", "Cy Diaz"], ["red big hat", "blue old car", "tan new bag"]])
+def test_one_column_of_words_is_not_split(cells, tmp_path):
+    (tmp_path / "t.csv").write_text("\n".join(["full name", *cells]))
+    assert read_table(tmp_path / "t.csv").to_dict("list") == {"full name": cells}
+
+
+@pytest.mark.parametrize("last", [",1395,", ',,"17,658.75"', "Итого,1395,17658.75", "all,1395,12.5"])
+def test_a_total_is_found_by_its_sum(last, tmp_path):
+    (tmp_path / "t.csv").write_text(SALES.to_csv(index=False) + last, encoding="utf-8")
+    with pytest.raises(RowmintError, match="looks like a total"):
+        read_table(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("last", [",93,", "a,99999,99999.5"])
+def test_a_last_row_with_gaps_or_large_numbers_is_data(last, tmp_path):
+    (tmp_path / "t.csv").write_text(SALES.to_csv(index=False) + last)
+    assert len(read_table(tmp_path / "t.csv")) == 31

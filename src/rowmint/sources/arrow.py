@@ -20,7 +20,12 @@ def to_frame(table: pa.Table, start: int = 0) -> pd.DataFrame:
     check_width(table.num_columns)
     saved = table.schema.pandas_metadata or {}
     if saved:
-        table = table.replace_schema_metadata({"pandas": json.dumps(saved | {"index_columns": []})})
+        levels = saved["index_columns"]
+        columns = [
+            each | {"name": each["field_name"]} if each.get("field_name") in levels else each
+            for each in saved["columns"]
+        ]
+        table = table.replace_schema_metadata({"pandas": json.dumps(saved | {"index_columns": [], "columns": columns})})
     frame = table.to_pandas()
     if isinstance(frame.columns, pd.MultiIndex):
         frame.columns = table.column_names

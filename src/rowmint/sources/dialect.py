@@ -56,6 +56,9 @@ def _telling_cells(start: bytes) -> bytes:
 def find_delimiter(lines: list[str]) -> tuple[str, bool]:
     """The delimiter, and whether a run of it counts as one, as where spaces align the columns."""
     lines = [line for line in lines if line.strip() and not line.startswith("sep=")][:EVIDENCE_LINES]
+    first = "".join(lines[:1]).rstrip()
+    if first.endswith((",", ";")) and first[-1] not in (bare := first.rstrip(first[-1])) and re.search("[,;\t|]", bare):
+        lines = [line.rstrip().rstrip(first[-1]) + "\n" for line in lines]  # padded with another separator
     dialect = clevercsv.Detector().detect("".join(lines)[:EVIDENCE_CHARACTERS], delimiters=DELIMITERS)
     delimiter = (dialect and dialect.delimiter) or ","
     if len(lines) < 2 or _usual_rows(lines, delimiter, aligned=False):

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rowmint.columns import Column, Name
-from rowmint.columns.forms.base import holds_text
+from rowmint.columns import Name
+from rowmint.columns.forms import Form, TextForm
+from rowmint.columns.forms.dtypes import holds_text
 from rowmint.schema import Schema, Values
 from rowmint.sources import Style, is_spelled, write_table
 
@@ -22,6 +23,7 @@ class Output:
     values: Values
     own: pd.DataFrame = field(default_factory=pd.DataFrame)
     own_is_text: bool = False  # read from a file, so it stands for typed values
+    own_forms: dict[Name, Form] = field(default_factory=dict)  # where the caller writes otherwise than the model
     filled: dict[Name, np.ndarray] = field(default_factory=dict)  # the caller's cells that give way to new values
 
     @staticmethod
@@ -42,22 +44,19 @@ class Output:
         column, values = self.schema.by_name[name], self.values[name]
         if own is None or self.own_is_text != spelled:
             return column.form.spell(values) if spelled else column.restore(values)
-        return _merge(own, column, values, self.filled[name], spelled) if name in self.filled else own
+        form = self.own_forms.get(name, column.form)
+        return _merge(own, form, values, self.filled[name], spelled) if name in self.filled else own
 
 
-def _merge(own: pd.Series, column: Column, values: pd.Series, filled: np.ndarray, spelled: bool) -> pd.Series:
+def _merge(own: pd.Series, form: Form, values: pd.Series, filled: np.ndarray, spelled: bool) -> pd.Series:
     if not filled.any():
         return own
-    new = values[filled]
-    new = (
-        column.form.spell(new)
-        if spelled or (holds_text(own) and column.form.type != "text")
-        else column.form.restore(new)
-    )
+    as_text = spelled or (holds_text(own) and not isinstance(form, TextForm))
+    new = form.spell(values[filled]) if as_text else form.restore(values[filled])
     if isinstance(own.dtype, pd.CategoricalDtype):
         own = own.cat.add_categories(pd.Index(new.dropna().unique()).difference(own.cat.categories))
-    merged = own.astype(object)
-    merged[filled] = new.astype(object)
+    merged = pd.Series(own.to_numpy(object, copy=True), dtype=object)
+    merged[filled] = new.to_numpy(object)
     return merged.infer_objects() if own.isna().all() else merged.astype(own.dtype)
 
 

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import Column, Draw, Name
+from rowmint.columns.forms import DateForm, Form, habits_of, infer_form
+from rowmint.columns.forms.dtypes import holds_text
 from rowmint.errors import RowmintError
 from rowmint.plan import find_name
 from rowmint.schema import Values
@@ -29,16 +31,20 @@ class Supplied:
             columns={name: own for name in table if (own := find_name(name, ours, required=False)) is not None}
         )
         self.shared = [name for name in ours if name in self.table]
+        self.forms = self._declared_forms()
+        self.cells = self.table.copy(deep=False)  # what the model reads, while `table` is what the caller gets back
+        for name, form in self.forms.items():
+            self.cells[name] = form.typed(form.parse(self.table[name]))
 
     def completed(self, draw: Draw) -> Output:
-        values = Completion(self.model, self.table, fill_gaps=False).drawn(draw)
+        values = Completion(self.model, self.cells, fill_gaps=False).drawn(draw)
         log.info("The output holds real data: the given cells are unchanged.")
         return self._output([column.name for column in self.schema.columns], values, self.table)
 
     def imputed(self, draw: Draw, at_random: bool) -> Output:
         if not self.shared:
             raise RowmintError("The table has none of the model's columns. Check its header.")
-        completion = Completion(self.model, self.table[self.shared], fill_gaps=True)
+        completion = Completion(self.model, self.cells[self.shared], fill_gaps=True)
         values = completion.drawn(draw) if at_random else completion.likeliest(self.shared, draw)
         output = self._output(list(self.table), values, self.table)
         output.filled = {name: ~completion.locks[name] for name in self.shared}
@@ -64,6 +70,21 @@ class Supplied:
             chances / chances.sum(1, keepdims=True), self.table.index, target.form.restore(classes).tolist()
         )
 
+    def _declared_forms(self) -> dict[Name, Form]:
+        """Where the caller has said how dates or numbers are written, that counts for more than the model's habit."""
+        options = {"date": "day_first", "number": "decimal"}
+        declared = {kind for kind, option in options.items() if self.source.reading.get(option) is not None}
+        learnt = {name: self.schema.by_name[name].form for name in self.shared}
+        names = [name for name, form in learnt.items() if form.type in declared and holds_text(self.table[name])]
+        habits, forms = habits_of(self.table[names], self.source), dict[Name, Form]()
+        for name in names:
+            form, usual = infer_form(self.table[name], habits, self.source.is_text), learnt[name]
+            if isinstance(form, DateForm) and isinstance(usual, DateForm):
+                form.zone = form.zone or usual.zone
+            if form.type == usual.type:
+                forms[name] = form
+        return forms
+
     def _query(self) -> tuple[Column, Completion]:
         if self.schema.target is None:
             raise RowmintError("This model has no target to predict. Fit it with one, or use impute.")
@@ -71,8 +92,8 @@ class Supplied:
         for column in self.schema.columns:
             if column.name not in self.shared and column is not target and not column.invented:
                 raise RowmintError(f"The table lacks the column {column.name!r}. Add it, empty if it is not known.")
-        features = self.table[[name for name in self.shared if name != target.name]]
+        features = self.cells[[name for name in self.shared if name != target.name]]
         return target, Completion(self.model, features, fill_gaps=False)
 
     def _output(self, names: list[Name], values: Values, own: pd.DataFrame) -> Output:
-        return Output(self.schema, names, values, own, self.source.is_text)
+        return Output(self.schema, names, values, own, self.source.is_text, self.forms)
