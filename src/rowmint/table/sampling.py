@@ -69,7 +69,7 @@ def sample_batches(metadata: Metadata, engine: Engine[Any], request: Request, st
         counts = np.bincount(class_of, minlength=len(classes))
         drawn: list[tuple[np.ndarray, Values]] = []
         for (condition, _), count in zip(classes, counts):
-            drawn += _accepted(metadata, engine, condition, count, draw)
+            drawn += accepted_rows(metadata, engine, condition, count, draw)
         codes = np.concatenate([codes for codes, _ in drawn])
         values = {name: pd.concat([each[name] for _, each in drawn], ignore_index=True) for name in drawn[0][1]}
         if len(classes) > 1:
@@ -81,7 +81,7 @@ def sample_batches(metadata: Metadata, engine: Engine[Any], request: Request, st
     return map(batch, range(first // size * size, max(last, first + 1), size))
 
 
-def _accepted(
+def accepted_rows(
     metadata: Metadata, engine: Engine[Any], condition: Condition, rows: int, draw: Draw
 ) -> Iterator[tuple[np.ndarray, Values]]:
     """Rounds of codes that add up to `rows`, each with the values of the columns that had to be checked."""
