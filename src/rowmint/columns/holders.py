@@ -1,27 +1,119 @@
 """Fitting a table's invented columns together, since the values of one person must go together."""
 
+from dataclasses import dataclass, field
+
+import numpy as np
 import pandas as pd
 
 from rowmint.columns.base import Observed
-from rowmint.columns.invented import Invented
+from rowmint.columns.identifier import Identifier
+from rowmint.columns.invented import InTable, Invented, as_text, holding
+from rowmint.columns.personal import Personal
+from rowmint.columns.personal.casting import fit_persona, group_by_person
+from rowmint.columns.personal.column import NAME_PARTS, OfPersona
+from rowmint.columns.personal.persona import Persona
+from rowmint.columns.personal.recognition import what_it_holds
+from rowmint.columns.vocabulary import IDENTIFIERS, NUMBERED
 from rowmint.privacy import Name, Protection
+
+CHANGES = 1.05  # values for each holder, on average, that moves and typing errors explain
+OWN = 0.85  # distinct values for each holder, at least, of a column whose values each belong to one holder
+NAMESAKES = 0.5  # the same for full names, which unrelated people share
+
+
+@dataclass
+class Holders:
+    """Columns whose values belong to the same holders."""
+
+    of_row: np.ndarray  # a number from 0, or -1
+    columns: list[Observed] = field(default_factory=list)
+
+    def values_each(self, seen: Observed) -> tuple[float, float]:
+        """How many of a column's values a holder has on average, and how many distinct ones there are for each."""
+        rows = seen.values.notna().to_numpy() & (self.of_row >= 0)
+        if rows.sum() <= len(seen.present) / 2:
+            return np.inf, 0
+        holders, (values, distinct) = self.of_row[rows], pd.factorize(seen.values[rows])
+        count = len(pd.unique(holders))
+        return len(pd.unique(holders * len(distinct) + values)) / count, len(distinct) / count
 
 
 def fit_invented(
     kinds: dict[Name, type[Invented]], table: dict[Name, Observed], protection: Protection
 ) -> dict[Name, Invented]:
     """The columns named in `kinds`. `table` has all the columns, since the others may bear on these."""
-    columns = {name: kind.fit(table[name], protection) for name, kind in kinds.items()}
-    _link_holders([(column, table[name]) for name, column in columns.items()])
+    if not kinds:
+        return {}
+    whats = {name: what_it_holds(table[name]) for name, kind in kinds.items() if kind is Personal}
+    learnt = [seen for name, seen in table.items() if name not in kinds]
+    taken = _real_identifiers(kinds, table)
+    columns: dict[Name, Invented] = {}
+    cast = 0
+    for holders in _find_holders([table[name] for name in kinds], whats, protection):
+        personas: dict[Name, Persona] = {}
+        alone = set()
+        for group in filter(None, group_by_person([seen for seen in holders.columns if seen.name in whats], whats)):
+            persona = fit_persona(group, whats, learnt, protection, salt=cast)
+            personas |= {seen.name: persona for seen in group}
+            cast += 1
+            if len(group) == 1 and whats[group[0].name] in NAME_PARTS and not persona.sex:
+                alone.add(group[0].name)
+        present = np.any([seen.values.notna().to_numpy() for seen in holders.columns], axis=0)
+        shared = holding(np.where(present, holders.of_row, -1), protection.min_holders)
+        for seen in holders.columns:
+            persona = personas.get(seen.name, Persona())
+            placed = OfPersona(**vars(InTable.of(seen, taken)), persona=persona)
+            column = kinds[seen.name].fit(placed, protection)
+            # A first or last name that has nothing to agree with repeats as the real ones do.
+            is_free = seen.name in alone and shared["repeats"][-1][0] == 1
+            columns[seen.name] = column.model_copy(update=({} if is_free else shared) | {"salt": len(columns)})
     return columns
 
 
-def _link_holders(invented: list[tuple[Invented, Observed]]) -> None:
-    """A column that another one determines takes its holders, so that one customer id keeps one name."""
-    repeating = sorted((pair for pair in invented if not pair[0].is_unique), key=lambda pair: -len(pair[1].distinct))
-    for at, (column, seen) in enumerate(repeating):
-        for leader, leading in repeating[:at]:
-            pairs = pd.DataFrame({"leader": leading.values, "value": seen.values}).dropna().drop_duplicates()
-            if pairs.leader.is_unique and leading.uniqueness < 0.9 and len(seen.distinct) > len(leading.distinct) / 2:
-                column.repeats = leader.repeats
+def _find_holders(columns: list[Observed], whats: dict[Name, str], protection: Protection) -> list[Holders]:
+    """A column belongs to the people, the rows or another column's values if it goes with them one to one."""
+    rows = Holders(np.arange(len(columns[0].values)))
+    found = [rows] if protection.person is None else [Holders(protection.person.astype(np.int64)), rows]
+    parts = [seen for seen in columns if whats.get(seen.name) in NAME_PARTS]
+    for seen in sorted(columns, key=lambda seen: -len(seen.distinct)):
+        if whats.get(seen.name) in NAME_PARTS:
+            continue
+        for holders in found:
+            if holders is rows:
+                belongs = seen.uniqueness >= (OWN if seen.name in whats else 1)
+            else:
+                each, distinct = holders.values_each(seen)
+                belongs = each <= CHANGES and distinct >= (NAMESAKES if whats.get(seen.name) == "name" else OWN)
+            if belongs:
+                holders.columns.append(seen)
                 break
+        else:
+            found.append(Holders(pd.factorize(seen.values)[0], [seen]))
+    # Many people share a first or last name. It belongs to the fewest holders that each have only one.
+    for seen in parts:
+        fitting = [holders for holders in found if holders is rows or holders.values_each(seen)[0] <= CHANGES]
+        min(fitting, key=lambda holders: holders.of_row.max()).columns.append(seen)
+    return [holders for holders in found if holders.columns]
+
+
+def _real_identifiers(kinds: dict[Name, type[Invented]], table: dict[Name, Observed]) -> pd.Series:
+    """As text: the values of identifiers and personal columns, codes in other text, and numbers that refer to them."""
+    keys = [table[name] for name, kind in kinds.items() if issubclass(kind, Identifier | Personal)]
+    found = [as_text(seen.distinct) for seen in keys]
+    for seen in table.values():
+        if not keys or any(seen is key for key in keys):
+            continue
+        if seen.is_text:
+            coded = seen.distinct[seen.distinct.str.contains("[0-9]")]
+            words = coded.str.split().explode().dropna().astype("str").str.strip(".,;:!?()[]\"'#")
+            found += [coded[coded.str.len() <= 64], words[words.str.contains("[0-9]")]]
+        elif seen.is_whole and _refers(seen, keys):
+            found.append(as_text(seen.distinct))
+    return pd.concat([pd.Series(dtype="str"), *found], ignore_index=True).drop_duplicates()
+
+
+def _refers(seen: Observed, keys: list[Observed]) -> bool:
+    """Whether whole numbers identify something, by their header or by being mostly some key's values."""
+    if (IDENTIFIERS | NUMBERED) & set(seen.header[-1:]):
+        return True
+    return any(not key.is_text and seen.distinct.isin(key.distinct).mean() > 0.5 for key in keys)

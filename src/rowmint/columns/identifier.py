@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from rowmint.columns.base import Observed
-from rowmint.columns.invented import Invented
+from rowmint.columns.base import Draw, Observed
+from rowmint.columns.invented import Invented, salted
 from rowmint.columns.patterns import Serial, Template, fit_pattern
 from rowmint.columns.scale import EXACT
 from rowmint.columns.vocabulary import IDENTIFIERS, MEASURES, NUMBERED, PEOPLE, THINGS
@@ -15,6 +15,9 @@ from rowmint.privacy import Protection
 
 MIN_ROWS = 20  # fewer values are distinct by chance
 UNIQUE = 0.95  # the share of distinct values that a few duplicate rows would leave
+LONG, TOO_LONG = 10**8, 10**14  # an amount may be the former, but nothing is measured to so many digits as the latter
+# A measure has about half as many ties as values that are 1 apart. With this many of those and no tie, it is none.
+MIN_NEIGHBOURS = 12
 CODE, TOKEN = re.compile(r"\S*\d\S*|[-A-Z\d /.]*\d[-A-Z\d /.]*"), re.compile(r"\S+")
 UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{24,}")
 
@@ -32,10 +35,11 @@ class Identifier(Invented):
 
     @classmethod
     def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
-        return super()._learn(seen, protection) | {"pattern": fit_pattern(seen), "protection": "fresh identifiers"}
+        learnt = {"pattern": fit_pattern(seen, protection), "protection": "fresh identifiers"}
+        return super()._learn(seen, protection) | learnt
 
-    def invent(self, holders: np.ndarray, key: int) -> pd.Series:
-        return self.pattern.values(holders, key, self.form.type == "text")
+    def invent(self, holders: np.ndarray, draw: Draw) -> pd.Series:
+        return self.pattern.values(holders, salted(draw.key, self.salt), self.form.type == "text")
 
 
 def _named(seen: Observed) -> str | None:
@@ -65,5 +69,18 @@ def _serials(seen: Observed) -> str | None:
     low, high, rows = int(seen.present.min()), int(seen.present.max()), len(seen.present)
     if seen.uniqueness == 1 and rows >= MIN_ROWS / 2 and high - low < 1.5 * rows:
         return "its values count the rows"
-    long = (rows >= MIN_ROWS and low >= 10**8 and len(str(low)) == len(str(high))) or high - low >= EXACT
-    return "its values are long numbers that tell rows apart" if long and seen.uniqueness > UNIQUE else None
+    if seen.uniqueness <= UNIQUE or _are_epoch_times(low, high):
+        return None
+    too_long = high - low >= EXACT or (rows >= MIN_ROWS and low >= TOO_LONG and len(str(low)) == len(str(high)))
+    if too_long or (low >= LONG and seen.uniqueness == 1 and _neighbours(seen) >= MIN_NEIGHBOURS):
+        return "its values are long numbers that tell rows apart"
+    return None
+
+
+def _are_epoch_times(low: int, high: int) -> bool:
+    """In seconds, milliseconds or microseconds, from 2004 to 2039."""
+    return any(11 * 10**8 * unit <= low <= high < 22 * 10**8 * unit for unit in (1, 10**3, 10**6))
+
+
+def _neighbours(seen: Observed) -> int:
+    return int((seen.distinct.sort_values().diff() == 1).sum())

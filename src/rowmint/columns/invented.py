@@ -1,8 +1,9 @@
 """What identifiers, personal values and free text share: no real value is kept, and new ones follow from a number."""
 
 import math
+from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from rowmint.privacy import Protection
 
 SCRAMBLE_LIMIT = 2**31
 GOLDEN = (5**0.5 - 1) / 2
+MAX_WITNESSES = 3000  # enough to find every layout that one value in a few hundred has
+SLOTS = 64  # common variants are listed about this many times in all, in proportion to their shares
 
 
 class Invented(Column):
@@ -22,6 +25,8 @@ class Invented(Column):
     invented = True
 
     repeats: list[tuple[int, int]]  # (rows of one holder, holders with that many)
+    filled: float = 1  # the share of the rows that have a holder
+    salt: int = 0  # tells a table's invented columns apart, so that two of one pattern differ
 
     @classmethod
     def can_hold(cls, seen: Observed) -> bool:
@@ -29,13 +34,17 @@ class Invented(Column):
 
     @classmethod
     def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
-        return {"repeats": sorted(seen.present.value_counts().value_counts().items())}
+        return holding(pd.factorize(seen.values)[0], protection.min_holders)
 
     @property
     def is_unique(self) -> bool:
         return self.repeats[-1][0] == 1
 
-    def invent(self, holders: np.ndarray, key: int) -> pd.Series:
+    def once_each(self) -> Self:
+        """A copy in which every row is another holder, numbered from `Draw.start`."""
+        return self.model_copy(update={"repeats": [(1, sum(holders for _, holders in self.repeats))], "filled": 1})
+
+    def invent(self, holders: np.ndarray, draw: Draw) -> pd.Series:
         raise NotImplementedError
 
     def _fields(self) -> list[Field]:
@@ -46,17 +55,82 @@ class Invented(Column):
 
     def _decode(self, codes: np.ndarray, draw: Draw) -> pd.Series:
         holders = draw.start + np.arange(len(codes))
-        if not self.is_unique:  # every stretch as long as the real table repeats exactly as the real table does
-            pattern = _holder_pattern(tuple(self.repeats), draw.key)
-            holders = holders // len(pattern) * (pattern.max() + 1) + pattern[holders % len(pattern)]
-        return self.invent(holders, draw.key)
+        if not self.is_unique:
+            ends = _last_rows(tuple(self.repeats), draw.key)
+            laps, places = np.divmod((holders * self.filled).astype(np.int64), ends[-1])
+            holders = laps * len(ends) + np.searchsorted(ends, places, side="right")
+        return self.invent(holders, draw)
+
+
+@dataclass
+class InTable(Observed):
+    """A real column, with what the rest of its table adds."""
+
+    taken: pd.Series = field(default_factory=pd.Series)  # the real identifiers of every column, as text
+
+    @classmethod
+    def of(cls, seen: Observed, taken: pd.Series | None = None) -> "InTable":
+        if isinstance(seen, cls):
+            return seen
+        taken = as_text(seen.distinct) if taken is None else taken
+        return cls(seen.name, seen.form, seen.values, seen.dtype, is_target=seen.is_target, taken=taken)
+
+
+def as_text(values: pd.Series) -> pd.Series:
+    """Text as it is, and whole numbers as bare digits."""
+    if values.dtype.kind == "f":
+        return pd.Series([f"{value:.0f}" for value in values], values.index, "str")
+    return values.astype("str")
+
+
+def witnesses(seen: Observed, protection: Protection) -> pd.Series:
+    """Some distinct values as text, each of another person. What many of these have in common, as many people have.
+
+    `protection` is that of the present values.
+    """
+    rows = np.random.default_rng(0).permutation(len(seen.present))[: 30 * MAX_WITNESSES]
+    if protection.person is not None:
+        rows = rows[~pd.Series(protection.person[rows]).duplicated().to_numpy()]
+    return as_text(seen.present.iloc[rows].drop_duplicates().iloc[:MAX_WITNESSES])
+
+
+def common(variants: Any, min_holders: int, most: int = SLOTS) -> list[Any]:
+    """The variants that enough witnesses have, each listed in proportion to its share."""
+    counts = pd.Series(list(variants), dtype=object).value_counts()
+    counts = counts[counts >= min_holders].iloc[:most]
+    if len(counts) < 2:
+        return counts.index.tolist()
+    return counts.index.repeat(np.ceil(counts / counts.sum() * most).astype(int)).tolist()
+
+
+def holding(holder: np.ndarray, min_holders: int) -> dict[str, Any]:
+    """An invented column's `repeats` and `filled`, from each row's holder or -1.
+
+    A count of rows that too few holders have is averaged with the next lower ones (microaggregation).
+    """
+    sizes = np.sort(np.unique(holder[holder >= 0], return_counts=True)[1])[::-1]
+    start, pooled = 0, np.empty_like(sizes)
+    while start < len(sizes):
+        end = start + max(min_holders, int((sizes[start:] == sizes[start]).sum()))
+        end = len(sizes) if len(sizes) - end < min_holders else end
+        pooled[start:end] = round(sizes[start:end].mean())
+        start = end
+    repeats = list(zip(*(each.tolist() for each in np.unique(pooled, return_counts=True))))
+    return {"repeats": repeats, "filled": float(f"{(holder >= 0).mean():.2g}")}
 
 
 @lru_cache(maxsize=8)
-def _holder_pattern(repeats: tuple[tuple[int, int], ...], key: int) -> np.ndarray:
-    rng = np.random.default_rng(key)
-    sizes = rng.permutation(np.repeat(*np.transpose(repeats).tolist()))
-    return rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+def _last_rows(repeats: tuple[tuple[int, int], ...], key: int) -> np.ndarray:
+    """Where each holder's rows end. They lie together, and the sizes are mixed evenly, so that any stretch of rows has
+    its share of the holders.
+    """
+    sizes = np.repeat(*np.transpose(repeats).tolist())
+    return sizes[scramble(np.arange(len(sizes)), len(sizes), key)].cumsum()
+
+
+def salted(key: int, salt: int) -> int:
+    """An unrelated key for each salt."""
+    return (key + salt * int(GOLDEN * 2**62 + 1)) % 2**62
 
 
 def scramble(numbers: np.ndarray, size: int, key: int) -> np.ndarray:
@@ -65,7 +139,22 @@ def scramble(numbers: np.ndarray, size: int, key: int) -> np.ndarray:
     return (numbers % size * stride + key % size) % size
 
 
+def noise(holders: np.ndarray, size: int, salt: int) -> np.ndarray:
+    """A number below `size` for each holder, as if at random."""
+    hashes = pd.util.hash_array(pd.util.hash_array(holders) ^ np.uint64(salt % 2**64))
+    return (hashes % np.uint64(size)).astype(np.int64)
+
+
 def pick(options: Any, holders: np.ndarray, salt: int) -> np.ndarray:
     """One of the options for each holder, as if at random."""
-    noise = pd.util.hash_array(pd.util.hash_array(holders) ^ np.uint64(salt % 2**64))
-    return np.asarray(options)[noise % np.uint64(len(options))]
+    return np.asarray(options)[noise(holders, len(options), salt)]
+
+
+def deal(slots: list[int], holders: np.ndarray, key: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each holder the variant in one of the slots, and a number from 0 that no other holder of that variant has."""
+    variants = pd.Series(slots)
+    rounds, place = np.divmod(holders, len(slots))
+    place = scramble(place + noise(rounds, len(slots), key), len(slots), 0)
+    alike = variants.groupby(variants)
+    ranks = rounds * alike.transform("size").to_numpy()[place] + alike.cumcount().to_numpy()[place]
+    return variants.to_numpy()[place], ranks

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rowmint.columns.base import Observed
-from rowmint.columns.invented import Invented, pick
+from rowmint.columns.base import Draw, Observed
+from rowmint.columns.invented import Invented, pick, salted
 from rowmint.columns.vocabulary import faker_words
 from rowmint.privacy import Protection
 
@@ -45,7 +45,8 @@ class Text(Invented):
         learnt = {"lengths": lengths.round().clip(1, MAX_WORDS).tolist(), "protection": "replaced with filler words"}
         return super()._learn(seen, protection) | learnt
 
-    def invent(self, holders: np.ndarray, key: int) -> pd.Series:
+    def invent(self, holders: np.ndarray, draw: Draw) -> pd.Series:
+        key = salted(draw.key, self.salt)
         lengths = pick(self.lengths, holders, key)
         offsets = np.r_[0, lengths.cumsum()]
         places = np.repeat(holders * MAX_WORDS - offsets[:-1], lengths) + np.arange(offsets[-1])

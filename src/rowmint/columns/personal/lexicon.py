@@ -93,11 +93,3 @@ def known_places() -> frozenset[str]:
     """Folded names of countries, their regions and their towns."""
     attributes = "countries|states|provinces|regions|counties|cities|city_names"
     return _folded([place for locale in locales("address") for place in lists("address", locale, attributes)])
-
-
-@cache
-def street_words(locale: str) -> frozenset[str]:
-    """The folded words by which a locale's streets are told: `rue`, `straße`, and whole names where it has no such."""
-    kinds = lists("address", locale, r"(street|road)_(prefixes|suffixes)(_long|_short)?")
-    names = lists("address", locale, "streets|street_titles|street_names|localities")
-    return frozenset(words_of(" ".join(kinds))) | {" ".join(words_of(name)) for name in names}

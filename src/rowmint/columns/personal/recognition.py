@@ -8,16 +8,15 @@ from typing import NamedTuple
 from rowmint.columns.base import Observed
 from rowmint.columns.personal.name_evidence import are_user_names, name_part
 from rowmint.columns.personal.phones import PHONE, are_phone_numbers
-from rowmint.columns.personal.schemes import compact, find_scheme, is_card, is_iban, mostly_valid
+from rowmint.columns.personal.schemes import NINO, SSN, compact, find_scheme, is_card, is_iban, mostly_valid
 from rowmint.columns.personal.street_evidence import are_addresses
 from rowmint.columns.vocabulary import THINGS
 
 EMAIL = r"[^@\s]+@[^@\s]+\.[^\W\d]{2,}"
 CONTACT = f"{EMAIL}|{PHONE}"  # never kept, in whatever column
-SSN = r"\d{3}-\d\d-\d{4}"
 NUMBER_SHAPES = [  # personal whether or not a check digit holds
     SSN,
-    r"[A-Z]{2}(?: ?\d\d){3} ?[A-DT]",  # Britain
+    NINO,
     r"[0-3]\d[01]\d{3}[-A]\d{3}[\dA-Y]",  # Denmark and Finland
     r"(?:\d{3}\.){2}\d{3}-\d\d",  # Brazil
     r"[A-Z]{3}P[A-Z]\d{4}[A-Z]",  # India
@@ -66,6 +65,15 @@ def recognise(seen: Observed) -> Finding | None:
             return Finding(what, "by its name")
     what = _by_words(seen) if seen.is_text else None
     return Finding(what, "by its values") if what else None
+
+
+def what_it_holds(seen: Observed) -> str:
+    """For a column that is known to be personal, if only because the user says so."""
+    if found := recognise(seen):
+        return found.what
+    if not seen.is_text or seen.share(re.compile(r"\d").search) > 0.5:
+        return "personal number"
+    return "name" if seen.share(lambda value: " " in value) > 0.5 or seen.uniqueness > 0.95 else "first name"
 
 
 def spelled(seen: Observed) -> list[str]:

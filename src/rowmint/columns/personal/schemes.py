@@ -1,12 +1,20 @@
 """National numbers, cards and bank accounts, which show what they are by their check digits."""
 
 import re
+import string
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
+from itertools import product
 from types import ModuleType
 
+import numpy as np
+
+SSN = r"\d{3}-\d\d-\d{4}"
+NINO = r"[A-Z]{2}(?: ?\d\d){3} ?[A-DT]"  # the British national insurance number
+IBAN = r"[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}"
 TRIED = 24  # values of a column that are checked
 # Any digits pass a check one time in ten. So many pass by chance less than once in a million columns.
 MIN_VALID, VALID_SHARE = 7, 0.75
@@ -23,21 +31,26 @@ class Scheme:
     shape: str = ""  # of real numbers without punctuation, if they are not as many digits as the mask has places
     check_alphabet: str = "0123456789"
     calculate: Callable[[ModuleType, str], str] | None = None  # the check digits, where trying them all would be slow
+    written: Callable[[str], str] = str  # a compact number as the library reads it
 
     @cached_property
     def library(self) -> ModuleType:
         return import_module(f"stdnum.{self.module}")
 
     @cached_property
-    def places(self) -> list[str]:
-        return re.findall(r"\[.*?\]|.", self.mask)
-
-    @cached_property
     def pattern(self) -> re.Pattern[str]:
-        return re.compile(self.shape or f"[0-9]{{{len(self.places)}}}")
+        return re.compile(self.shape or f"[0-9]{{{len(alphabets(self.mask)) + self.mask.count('?')}}}")
 
     def accepts(self, number: str) -> bool:
-        return bool(self.pattern.fullmatch(number)) and self.library.is_valid(number)
+        return bool(self.pattern.fullmatch(number)) and self.library.is_valid(self.written(number))
+
+    def check_digits(self, body: str) -> str:
+        if self.calculate:
+            return self.calculate(self.library, body)
+        options = ["".join(each) for each in product(self.check_alphabet, repeat=self.mask.count("?"))]
+        start = zlib.crc32(body.encode()) % len(options)  # where several would do, each gets its turn
+        options = options[start:] + options[:start]
+        return next((each for each in options if self.library.is_valid(self.written(body + each))), options[0])
 
 
 def _check_digit(library: ModuleType, body: str) -> str:
@@ -73,7 +86,11 @@ SCHEMES = {
     "Spanish NIE": Scheme("es.nie", "Z[6-9]######?", r"[XYZ]\d{7}[A-Z]", calculate=_check_digit),
     "Irish PPS number": Scheme("ie.pps", "#######?", r"\d{7}[A-W][A-Z]?", check_alphabet="WABCDEFGHIJKLMNOPQRSTUV"),
     "Finnish identity code": Scheme(
-        "fi.hetu", f"{DAY}{MONTH}{YEAR}-[1-8]##?", r"\d{6}[A-Y]?\d{3}\w", "0123456789ABCDEFHJKLMNPRSTUVWXY"
+        "fi.hetu",
+        f"{DAY}{MONTH}{YEAR}[1-8]##?",
+        r"\d{6}[A-Y]?\d{3}\w",
+        "0123456789ABCDEFHJKLMNPRSTUVWXY",
+        written=lambda number: number if len(number) > 10 else f"{number[:6]}-{number[6:]}",
     ),
     "French NIR": Scheme("fr.nir", f"[12]{YEAR}{MONTH}[1-8]#9[1-8]##[1-9]#??", r"[12]\w{14}", calculate=_check_digits),
     "Swiss AHV number": Scheme("ch.ssn", "756#########?"),
@@ -113,6 +130,43 @@ SCHEMES = {
 }
 
 
+NORWEGIAN_ACCOUNT = Scheme("no.kontonr", "#########??")
+# The check digits that some countries have inside an IBAN's account: where they are, and what they must be.
+ACCOUNT_CHECKS: dict[str, tuple[slice, Callable[[str], str]]] = {
+    "BE": (slice(10, 12), lambda account: f"{int(account[:10]) % 97 or 97:02}"),
+    "ES": (slice(8, 10), lambda account: import_module("stdnum.es.ccc").calc_check_digits(account)),
+    "FR": (slice(21, 23), lambda account: f"{97 - 100 * int(account[:21]) % 97:02}"),
+    "NO": (slice(9, 11), lambda account: NORWEGIAN_ACCOUNT.check_digits(account[:9])),
+    "PT": (slice(19, 21), lambda account: f"{98 - 100 * int(account[:19]) % 97:02}"),
+}
+
+
+def alphabets(mask: str) -> list[str]:
+    """What each place of a mask may hold, without those of the check digits."""
+    places = re.findall(r"\[.*?\]|[^?]", mask.replace("#", "[0-9]").replace("@", "[A-Z]"))
+    return ["".join(re.findall(place, string.digits + string.ascii_uppercase)) for place in places]
+
+
+def complete(check: str, bodies: np.ndarray) -> np.ndarray:
+    """(numbers, places) characters with their check digits, by "Luhn", "IBAN" or one of the schemes."""
+    numbers = ["".join(body) for body in bodies.tolist()]
+    if check == "Luhn":
+        luhn = import_module("stdnum.luhn")
+        numbers = [body + luhn.calc_check_digit(body) for body in numbers]
+    elif check == "IBAN":
+        numbers = [_iban(body[:2], body[2:]) for body in numbers]
+    else:
+        numbers = [body + SCHEMES[check].check_digits(body) for body in numbers]
+    return np.array(numbers).view("U1").reshape(len(numbers), -1)
+
+
+def _iban(country: str, account: str) -> str:
+    if country in ACCOUNT_CHECKS and account.isdigit():
+        checked, calculate = ACCOUNT_CHECKS[country]
+        account = account[: checked.start] + calculate(account) + account[checked.stop :]
+    return country + import_module("stdnum.iso7064.mod_97_10").calc_check_digits(account + country) + account
+
+
 def compact(value: str) -> str:
     return re.sub(r"[\W_]", "", value).upper()
 
@@ -139,6 +193,6 @@ def is_card(number: str) -> bool:
 
 
 def is_iban(number: str) -> bool:
-    if not re.fullmatch(r"[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}", number):
+    if not re.fullmatch(IBAN, number):
         return False
     return import_module("stdnum.iso7064.mod_97_10").is_valid(number[4:] + number[:4])

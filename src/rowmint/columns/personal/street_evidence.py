@@ -4,12 +4,12 @@ import re
 from functools import cache
 
 from rowmint.columns.base import Observed
-from rowmint.columns.personal.lexicon import locales, street_words, words_of
+from rowmint.columns.personal.lexicon import fold, lists, locales, words_of
 
 # What Faker's lists lack: abbreviations, and the words of countries for which it lists only whole names.
 MORE_STREET_WORDS = {
-    "en_US": "st rd ave av ln dr blvd ct pl hwy pkwy cir ter apt suite box",
-    "en_GB": "close flat mews",
+    "en_US": "st rd ave av ln dr blvd ct pl hwy pkwy cir ter",
+    "en_GB": "close mews",
     "en_IN": "marg nagar chowk ganj zila road street path circle",
     "de_DE": "damm ufer",
     "de_CH": "strasse gasse weg",
@@ -45,12 +45,13 @@ def are_addresses(seen: Observed) -> bool:
     # Numbered things, such as "Station 12" and "Route 66", all have the same words.
     if len({tuple(words_of(value)) for value in seen.examples}) < max(MIN_ADDRESSES, len(seen.examples) / 10):
         return False
-    locale, share = street_locale(seen.examples[:60])
-    return share >= 0.65 and (numbered >= 0.4 or locale in UNSPACED_STREETS)
+    shares = street_shares(seen.examples[:60])
+    locale = max(shares, key=shares.__getitem__)
+    return shares[locale] >= 0.65 and (numbered >= 0.4 or locale in UNSPACED_STREETS)
 
 
-def street_locale(addresses: list[str]) -> tuple[str, float]:
-    """The locale in whose words most of the addresses name a street, and the share that do."""
+def street_shares(addresses: list[str]) -> dict[str, float]:
+    """For each locale, the share of the addresses that name a street in its words."""
     parts = [_parts(address) for address in addresses]
     hits = {
         locale: sum(not _street_words(locale).isdisjoint(each) for each in parts)
@@ -60,12 +61,16 @@ def street_locale(addresses: list[str]) -> tuple[str, float]:
     hits |= {
         locale: sum(bool(re.search(mark, each)) for each in addresses) for locale, mark in UNSPACED_STREETS.items()
     }
-    best = max(hits, key=hits.__getitem__)
-    return best, hits[best] / len(addresses)
+    return {locale: count / len(addresses) for locale, count in hits.items()}
 
 
-def names_street(text: str, locale: str) -> bool:
-    return not _street_words(locale).isdisjoint(_parts(text))
+def street_ending(word: str, locale: str) -> str | None:
+    """The word if it is a kind of street, or its ending if that is."""
+    kinds = _street_kinds(locale)
+    if " ".join(words_of(word)) in kinds:
+        return word
+    endings = (word[cut:] for cut in range(2, len(word) - MIN_ENDING + 1))
+    return next((ending for ending in endings if "-" + fold(ending).strip("-.") in kinds), None)
 
 
 def _parts(text: str) -> set[str]:
@@ -77,6 +82,15 @@ def _parts(text: str) -> set[str]:
 
 @cache
 def _street_words(locale: str) -> frozenset[str]:
-    words = {word for word in street_words(locale) if len(word) > 1} | {*MORE_STREET_WORDS.get(locale, "").split()}
+    names = lists("address", locale, "streets|street_titles|street_names|localities")
+    units = {"apt", "suite", "box", "flat"} if locale.startswith("en") else set()
+    return _street_kinds(locale) | {" ".join(words_of(name)) for name in names} | units
+
+
+@cache
+def _street_kinds(locale: str) -> frozenset[str]:
+    """Such as `rue` and `straße`. With a hyphen before it, one may end a longer word."""
+    kinds = words_of(" ".join(lists("address", locale, r"(street|road)_(prefixes|suffixes)(_long|_short)?")))
+    words = {word for word in kinds if len(word) > 1} | {*MORE_STREET_WORDS.get(locale, "").split()}
     joins = locale[:2] in ("de", "nl", "da", "no", "sv", "fi")
     return frozenset(words | {"-" + word for word in words if joins})
