@@ -1,6 +1,7 @@
 """A file as people save it gives the clean table, or an error that names the cause."""
 
 import gzip
+import unicodedata
 import zipfile
 
 import numpy as np
@@ -54,6 +55,7 @@ VARIANTS = {
     "blank words": CLEAN.replace(",,,", ",N/A,null,").encode(),
     "american": CLEAN.replace("2024-01-31", "1/31/2024").replace("2024-02-13", "2/13/2024").encode(),
     "mixed dates": CLEAN.replace("2024-01-31", "31 Jan 2024").encode(),
+    "decomposed": unicodedata.normalize("NFD", CLEAN).encode(),
     "money": CLEAN.replace("1234.5", '"$1,234.50"').replace("20.25", "$20.25").encode(),
 }
 
@@ -247,13 +249,14 @@ SALES = pd.DataFrame({"shop": list("abc") * 10, "units": range(3, 93, 3), "price
     [
         SALES.to_csv(index=False, sep=" "),
         SALES.to_string(index=False),
+        "# Sales by shop and week\n" + SALES.to_csv(index=False, sep=" "),
         SALES.to_csv(index=False, sep=";", decimal=",").replace("\n", ";;,,\n", 1).replace("5\n", "5;;,\n")
         + ";;;;,,\n",
         SALES.to_csv(index=False, sep=";").replace("\n", ",,\n"),
         SALES.to_csv(index=False).replace("5\n", "5,,\n") + ",,\n;;;\n",
         SALES.to_csv(index=False).replace("\n", ",\n", 1),
     ],
-    ids=["spaces", "aligned", "saved again", "padded", "some lines", "header only"],
+    ids=["spaces", "aligned", "title", "saved again", "padded", "some lines", "header only"],
 )
 def test_spaces_and_stray_separators(content, tmp_path, monkeypatch):
     monkeypatch.setattr("rowmint.sources.delimited.BLOCK_BYTES", 128)
@@ -261,7 +264,14 @@ def test_spaces_and_stray_separators(content, tmp_path, monkeypatch):
     assert_frame_equal(read_table(tmp_path / "t.txt"), SALES)
 
 
-@pytest.mark.parametrize("cells", [["Ann Lee", "Bo Chen", "Cy Diaz"], ["red big hat", "blue old car", "tan new bag"]])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["Ann Lee", "Bo Chen", "Cy Diaz"],
+        ["red big hat", "blue old car", "tan new bag"],
+        ["1 High Street", "22 Low Road"],
+    ],
+)
 def test_one_column_of_words_is_not_split(cells, tmp_path):
     (tmp_path / "t.csv").write_text("\n".join(["full name", *cells]))
     assert read_table(tmp_path / "t.csv").to_dict("list") == {"full name": cells}
@@ -278,3 +288,27 @@ def test_a_total_is_found_by_its_sum(last, tmp_path):
 def test_a_last_row_with_gaps_or_large_numbers_is_data(last, tmp_path):
     (tmp_path / "t.csv").write_text(SALES.to_csv(index=False) + last)
     assert len(read_table(tmp_path / "t.csv")) == 31
+
+
+def test_a_row_of_units_is_refused_but_one_of_gaps_is_not(tmp_path):
+    header, rows = SALES.to_csv(index=False).split("\n", 1)
+    (tmp_path / "t.csv").write_text(f"{header}\na,NA,n/a\n{rows}")
+    assert len(read_table(tmp_path / "t.csv")) == 31
+    (tmp_path / "t.csv").write_text(f"{header}\n,pieces,(EUR)\n{rows}")
+    with pytest.raises(RowmintError, match="looks like units"):
+        read_table(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "numbers"),
+    [
+        (["$4,000", "$2,700"], {}, [4000, 2700]),
+        (["1,250", "800"], {}, [1250, 800]),
+        (["1,250", "800"], {"decimal": ","}, [1.25, 800]),
+        (["1,250", "0,800"], {}, [1.25, 0.8]),
+        (["1,5-", "2"], {}, [-1.5, 2]),
+    ],
+)
+def test_numbers_between_semicolons(cells, options, numbers, tmp_path):
+    (tmp_path / "t.csv").write_text("a;b\n" + "".join(f"{cell};x\n" for cell in cells))
+    assert read_table(tmp_path / "t.csv", **options).a.tolist() == numbers

@@ -19,6 +19,7 @@ WESTERN_LEAD = 1.5  # it is the commonest after UTF-8, so it wins even when it i
 LEAD, MIN_CONFIDENCE = 1.5, 0.04  # any other must be this far ahead of the next, and must resemble some language
 DELIMITERS = [",", ";", "\t", "|"]
 EVIDENCE_LINES, EVIDENCE_CHARACTERS = 40, 20_000  # finding a delimiter takes long, and more text changes nothing
+NUMBER = re.compile(r"[-+]?[\d.,]*(?:e[-+]?\d+)?|NA")
 MOST = 0.8  # of the lines must split alike for spaces to be the separator
 
 
@@ -55,18 +56,16 @@ def _telling_cells(start: bytes) -> bytes:
 
 def find_delimiter(lines: list[str]) -> tuple[str, bool]:
     """The delimiter, and whether a run of it counts as one, as where spaces align the columns."""
-    lines = [line for line in lines if line.strip() and not line.startswith("sep=")][:EVIDENCE_LINES]
-    first = "".join(lines[:1]).rstrip()
-    if first.endswith((",", ";")) and first[-1] not in (bare := first.rstrip(first[-1])) and re.search("[,;\t|]", bare):
-        lines = [line.rstrip().rstrip(first[-1]) + "\n" for line in lines]  # padded with another separator
+    lines = [line.replace("\0", "") for line in lines if line.strip() and not line.startswith("sep=")]
+    lines = _without_padding(lines[:EVIDENCE_LINES])
     dialect = clevercsv.Detector().detect("".join(lines)[:EVIDENCE_CHARACTERS], delimiters=DELIMITERS)
     delimiter = (dialect and dialect.delimiter) or ","
-    if len(lines) < 2 or _usual_rows(lines, delimiter, aligned=False):
+    if len(lines) < 2 or all(delimiter in line for line in lines):
         return delimiter, False
     for aligned in (False, True):
-        if _are_columns(_usual_rows(lines, " ", aligned)):
+        if _are_columns([row for _, row in split_rows(lines, " ", aligned)]):
             return " ", aligned
-    if delimiter not in lines[0] and sum("  " in line.strip() for line in lines) > MOST * len(lines):
+    if sum("  " in line.strip() and delimiter not in line for line in lines) > MOST * len(lines):
         raise RowmintError("spaces align its columns, and some cells hold spaces or nothing. Save it as CSV.")
     return delimiter, False
 
@@ -78,15 +77,23 @@ def split_rows(lines: Iterable[str], delimiter: str, aligned: bool) -> Iterator[
     return ((reader.line_num, row) for row in reader)
 
 
-def _usual_rows(lines: list[str], delimiter: str, aligned: bool) -> list[list[str]]:
-    """The rows that have as many cells as the first, if those are several and most rows do."""
-    rows = [row for _, row in split_rows(lines, delimiter, aligned)]
-    [(length, count)] = Counter(map(len, rows)).most_common(1)
-    is_header = len(rows[0]) == length > 1 and all(rows[0][1:])
-    return [row for row in rows if len(row) == length] if is_header and count > MOST * len(rows) else []
+def _without_padding(lines: list[str]) -> list[str]:
+    """A spreadsheet that took a file's separator for another has padded its lines with that other one."""
+    first = "".join(lines[:1]).rstrip()
+    last = first[-1:]
+    bare = first.rstrip(last)
+    if last in (",", ";") and last not in bare and any(delimiter in bare for delimiter in DELIMITERS):
+        return [line.rstrip().rstrip(last) + "\n" for line in lines]
+    return lines
 
 
 def _are_columns(rows: list[list[str]]) -> bool:
-    """Two words to a line may be one column of names, unless one of them is always a number."""
-    numeric = (all(re.fullmatch(r"[-+\d.,e]*|NA", cell) for cell in column) for column in zip(*rows[1:]))
-    return bool(rows) and (len(rows[0]) > 2 or any(numeric))
+    """Whether lines that were split at their spaces make a table, and not one column of names or addresses."""
+    [(length, count)] = Counter(map(len, rows)).most_common(1)
+    header, *body = (row for row in rows if len(row) == length)
+    if length < 2 or count <= MOST * len(rows) or not body:
+        return False
+    numeric = [name for name, *cells in zip(header, *body) if all(map(NUMBER.fullmatch, cells)) and any(cells)]
+    has_row_names = len(rows[0]) == length - 1 > 1 and len(numeric) > 1  # which R writes with no name above them
+    is_plain = rows[0] == header and length > 2 and all(header[1:]) and not re.search("[,;\t|]", "".join(header))
+    return is_plain or has_row_names or not all(map(NUMBER.fullmatch, numeric))

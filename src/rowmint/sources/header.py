@@ -23,6 +23,8 @@ SHAPES = re.compile(
     r"|(?P<counted>.*\d)",
     re.DOTALL,
 )
+NUMERIC = [{"number"}, {"year"}, {"number", "year"}]
+NO_VALUE = re.compile(r"(?i)\W*(?:n\W?a\W?|nan|n|null|none|nil|missing|unknown)?")
 
 
 def check_header(row: Sequence[str], body: Sequence[Sequence[str]], line: int) -> None:
@@ -36,6 +38,8 @@ def check_header(row: Sequence[str], body: Sequence[Sequence[str]], line: int) -
         if name
     )
     if roles["name"] > roles["value"] or (not roles["value"] and len(body) < MIN_ROWS):
+        if len(rows) > MIN_ROWS and _is_subheading(rows[0], rows[1:]):
+            raise RowmintError(f"the row under line {line} looks like units or a second header. Delete it.")
         return
     verdict = "looks like data, not column names" if roles["value"] else "could be data as well as column names"
     raise RowmintError(
@@ -59,6 +63,13 @@ def _role(cell: str, below: list[str], repeated: bool) -> Role | None:
     if is_new_category or (not is_usual and _is_closed(shapes)):
         return None if repeated else "name"  # joined files repeat their header, but rows of data repeat too
     return "value" if is_usual and not is_word else None
+
+
+def _is_subheading(row: list[str], body: list[list[str]]) -> bool:
+    """Whether a row has words over most columns of numbers, and not just words for a missing value."""
+    numeric = [cell for cell, *below in zip(row, *body) if {_shape(each) for each in below if each} in NUMERIC]
+    worded = [cell for cell in numeric if _shape(cell) not in ("number", "year") and not NO_VALUE.fullmatch(cell)]
+    return len(worded) > max(1, len(numeric) / 2)
 
 
 def _shape(cell: str) -> str:

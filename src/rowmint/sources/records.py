@@ -20,7 +20,7 @@ def read(file: TableFile, encoding: str | None) -> Iterator[pd.DataFrame]:
     if encoding is None:
         with file.open() as stream:
             encoding = json.detect_encoding(stream.read(4))
-    if file.format == "json" and not _has_lines(file, encoding):
+    if _is_document(file, encoding):
         with file.open_text(encoding) as text:
             rows = _rows_of(_parsed(text.read()))
         yield _frame(rows, _names(rows))
@@ -35,10 +35,12 @@ def read(file: TableFile, encoding: str | None) -> Iterator[pd.DataFrame]:
         batch = list(islice(records, BATCH_ROWS))
 
 
-def _has_lines(file: TableFile, encoding: str) -> bool:
+def _is_document(file: TableFile, encoding: str) -> bool:
+    """Whether the file is one JSON value. Either kind is often saved under the other's extension."""
     with file.open_text(encoding) as text:
-        lines = [line.strip() for line in islice(filter(str.strip, text), 2)]
-    return len(lines) == 2 and lines[0].endswith("}") and lines[0][0] == lines[1][0] == "{"
+        first, second, *_ = (*(line.strip() for line in islice(filter(str.strip, text), 2)), "", "")
+    has_lines = first.startswith("{") and first.endswith("}") and second.startswith("{")
+    return first.startswith("[") or (file.format == "json" and not has_lines)
 
 
 def _lines(file: TableFile, encoding: str) -> Iterator[Record]:

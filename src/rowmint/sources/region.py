@@ -24,7 +24,7 @@ FILLER = SEPARATORS + " \t\r\n\u00a0"
 class Region:
     header_row: int
     header: list[str]  # one cell for each column of the page, named or not
-    padded: bool = False  # lines end in stray separators
+    padded: bool = False  # the last column's cells end in stray separators
 
     @classmethod
     def find(cls, rows: Sequence[Sequence[str]], lines: Sequence[int], trust_header: bool) -> "Region":
@@ -36,12 +36,13 @@ class Region:
         length = max(lengths, key=lambda each: (lengths[each], each))
         width = max(count for row, count in zip(rows, filled) if len(row) == length)
         check_width(width)
+        filled = [0 if count > length and row[0].startswith("#") else count for row, count in zip(rows, filled)]
         wide = [at for at, count in enumerate(filled) if count > width / 2 or (count and _is_indexed(rows[at]))]
         # A line such as "Exported,2024-01-01" can pass for the header of a narrow table.
         at = next((at for at in wide if not filled[at] <= 2 < width or _is_indexed(rows[at])), wide[-1])
-        header = [*rows[at], *[""] * (length - len(rows[at]))]
+        header = [cell if cell.strip(FILLER) else "" for cell in rows[at]] + [""] * (length - len(rows[at]))
         last = header[-1].rstrip(SEPARATORS)
-        region = cls(at, [*header[:-1], last], padded=last != header[-1] or not last)
+        region = cls(at, [*header[:-1], last], padded=last != header[-1])
         if not trust_header:
             body = [row for row in rows[at + 1 :] if len(row) >= region.width]
             check_header(region.header[: region.width], body, lines[at])
@@ -78,7 +79,11 @@ class Region:
         if self.padded:
             columns[-1] = pc.utf8_rtrim(columns[-1], SEPARATORS)
         empty, missing = pa.scalar("", pa.string()), pa.scalar(None, pa.string())
-        return [pc.if_else(pc.equal(pc.utf8_trim_whitespace(cells), empty), missing, cells) for cells in columns]
+        trimmed = (
+            pc.utf8_trim_whitespace(cells) if name else pc.utf8_trim(cells, FILLER)
+            for name, cells in zip(self.header, columns)
+        )
+        return [pc.if_else(pc.equal(bare, empty), missing, cells) for bare, cells in zip(trimmed, columns)]
 
 
 def _is_indexed(row: Sequence[str]) -> bool:

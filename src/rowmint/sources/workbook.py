@@ -20,7 +20,7 @@ ZERO_PADDED = r"00+(?:\\?[- ]0+)*"  # a number format such as 00000 or 000-00-00
 
 def read(file: TableFile, sheet: str | int | None, trust_header: bool) -> Iterator[pd.DataFrame]:
     has_merges = file.suffix != ".ods"  # as far as calamine can tell
-    with file.open() as stream, CalamineWorkbook.from_filelike(stream) as book:
+    with CalamineWorkbook.from_path(file.path) as book:
         name = _choose(book, sheet)
         page = book.get_sheet_by_name(name, load_merged_cells=has_merges)
         values = page.to_python(skip_empty_area=False)

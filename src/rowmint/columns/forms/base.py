@@ -23,6 +23,7 @@ class Habits:
 
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
+    decimal_is_given: bool = False  # by the user, so that no hint in a column counts against it
 
 
 class Unreadable(RowmintError):
@@ -101,7 +102,11 @@ class TextForm(Form):
 
     def parse(self, raw: pd.Series) -> pd.Series:
         cells = to_arrow(raw)
-        return from_arrow(pc.utf8_trim_whitespace(cells) if self.trim else cells, raw.index, raw.name)
+        if self.trim:
+            cells = pc.utf8_trim_whitespace(cells)
+            if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+                cells = pc.utf8_normalize(cells, "NFC")  # é is one category, whether it is one character or two
+        return from_arrow(cells, raw.index, raw.name)
 
     def typed(self, values: pd.Series) -> pd.Series:
         return values

@@ -41,7 +41,8 @@ def habits_of(table: pd.DataFrame, source: Source) -> Habits:
     day_first = source.reading.get("day_first")
     if day_first is None and len(orders) == 1:
         [day_first] = orders
-    return Habits(source.reading.get("decimal") or decimal, day_first)
+    given = source.reading.get("decimal")
+    return Habits(given or decimal, day_first, decimal_is_given=given is not None)
 
 
 def infer_form(raw: pd.Series, habits: Habits, from_file: bool, readers: Sequence[Any] | None = None) -> AnyForm:

@@ -27,7 +27,7 @@ def _pattern(decimal: str) -> str:
     whole = rf"(?:0|[1-9]\d*|[1-9]\d{{0,2}}(?:{GROUPING[decimal]}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
     digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d{{1,3}})?"
     amount = rf"(?:{PREFIX})?[-−]?{digits}(?:{SUFFIX})?"
-    return rf"(?:[-−+]?{amount}|\({amount}\)|[-+]?[iI]nf(?:inity)?)"
+    return rf"(?:[-−+]?{amount}|{digits}-|\({amount}\)|[-+]?[iI]nf(?:inity)?)"
 
 
 NUMBER = {mark: _pattern(mark) for mark in ".,"}
@@ -70,7 +70,7 @@ class NumberForm(Form):
         marks = decimal_marks(words)
         if not marks:
             return None
-        decimal = habits.decimal if habits.decimal in marks else marks[0]
+        decimal = _choose_mark(words, marks, habits)
         decorated = "\n".join(words[words.contain(rf"[^-\d{decimal}]")].sample)
         prefixes, suffixes = (re.findall(each, decorated) for each in (rf"{PREFIX}(?=[-−.,\d])", rf"(?<=\d){SUFFIX}"))
         if len({unit.strip() for unit in prefixes + suffixes}) > 1:
@@ -145,7 +145,18 @@ class NumberForm(Form):
         """Words as Python would write the numbers."""
         if words.contain(rf"[^-\d{self.decimal}]").any():
             words = words.replace(rf"{SUFFIX}|{CURRENCY}|{GROUPING[self.decimal]}|[)]|^\+", "").replace("[(−]", "-")
-        return words.replace(",", ".")
+        return words.replace(",", ".").replace("^(.*)-$", r"-\1")
+
+
+def _choose_mark(words: Words, marks: list[str], habits: Habits) -> str:
+    """1,250 is over a thousand after a dollar sign, or beside 800: as a fraction it would be 1,25 or beside 800,000."""
+    if len(marks) == 2 and not habits.decimal_is_given:
+        if words.contain(r"^\W?[$£]\d+,").any():
+            return "."
+        for grouping, decimal in (",.", ".,"):
+            if words.contain(rf"[{grouping}]\d\d0").any() and words.fit(r"\D*[1-9]\d\d\D*").any():
+                return decimal
+    return habits.decimal if habits.decimal in marks else marks[0]
 
 
 def _fit_int64(digits: Words) -> bool:
