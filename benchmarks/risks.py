@@ -28,7 +28,7 @@ def peer_risks(folder):
     np.random.seed(0)
     real, fake, holdout = (pd.read_csv(folder / f"{part}.csv") for part in PARTS)
     tables, names, targets = {"ori": real, "syn": fake, "control": holdout}, list(real), min(1000, len(real))
-    singling = SinglingOutEvaluator(**tables, n_attacks=500, n_cols=3, max_attempts=20_000, seed=0).evaluate()
+    singling = SinglingOutEvaluator(**tables, n_attacks=500, n_cols=3, max_attempts=200_000, seed=0).evaluate()
     halves, neighbours = (names[::2], names[1::2]), min(10, len(fake) // 100)
     linking = LinkabilityEvaluator(**tables, aux_cols=halves, n_attacks=targets, n_neighbors=neighbours)
     rates = []

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rowmint.evaluation import metrics
-from rowmint.evaluation.findings import WARN_ONLY, Figure, Section, Undefined, listing, severity
+from rowmint.evaluation.findings import WARN_ONLY, Figure, Section, Undefined, detection_severity, listing, severity
 from rowmint.evaluation.losses import measure_loss
 from rowmint.evaluation.models import discriminator_auc
 from rowmint.evaluation.people import PeopleFidelity
@@ -156,7 +156,7 @@ class Fidelity(Section):
         if (auc := self.figures["discriminator"].value) is not None:
             suspects = listing(names[at] for at in worst_first[:2])
             text = f"a classifier tells the rows from real ones (AUC {auc:.2f}); look first at {suspects}"
-            yield severity(auc - fake.noise.max(), 0.68, 0.9), text
+            yield detection_severity(auc, fake.noise.max()), text
 
     def _discriminator(self, other: Marginals) -> float:
         both = self.tables.real, other.rows

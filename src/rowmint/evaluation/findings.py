@@ -83,6 +83,11 @@ def severity(value: float, warn: float, fail: float) -> float:
     return 1 + (value - warn) / (fail - warn)
 
 
+def detection_severity(auc: float, noise: float) -> float:
+    """Of a discriminator's AUC. `noise` is the allowance at 0.5, and shrinks towards 1 as that of a share does."""
+    return severity(auc - 2 * noise * math.sqrt(auc * (1 - auc)), 0.68, 0.9)
+
+
 def listing(names: Iterable[object], most: int | None = 4) -> str:
     names = list(names)
     hidden = len(names) - len(names[:most])

@@ -31,6 +31,11 @@ class Histories:
         self.later = np.flatnonzero(self.step > 0)  # the rows that follow another of the same person
 
     @cached_property
+    def bins(self) -> np.ndarray:
+        """(variables, rows)"""
+        return np.stack([each.bins(numbers) for each, numbers in zip(self.variables, self.numbers.T)])
+
+    @cached_property
     def summaries(self) -> np.ndarray:
         """(people, features): the count of rows and, by column, where it starts and ends and how it moves."""
         features = [self.counts]

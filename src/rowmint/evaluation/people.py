@@ -3,14 +3,15 @@
 import numpy as np
 
 from rowmint.evaluation import metrics
-from rowmint.evaluation.findings import Evidence, Figure, Undefined, listing, severity
+from rowmint.evaluation.findings import Evidence, Figure, Undefined, detection_severity, listing, severity
 from rowmint.evaluation.histories import Histories
 from rowmint.evaluation.models import discriminator_auc
 from rowmint.evaluation.tables import Tables
 from rowmint.evaluation.variables import BINS
 
 DISCRIMINATOR_PEOPLE = 2000  # of each table
-CLEAR_PERSISTENCE = 0.1  # below it, and the noise, a column has no dependence worth keeping
+MIN_VARIETY = 0.05  # a column in which random rows differ less often has little to keep
+CLEAR_PERSISTENCE = 0.05  # below it, and the noise, a column has no dependence worth keeping
 
 
 class PeopleFidelity(Evidence):
@@ -26,7 +27,7 @@ class PeopleFidelity(Evidence):
         )
         if detected.value is not None:
             text = f"a classifier tells its people from real ones (AUC {detected.value:.2f})"
-            self.faults.append((severity(detected.value - noise, 0.68, 0.9), text))
+            self.faults.append((detection_severity(detected.value, noise), text))
 
         meaning = "Kolmogorov-Smirnov distance between the numbers of rows that people have; 0 is best"
         counts = self.figures["row_counts"] = Figure.measure("Rows a person", meaning, self._count_distance, *pair)
@@ -55,27 +56,30 @@ class PeopleFidelity(Evidence):
         return float(np.mean([metrics.total_variation(*each) for each in zip(_steps(self.real), _steps(other))]))
 
     def _judge_steps(self, fake: Histories) -> None:
-        ours, theirs = persistence(self.real), persistence(fake)
-        noise = np.sqrt(sum(((each.counts - 1) ** 2).sum() / len(each.later) ** 2 for each in (self.real, fake)))
-        clear = ours > CLEAR_PERSISTENCE + noise
+        (ours, our_noise), (theirs, their_noise) = persistence(self.real), persistence(fake)
+        noise = np.hypot(our_noise, their_noise)
+        clear = ours > CLEAR_PERSISTENCE + 3 * noise
         if clear.any():
-            change = np.abs(ours - theirs) - noise / 2
+            change = np.abs(ours - theirs) - noise
             names = listing(self.tables.names[at] for at in np.argsort(-change)[:2])
             text = f"a person's values follow from their earlier ones differently, above all in {names}"
-            self.faults.append((severity(change[clear].sum() / ours[clear].sum(), 0.2, 0.5), text))
+            self.faults.append((severity(change[clear].sum() / ours[clear].sum(), 0.2, 0.4), text))
 
 
 def persistence(histories: Histories) -> np.ndarray:
-    """For each variable, how often a person's next value stays in the same bin, beyond chance (Cohen's kappa)."""
-    steps = _steps(histories)
-    stays, chance = np.trace(steps, axis1=1, axis2=2), (steps.sum(1) * steps.sum(2)).sum(1)
-    return (stays - chance) / (1 - chance).clip(0.01)  # a column that hardly varies has nothing to keep
+    """(2, variables): how often a person's next value stays in its bin, as Cohen's kappa, and the standard error."""
+    later, found = histories.later, np.zeros((2, len(histories.variables)))
+    for at, bins in enumerate(histories.bins if len(later) else []):
+        before, after = bins[later - 1], bins[later]
+        stays = before == after
+        chance = metrics.shares(before, BINS) @ metrics.shares(after, BINS)
+        by_person = np.bincount(histories.person[later], stays - stays.mean())  # a person's steps are not independent
+        found[:, at] = stays.mean() - chance, np.linalg.norm(by_person) / len(later)
+        found[:, at] /= max(1 - chance, MIN_VARIETY)
+    return found
 
 
-def _steps(histories: Histories) -> np.ndarray:
-    """(variables, bin, next bin): shares of the steps from one row of a person to the next."""
-    later, tables = histories.later, []
-    for variable, numbers in zip(histories.variables, histories.numbers.T):
-        bins = variable.bins(numbers)
-        tables.append(metrics.shares(bins[later - 1] * BINS + bins[later], BINS**2))
-    return np.reshape(tables, (-1, BINS, BINS))
+def _steps(histories: Histories) -> list[np.ndarray]:
+    """For each variable, the share of the steps from one row of a person to the next that join each pair of bins."""
+    later = histories.later
+    return [metrics.shares(bins[later - 1] * BINS + bins[later], BINS**2) for bins in histories.bins]

@@ -37,7 +37,8 @@ class Task:
             raise Undefined("There is no column to predict the target from.")
         self.kinds = [each.is_quantity for each in self.features]
         levels = int(np.count_nonzero(tables.holders(self.target.name)))
-        self.classes = 0 if self.target.is_quantity else min(levels, max_classes) + 1
+        self.classes = 0 if self.target.is_quantity and levels != 2 else min(levels, max_classes) + 1
+        self.middle = np.nanmean(tables.real.numbers[:, at])  # parts a number that has two values into classes
         self.training = [self._labelled(each, SAMPLE_ROWS) for each in (tables.fake, tables.real)]
         self.test = self._labelled(tables.test, TEST_ROWS)
         self.independence = tables.test.effective_sizes[at] / tables.test.bins.shape[1]
@@ -70,6 +71,8 @@ class Task:
         if len(numbers) < 2:
             raise Undefined(f"One of the tables has almost no values of '{self.target.name}'.")
         features, labels = np.delete(numbers, self.at, 1), numbers[:, self.at]
+        if self.classes and self.target.is_quantity:
+            labels = labels > self.middle
         return features, (np.minimum(labels, self.classes - 1).astype(int) if self.classes else labels)
 
 

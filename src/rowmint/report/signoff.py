@@ -8,7 +8,7 @@ import numpy as np
 from rowmint.evaluation import Fidelity, Privacy, Tables
 from rowmint.report.disclosure import hidden_cells
 
-SHOWN_ROWS, CANDIDATE_ROWS = 5, 40
+SHOWN_ROWS, CANDIDATE_ROWS = 5, 200
 
 
 def settings(choices: Mapping[str, Any]) -> str:

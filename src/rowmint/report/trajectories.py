@@ -47,15 +47,11 @@ def row_counts(tables: Tables) -> Bars:
 def trajectories(tables: Tables) -> list[Lines]:
     """Of the columns whose dependence from step to step differs most."""
     real, fake = tables.histories["real"], tables.histories["fake"]
-    difference = np.abs(persistence(real) - (persistence(fake) if len(fake.later) else 0))
+    difference = np.abs(persistence(real)[0] - persistence(fake)[0])
     people, charts = max(tables.plan.min_holders, MIN_PEOPLE), []
     for at in np.argsort(-difference, kind="stable")[:SHOWN_COLUMNS]:
         variable = tables.variables[at]
-        note = (
-            "mean rank, by the third that people start in"
-            if variable.is_quantity
-            else "share still at their first value"
-        )
+        note = "mean rank, by starting level" if variable.is_quantity else "share still at their first value"
         sides = (
             _lines(each, variable, each.numbers[:, at], real.numbers[real.firsts, at], people) for each in (real, fake)
         )
