@@ -1,6 +1,5 @@
 """Turn a real table into a synthetic one that looks the same, trains models as well and gives away no real row."""
 
-import os
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -25,9 +24,6 @@ __all__ = [
     "load",
     "read_table",
 ]
-
-# By default OpenMP's idle threads spin for so long that training slows tenfold when another program wants a core.
-os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 # Each name is imported on first use, so that `rowmint --help` and evaluation never load torch.
 _HOMES = {

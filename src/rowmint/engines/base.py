@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
@@ -14,7 +15,8 @@ from rowmint.engines.dataset import Dataset
 from rowmint.engines.options import Options
 from rowmint.errors import RowmintError
 from rowmint.storage import Arrays
-from rowmint.training import Hardware, Run, seeded
+from rowmint.training import Hardware, Run
+from rowmint.training.threads import one_thread, side_by_side
 
 Settings = TypeVar("Settings", bound=Options)
 Wanted = dict[int, np.ndarray]  # for some fields, (codes,): how far each code meets a condition, from 0 to 1
@@ -29,7 +31,8 @@ class Engine(ABC, Generic[Settings]):
     """
 
     most_tries: ClassVar[int] = 50_000  # rows that may be turned down before a condition counts as impossible
-    light: ClassVar[bool] = False  # its operations are so small that each batch is best left to one core
+    small_operations: ClassVar[bool] = False  # so small that training, and each drawn batch, is best left to one core
+    reuses_memory: ClassVar[bool] = False  # its tensors are small enough for `Hardware.reuse_memory`
 
     def __init__(
         self, options: Settings, fields: Sequence[Field], has_label: bool, hardware: Hardware, context: Sequence[Field]
@@ -43,7 +46,7 @@ class Engine(ABC, Generic[Settings]):
         self.fields = [context[at] for at in self._context_columns] + [fields[at] for at in self._own_columns]
         self.n_context = len(self._context_columns)
         self.label = len(self.fields) - 1 if has_label and fields[-1].size > 1 else None
-        if self.light:
+        if self.reuses_memory:
             hardware.reuse_memory()
 
     @staticmethod
@@ -60,7 +63,7 @@ class Engine(ABC, Generic[Settings]):
 
     def fit(self, data: Dataset, run: Run, context: np.ndarray | None = None) -> None:
         if self._own_columns:
-            with seeded(run.rng(), self.hardware.device):
+            with self._threads():
                 self._fit(replace(data, codes=self._joined(data.codes, context)), run)
 
     def draw(
@@ -92,14 +95,16 @@ class Engine(ABC, Generic[Settings]):
         """(rows, codes): the distribution of one field, given each row's other known codes."""
         if field not in self._own_columns:
             return np.ones((len(known), 1))
-        return np.concatenate([self._probabilities(part, self._index(field)) for part in self._batches(known, context)])
+        batches = self._batches(known, context)
+        return self._run([partial(self._probabilities, batch, self._index(field)) for batch in batches])
 
     def save(self) -> tuple[dict[str, Any], Arrays]:
         return self._save() if self._own_columns else ({}, {})
 
     def load(self, document: dict[str, Any], arrays: Arrays) -> None:
         if self._own_columns:
-            self._load(document, arrays)
+            with self._threads():
+                self._load(document, arrays)
 
     @abstractmethod
     def _batch_rows(self) -> int: ...
@@ -161,7 +166,17 @@ class Engine(ABC, Generic[Settings]):
     ) -> np.ndarray:
         """Call a method on each batch with a random stream of its own, and lay the codes out as the caller's."""
         jobs = [partial(method, batch, stream, wanted) for batch, stream in zip(batches, rng.spawn(len(batches)))]
-        drawn = np.concatenate(self.hardware.side_by_side(jobs) if self.light else [job() for job in jobs])
+        drawn = self._run(jobs)
         codes = np.zeros((len(drawn), self._width), np.int32, order="F")
         codes[:, self._own_columns] = drawn[:, self.n_context :]
         return codes
+
+    @property
+    def _keeps_to_one_thread(self) -> bool:
+        return self.small_operations and self.hardware.device.type == "cpu"
+
+    def _threads(self) -> AbstractContextManager[Any]:
+        return one_thread() if self._keeps_to_one_thread else nullcontext()
+
+    def _run(self, jobs: Sequence[Callable[[], np.ndarray]]) -> np.ndarray:
+        return np.concatenate(side_by_side(jobs) if self._keeps_to_one_thread else [job() for job in jobs])

@@ -1,62 +1,74 @@
-"""Drawing codes from logits, which are laid out with a row for each code and a column for each table row."""
+"""Drawing codes from logits. Logits are (codes, rows) everywhere, since a softmax over few codes is far faster so."""
 
 import numpy as np
 import torch
 from scipy.special import ndtr
+from torch import Tensor
 
-from rowmint.columns.invented import GOLDEN
+GOLDEN = (5**0.5 - 1) / 2  # its multiples are the most evenly spread sequence from 0 to 1
+CODES_AT_ONCE = 16  # a cumulative sum is quickest as a product with a small triangular matrix
+STRATUM_ROWS = 32  # rows with like probabilities, among which priorities decide who gets which uniform
+MAX_BIAS_STEP = 100  # the factor by which one round may change a code's odds
 
-CODES_AT_ONCE = 16  # a running sum is quickest as a product with a small triangle
-ALIKE = 32  # rows that may trade their luck
 
+def stratified(logits: Tensor, rng: np.random.Generator, priorities: np.ndarray | None = None) -> Tensor:
+    """(rows,): a code for each row, by inverse transform sampling.
 
-def stratified(logits: torch.Tensor, rng: np.random.Generator, claims: np.ndarray | None = None) -> torch.Tensor:
-    """One code for each table row.
-
-    Each draw follows its own chances, but rows with like chances get evenly spread luck. Totals then come out
-    nearer their expectation than with independent draws. Among such rows, higher `claims` get the higher luck.
+    Each draw follows its own probabilities, but rows with like probabilities get evenly spread uniforms. Totals then
+    come out nearer their expectation than with independent draws. Among such rows, those of higher `priorities`
+    (rows,), from 0 to 1, get the higher uniforms.
     """
-    (size, rows), chances = logits.shape, logits.softmax(0)
-    expected = (torch.linspace(0, 1, size, device=logits.device) @ chances).cpu().numpy()
-    order, luck = (expected + 1e-5 * rng.random(rows)).argsort(), np.empty(rows, np.float32)
-    even = np.modf(np.arange(rows) * GOLDEN + rng.random())[0]
-    if claims is not None:
-        group = np.arange(rows) // ALIKE
-        order, even = order[(group + claims[order]).argsort()], even[(group + even).argsort()]
-    luck[order] = even.clip(1e-7, 1 - 1e-5)
+    probabilities = logits.softmax(0)
+    size, rows = probabilities.shape
+    positions = torch.linspace(0, 1, size, dtype=probabilities.dtype, device=logits.device)
+    mean_position = (positions @ probabilities).cpu().numpy()
+    order = (mean_position + 1e-5 * rng.random(rows)).argsort()  # like rows are neighbours, with ties broken at random
+    sequence = np.modf(np.arange(rows) * GOLDEN + rng.random())[0]
+    if priorities is not None:
+        stratum = np.arange(rows) // STRATUM_ROWS
+        order = order[(stratum + priorities[order]).argsort()]
+        sequence = sequence[(stratum + sequence).argsort()]
+    uniforms = np.empty(rows, np.float32)
+    uniforms[order] = sequence.clip(1e-7, 1 - 1e-5)  # so that rounding never picks a code of probability 0
+    return _inverse_cdf(probabilities, torch.from_numpy(uniforms).to(logits.device))
 
-    left, codes = torch.from_numpy(luck).to(logits.device), chances.new_zeros(rows)
-    triangle = chances.new_ones(CODES_AT_ONCE, CODES_AT_ONCE).tril_()
-    for part in chances.split(CODES_AT_ONCE):
-        beyond = torch.addmm(left, triangle[: len(part), : len(part)], part, alpha=-1)
-        left = beyond[-1].clone()
+
+def _inverse_cdf(probabilities: Tensor, uniforms: Tensor) -> Tensor:
+    """For each row, how many of its cumulative probabilities lie below its uniform."""
+    codes, remaining = torch.zeros_like(uniforms), uniforms
+    triangle = probabilities.new_ones(CODES_AT_ONCE, CODES_AT_ONCE).tril_()
+    for block in probabilities.split(CODES_AT_ONCE):
+        beyond = torch.addmm(remaining, triangle[: len(block), : len(block)], block, alpha=-1)  # (block, rows)
+        remaining = beyond[-1].clone()
         codes += beyond.gt_(0).sum(0)
-    return codes.long().clamp_max_(size - 1)
+    return codes.long().clamp_max_(len(probabilities) - 1)
 
 
 def balanced_noise(groupings: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-    """A random number from 0 to 1 for each row, which evens out within the groups of each grouping.
+    """(rows,): random numbers from 0 to 1 that even out within the groups of each grouping (rows,).
 
-    As claims, these leave each draw as noisy as ever, but with fewer chance patterns for a model to learn.
+    As priorities, these leave each draw as noisy as ever, but with fewer accidental patterns for a model to learn.
     """
     noise = rng.standard_normal(len(groupings[0]))
-    for groups in (each.astype(np.intp) for each in groupings):
-        noise -= (np.bincount(groups, noise) / (np.bincount(groups) + 1)).take(groups)
+    for grouping in groupings:
+        group = grouping.astype(np.intp)
+        noise -= (np.bincount(group, noise) / (np.bincount(group) + 1)).take(group)
     return ndtr(noise / (noise.std() or 1))
 
 
-def nudge(logits: torch.Tensor, shares: torch.Tensor, rounds: int = 6) -> torch.Tensor:
-    """The offsets to the logits that bring the codes to the given shares."""
-    chances = logits.softmax(0) + 1e-30
-    factors = torch.ones_like(shares)
+def logit_bias(logits: Tensor, shares: Tensor, rounds: int = 6) -> Tensor:
+    """(codes, 1): the bias that brings the rows' mean probabilities to `shares` (codes,), by Sinkhorn scaling."""
+    probabilities = logits.softmax(0) + 1e-30
+    odds = torch.ones_like(shares)
     for _ in range(rounds):
-        expected = factors * (chances @ (1 / (factors @ chances))) / chances.shape[1]
-        factors = factors * ((shares + 1e-9) / (expected + 1e-9)).clamp(1e-2, 1e2)
-    return factors.log()[:, None]
+        row_totals = odds @ probabilities
+        reached = odds * (probabilities @ (1 / row_totals)) / len(row_totals)
+        odds = odds * ((shares + 1e-9) / (reached + 1e-9)).clamp(1 / MAX_BIAS_STEP, MAX_BIAS_STEP)
+    return odds.log()[:, None]
 
 
 def resample(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """`count` places, each about as often as its weight says."""
+    """(count,): indices in random order, each about as often as its weight says (systematic resampling)."""
     cumulative = np.cumsum(weights, dtype=float)
-    places = np.searchsorted(cumulative, (np.arange(count) + rng.random()) / count * cumulative[-1], "right")
-    return rng.permutation(places.clip(max=len(weights) - 1))
+    indices = np.searchsorted(cumulative, (np.arange(count) + rng.random()) / count * cumulative[-1], "right")
+    return rng.permutation(indices.clip(max=len(weights) - 1))

@@ -1,19 +1,35 @@
-"""Codes as points on a bell curve, so that a network knows which codes are neighbours."""
+"""Normal scores: codes as points on a bell curve, so that a network knows which codes are neighbours."""
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from rowmint.columns import Field
 
-TAIL = 6  # degrees of freedom of the Student curves that are laid over scores
-WAVES = 10
-COARSE_BINS = 6
+STUDENT_DF = 6  # degrees of freedom of the densities that are laid over scores; heavy tails forgive outliers
+BASIS_SIZE = 10  # smooth functions of a score
+MAX_PREDICTORS = 64  # ordered fields that place an unordered one's codes; it bounds the cost on wide tables
+WHITENING_RIDGE = 0.3  # keeps their faintest directions from being blown up
+MEAN_SHRINKAGE = 10  # rows at 0 that each code's mean is averaged with
+MAX_SCORE = 4
+COARSE_BINS = 6  # few enough that the cells of a pair of fields are filled in a small table
+
+# A code that this many people hold gets half of its own vector. Bins have their neighbours to learn from, so they
+# need more people, and never get more than half.
+HALF_SCALE_HOLDERS, HALF_SCALE_BIN_HOLDERS, MAX_BIN_SCALE = 40, 200, 0.5
+FEW_BINS = 8  # up to this many are each learnt on their own, as categories are
+
+
+def log_shares(counts: np.ndarray) -> np.ndarray:
+    """(codes,): finite even for a code that no row has."""
+    return np.log((counts + 0.01) / counts.sum())
 
 
 def normal_scores(field: Field, counts: np.ndarray) -> np.ndarray:
-    """Each code's score, with mean 0 and deviation 1. Missing gets 0, as do all codes of an unordered field."""
+    """(codes,): with mean 0 and deviation 1. Missing gets 0, as do all codes of an unordered field."""
     scores = np.zeros(field.size)
-    ordered = 2 if field.size == 2 else 0 if field.bounds is None else len(field.bounds)
+    ordered = 0 if field.bounds is None else len(field.bounds)
+    if field.size == 2:  # two codes are in order either way
+        ordered = 2
     if ordered > 1:
         shares = (counts[:ordered] + 0.1) / (counts[:ordered] + 0.1).sum()
         centred = ndtri(shares.cumsum() - shares / 2)
@@ -22,57 +38,67 @@ def normal_scores(field: Field, counts: np.ndarray) -> np.ndarray:
     return scores
 
 
-def all_scores(fields: list[Field], counts: list[np.ndarray], rows: np.ndarray) -> list[np.ndarray]:
-    """Normal scores, and for an unordered field those that the ordered fields predict best."""
+def all_scores(fields: list[Field], counts: list[np.ndarray], codes: np.ndarray) -> list[np.ndarray]:
+    """Each field's normal scores. An unordered field gets those that the ordered fields predict best."""
     scores = [normal_scores(field, each) for field, each in zip(fields, counts)]
-    ordered = [each[column] for each, column in zip(scores, rows.T) if each.any()][-64:]
+    ordered = [each[column] for each, column in zip(scores, codes.T) if each.any()][-MAX_PREDICTORS:]
     if not ordered:
         return scores
-    centred = np.array(ordered) - np.mean(ordered, 1, keepdims=True)
-    variances, axes = np.linalg.eigh(centred @ centred.T / len(rows))
-    whitened = (axes / np.sqrt(variances + 0.3)).T @ centred
-    for at in [at for at, each in enumerate(scores) if not each.any()]:
-        seen = np.bincount(rows[:, at], minlength=fields[at].size)
-        means = np.stack([np.bincount(rows[:, at], each, len(seen)) for each in whitened], 1) / (seen[:, None] + 10)
-        best = main_axis(means, seen)
-        best -= best @ seen / len(rows)
-        scores[at] = (best / np.sqrt(best**2 @ seen / len(rows) + 1e-12)).clip(-4, 4)
-    return scores
+    centred = np.array(ordered) - np.mean(ordered, 1, keepdims=True)  # (predictors, rows)
+    variances, axes = np.linalg.eigh(centred @ centred.T / len(codes))
+    whitened = (axes / np.sqrt(variances + WHITENING_RIDGE)).T @ centred
+    return [
+        each if each.any() else _discriminant_scores(column, len(each), whitened)
+        for each, column in zip(scores, codes.T)
+    ]
 
 
-def main_axis(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Each point's place along the direction in which they differ most."""
-    return points @ np.linalg.eigh(points.T @ (points * weights[:, None]))[1][:, -1]
+def _discriminant_scores(column: np.ndarray, size: int, whitened: np.ndarray) -> np.ndarray:
+    """(codes,): each code's place on the first linear discriminant of the predictors, standardised."""
+    counts = np.bincount(column, minlength=size)
+    sums = np.stack([np.bincount(column, predictor, size) for predictor in whitened], 1)  # (codes, predictors)
+    scores = first_component(sums / (counts[:, None] + MEAN_SHRINKAGE), counts)
+    scores -= scores @ counts / len(column)
+    return (scores / np.sqrt(scores**2 @ counts / len(column) + 1e-12)).clip(-MAX_SCORE, MAX_SCORE)
+
+
+def first_component(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(points,): the projection of weighted points (points, dimensions) on their first principal axis."""
+    _, axes = np.linalg.eigh(points.T @ (points * weights[:, None]))
+    return points @ axes[:, -1]
 
 
 def smooth_basis(scores: np.ndarray) -> np.ndarray:
-    """For each code, its score and slow waves over its rank. Embeddings built on these vary smoothly."""
-    waves = np.arange(1, WAVES)
-    return np.c_[scores, np.cos(np.pi * ndtr(scores)[:, None] * waves) / waves**0.5] * (scores != 0)[:, None]
+    """(codes, BASIS_SIZE): each code's score, and slow cosines of its rank. Embeddings built on these vary smoothly."""
+    frequencies = np.arange(1, BASIS_SIZE)
+    cosines = np.cos(np.pi * ndtr(scores)[:, None] * frequencies) / frequencies**0.5
+    return np.c_[scores, cosines] * (scores != 0)[:, None]
 
 
-def freedom(field: Field, counts: np.ndarray) -> np.ndarray:
-    """How far each code's embedding may leave the smooth one. A code of few rows has little to tell on its own."""
-    free = counts / (counts + 40)
-    if field.bounds is not None and len(field.bounds) > 8:
-        bins = counts[: len(field.bounds)]
-        free[: len(bins)] = 0.5 * bins / (bins + 200)
-    return free
+def per_code_scale(field: Field, holders: np.ndarray) -> np.ndarray:
+    """(codes,): how far each code's embedding may leave the smooth one. A code of few people would memorise them."""
+    scale = holders / (holders + HALF_SCALE_HOLDERS)
+    if field.bounds is not None and len(field.bounds) > FEW_BINS:
+        bins = holders[: len(field.bounds)]
+        scale[: len(bins)] = MAX_BIN_SCALE * bins / (bins + HALF_SCALE_BIN_HOLDERS)
+    return scale
 
 
-def coarse_flags(rows: np.ndarray, counts: list[np.ndarray]) -> np.ndarray:
-    """For each row and field, which of a few bins of about equal share it is in."""
-    middles = [(each.cumsum() - each / 2) / (each.sum() + 1e-6) for each in counts]
-    bins = np.stack([(middle * COARSE_BINS).astype(int)[column] for middle, column in zip(middles, rows.T)], 1)
-    return np.eye(COARSE_BINS, dtype=np.float32)[bins].reshape(len(rows), -1)
+def coarse_one_hot(codes: np.ndarray, counts: list[np.ndarray]) -> np.ndarray:
+    """(rows, fields * COARSE_BINS): for each field, which of a few bins of about equal share a row is in."""
+    ranks = [(each.cumsum() - each / 2) / (each.sum() + 1e-6) for each in counts]
+    bins = np.stack([(rank * COARSE_BINS).astype(int)[column] for rank, column in zip(ranks, codes.T)], 1)
+    return np.eye(COARSE_BINS, dtype=np.float32)[bins].reshape(len(codes), -1)
 
 
-def dependence(rows: np.ndarray, counts: list[np.ndarray]) -> np.ndarray:
-    """How strongly each pair of fields is tied, in any shape: the root of chi-squared by row, less chance."""
-    flags, count = coarse_flags(rows, counts), len(counts)
-    shares = flags.mean(0)
-    flags = (flags - shares) / np.sqrt(shares * len(rows) + 1e-9)
-    squares = np.square(flags.T @ flags).reshape(count, COARSE_BINS, count, COARSE_BINS).sum((1, 3))
-    degrees = (shares > 0).reshape(count, -1).sum(1) - 1
-    beyond_chance = (squares - np.outer(degrees, degrees) / len(rows)).clip(0) * (1 - np.eye(count))
-    return np.sqrt(beyond_chance + 10 / len(rows))
+def association(codes: np.ndarray, counts: list[np.ndarray]) -> np.ndarray:
+    """(fields, fields): the phi coefficient of each pair's coarse bins, which sees dependence of any shape."""
+    rows, fields = codes.shape
+    one_hot = coarse_one_hot(codes, counts)
+    shares = one_hot.mean(0)
+    residuals = (one_hot - shares) / np.sqrt(shares * rows + 1e-9)
+    phi_squared = np.square(residuals.T @ residuals).reshape(fields, COARSE_BINS, fields, COARSE_BINS).sum((1, 3))
+    degrees = (shares > 0).reshape(fields, -1).sum(1) - 1
+    corrected = (phi_squared - np.outer(degrees, degrees) / rows).clip(0) * (1 - np.eye(fields))
+    noise_floor = 10 / rows  # about the standard error, so that no pair is ruled out
+    return np.sqrt(corrected + noise_floor)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from rowmint.migration.format_1_engines import upgrade_engine
 from rowmint.migration.format_1_forms import upgrade_form
 from rowmint.migration.format_1_invented import upgrade_invented
 
@@ -17,6 +18,7 @@ def from_format_1(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> No
         upgrade_form(column["form"])
         upgrade_invented(column)
         _gather_domain(column)
+    upgrade_engine(document["learnt"], arrays)
     document["table"] = {
         "metadata": {"schema": schema, "rules": blueprint["rules"]},
         "learnt": document.pop("learnt"),

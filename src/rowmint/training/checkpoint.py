@@ -27,11 +27,11 @@ class Checkpoint:
         with storage.opened(path, "checkpoint") as (document, arrays):
             if document["fingerprint"] != fingerprint:
                 raise RowmintError(f"{path} is from other data or options. Use the same, or fit without --resume.")
-            return cls(path, fingerprint, document["seed"], (document["standing"], arrays))
+            return cls(path, fingerprint, document["seed"], (document["state"], arrays))
 
-    def write(self, standing: dict[str, Any], tensors: list[torch.Tensor]) -> None:
+    def write(self, state: dict[str, Any], tensors: list[torch.Tensor]) -> None:
         arrays = {str(at): tensor.detach().cpu().numpy() for at, tensor in enumerate(tensors)}
-        document = {"fingerprint": self.fingerprint, "seed": self.seed, "standing": standing}
+        document = {"fingerprint": self.fingerprint, "seed": self.seed, "state": state}
         storage.write(self.path, "checkpoint", document, arrays)
 
     @torch.no_grad()
@@ -39,7 +39,7 @@ class Checkpoint:
         """Fill the tensors, and tell where training stood."""
         if self.saved is None:
             return {}
-        (standing, arrays), self.saved = self.saved, None
+        (state, arrays), self.saved = self.saved, None
         for at, tensor in enumerate(tensors):
             tensor.copy_(torch.from_numpy(arrays[str(at)]))
-        return standing
+        return state

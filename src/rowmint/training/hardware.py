@@ -1,21 +1,15 @@
 """Where the arithmetic runs, and how precisely."""
 
-import operator
 import re
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 
 from rowmint.errors import RowmintError
 
-MAX_THREADS = 8  # more would only wait for Python's lock
-
-Result = TypeVar("Result")
+REUSED_BYTES = 30 << 20  # just under the largest block that glibc adapts to
 
 
 @dataclass(frozen=True)
@@ -51,26 +45,4 @@ class Hardware:
         """Once glibc has seen a block this large freed, it keeps smaller ones for reuse. Otherwise it would hand each
         step's tensors back to the system, and fault them in again. With large tensors this wastes memory.
         """
-        np.empty(30 << 20, np.uint8)
-
-    def side_by_side(self, jobs: Sequence[Callable[[], Result]]) -> list[Result]:
-        """Run jobs of small operations with a core each, which torch could not share out as well."""
-        cores = torch.get_num_threads()
-        if self.device.type != "cpu" or min(cores, len(jobs)) < 2:
-            return [job() for job in jobs]
-        try:
-            with ThreadPoolExecutor(min(cores, MAX_THREADS), initializer=torch.set_num_threads, initargs=(1,)) as pool:
-                return list(pool.map(operator.call, jobs))
-        finally:
-            torch.set_num_threads(cores)
-
-
-@contextmanager
-def seeded(rng: np.random.Generator, device: torch.device) -> Iterator[None]:
-    """Inside, torch's global generator follows `rng`. Outside, the caller's is as it was."""
-    seed = int(rng.integers(2**63))
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        torch.default_generator.manual_seed(seed)
-        if device.type == "cuda":
-            torch.cuda.default_generators[device.index or 0].manual_seed(seed)
-        yield
+        np.empty(REUSED_BYTES, np.uint8)

@@ -1,4 +1,4 @@
-"""Each field's way into the network and out of it. Logits have a row for each code and a column for each table row."""
+"""A bucket's way into the network and out of it. `fields` counts the bucket's own, and `codes` is its padded size."""
 
 from typing import NamedTuple
 
@@ -7,112 +7,112 @@ import torch
 from torch import Tensor, nn
 
 from rowmint.columns import Field
-from rowmint.engines.scores import TAIL, WAVES, freedom, smooth_basis
+from rowmint.engines.scores import BASIS_SIZE, STUDENT_DF, log_shares, per_code_scale, smooth_basis
+from rowmint.training import zeros
 
-PADDING = 256  # unused codes that one batch of heads may compute
-NEVER = -1e4
+EMBEDDING_STD = 0.2
+PADDING_LOGIT = -1e4  # finite, so that gradients are too
+OUTPUT_SCALE = 0.25  # slows the output layer, so that the first steps do not undo the copula
+MAX_LOG_NARROWING = 4  # of the density, by the network
+MIN_DF_FACTOR, MAX_DF_FACTOR = 0.2, 10  # from nearly Cauchy to nearly normal
 
 
-class Outlet(NamedTuple):
-    """All that the logits of some fields need and that is the same for every row."""
+class Marginal(NamedTuple):
+    """What is measured of one field before training. Each array is (codes,)."""
 
-    weights: Tensor  # on the hidden vector: for the mean, the log tightness, and then each code
-    scores: Tensor
-    prior: Tensor
-    pull: Tensor
-    tightness: Tensor
-    power: Tensor
-
-    def logits(self, hidden: Tensor, mean: Tensor, spread: Tensor) -> Tensor:
-        """The prior, times a Student curve around the copula's corrected mean, times the network's correction."""
-        corrections = torch.bmm(self.weights, hidden.mT).float()
-        shift, sharpen, correction = corrections.split([1, 1, self.scores.shape[1]], 1)
-        tight = self.tightness / spread * sharpen.clamp(-4, 4).exp()
-        away = torch.addcmul(torch.addcmul(shift, self.pull, mean) * tight, self.scores, tight, value=-1)
-        return torch.addcmul(correction, (away * away).log1p(), self.power).add_(self.prior)
-
-    def alone(self, row: int, size: int) -> "Outlet":
-        """One field's, without its padding."""
-        weights, scores, prior, *curve = (each[row : row + 1] for each in self)
-        return Outlet(weights[:, : 2 + size], scores[:, :size], prior[:, :size], *curve)
+    field: Field
+    counts: np.ndarray
+    holders: np.ndarray
+    scores: np.ndarray
 
 
 class Embeddings(nn.Module):
-    """The embeddings of several context fields of about one size."""
+    """A code's vector is a smooth function of its normal score, plus a part of its own that is small if it is rare."""
 
-    scores: Tensor
-    basis: Tensor
-    freedom: Tensor
+    scores: Tensor  # (fields, codes, 1)
+    basis: Tensor  # (fields, codes, BASIS_SIZE)
+    per_code_scale: Tensor  # (fields, codes, 1)
 
-    def __init__(self, count: int, size: int, width: int) -> None:
+    def __init__(self, fields: int, codes: int, width: int, outputs: int = 0) -> None:
+        """Each vector has `width` numbers for the input, followed by `outputs` more."""
         super().__init__()
-        for name, depth in {"scores": 1, "basis": WAVES, "freedom": 1}.items():
-            self.register_buffer(name, torch.zeros(count, size, depth))
-        self.free, self.smooth = (nn.Parameter(torch.zeros(count, rows, width)) for rows in (size, WAVES))
+        self.width = width
+        self.register_buffer("scores", zeros(fields, codes, 1))
+        self.register_buffer("basis", zeros(fields, codes, BASIS_SIZE))
+        self.register_buffer("per_code_scale", zeros(fields, codes, 1))
+        self.per_code = nn.Parameter(zeros(fields, codes, width + outputs))
+        self.smooth = nn.Parameter(zeros(fields, BASIS_SIZE, width + outputs))
 
-    def start(self, row: int, field: Field, counts: np.ndarray, holders: np.ndarray, scores: np.ndarray) -> None:
-        for table in (self.free, self.smooth):
-            table[row].normal_(0, 0.2)
-        for buffer, values in (
-            (self.scores, scores),
-            (self.basis, smooth_basis(scores)),
-            (self.freedom, freedom(field, holders)),
-        ):
-            buffer[row, : field.size] = torch.from_numpy(values).view(field.size, -1)
+    def initialise(self, row: int, marginal: Marginal, generator: torch.Generator) -> None:
+        """Ready one field for training. Outputs stay at 0, which leaves the copula alone."""
+        size = marginal.field.size
+        self.scores[row, :size, 0] = torch.from_numpy(marginal.scores)
+        self.basis[row, :size] = torch.from_numpy(smooth_basis(marginal.scores))
+        self.per_code_scale[row, :size, 0] = torch.from_numpy(per_code_scale(marginal.field, marginal.holders))
+        for table in (self.per_code, self.smooth):
+            table[row, :, : self.width].normal_(0, EMBEDDING_STD, generator=generator)
 
-    def table(self) -> Tensor:
-        return torch.baddbmm(self.free * self.freedom, self.basis, self.smooth)
-
-
-class Heads(nn.Module):
-    """The embeddings and output layers of several fields of about one size, padded so that they run as one."""
-
-    scores: Tensor
-    basis: Tensor
-    freedom: Tensor
-    prior: Tensor
-
-    def __init__(self, count: int, size: int, width: int) -> None:
-        super().__init__()
-        for name, depth in {"scores": 1, "basis": WAVES, "freedom": 1, "prior": 1}.items():
-            self.register_buffer(name, torch.zeros(count, size, depth))
-        self.free, self.smooth = (nn.Parameter(torch.zeros(count, rows, 2 * width)) for rows in (size, WAVES))
-        self.adjust = nn.Parameter(torch.zeros(count, 2, width))
-        self.curve = nn.Parameter(torch.zeros(count, 3, 1, 1))  # too few numbers to memorise, so always trusted
-
-    def start(self, row: int, field: Field, counts: np.ndarray, holders: np.ndarray, scores: np.ndarray) -> None:
-        """Ready one field for training."""
-        for table in (self.free, self.smooth):  # inputs, then outputs, which at zero leave the copula alone
-            table[row].chunk(2, -1)[0].normal_(0, 0.2)
-        self.prior[row] = NEVER
-        for buffer, values in (
-            (self.scores, scores),
-            (self.basis, smooth_basis(scores)),
-            (self.freedom, freedom(field, holders)),
-            (self.prior, np.log((counts + 0.01) / counts.sum())),
-        ):
-            buffer[row, : field.size] = torch.from_numpy(values).view(field.size, -1)
-
-    def tables(self) -> tuple[Tensor, ...]:
-        """Each code's input and output vector."""
-        return torch.baddbmm(self.free * self.freedom, self.basis, self.smooth).chunk(2, -1)
-
-    def outlet(self, outputs: Tensor, trust: Tensor | float, dtype: torch.dtype) -> Outlet:
-        weights = torch.cat([self.adjust, outputs], 1) * (trust / 4)
-        pull, stretch, tail = self.curve.exp().unbind(1)
-        tail = TAIL * tail.square().clamp(0.2, 10)
-        power = (tail + 1) / -2
-        # The prior is divided by the curve of a cell about which nothing is known.
-        prior = self.prior - power * (self.scores.square() / tail).log1p()
-        return Outlet(weights.to(dtype), self.scores, prior, pull, tail.rsqrt() / stretch, power)
+    def vectors(self) -> Tensor:
+        """(fields, codes, width + outputs)"""
+        return torch.baddbmm(self.per_code * self.per_code_scale, self.basis, self.smooth)
 
 
-def batch_heads(sizes: list[int]) -> list[list[int]]:
-    """Fields in batches of similar size, each from its smallest field to its largest."""
-    batches: list[list[int]] = []
-    for at in np.argsort(sizes, kind="stable").tolist():
-        if batches and sum(sizes[at] - sizes[each] for each in batches[-1]) <= max(PADDING, 8 * len(batches[-1])):
-            batches[-1].append(at)
-        else:
-            batches.append([at])
-    return batches
+class OutputLayer(NamedTuple):
+    """All that some fields' logits need and that is the same for every row."""
+
+    weights: Tensor  # (fields, 2 + codes, width) on the hidden vector: for the shift, the narrowing, and each code
+    scores: Tensor  # (fields, codes, 1)
+    bias: Tensor  # (fields, codes, 1)
+    mean_gain: Tensor  # (fields, 1, 1), as are the next two
+    inverse_scale: Tensor
+    exponent: Tensor
+
+    def logits(self, hidden: Tensor, mean: Tensor, std: Tensor) -> Tensor:
+        """(fields, codes, rows): each code's log share, plus the log density of its score, plus a residual.
+
+        The density is Student's, around the copula's `mean` (fields, 1, rows) and as wide as its `std`. From `hidden`
+        (fields, rows, width), the network shifts it, narrows it, and adds the residual.
+        """
+        outputs = torch.bmm(self.weights, hidden.mT).float()
+        shift, log_narrowing, residual = outputs.split([1, 1, self.scores.shape[1]], 1)
+        location = torch.addcmul(shift, self.mean_gain, mean)
+        narrowing = log_narrowing.clamp(-MAX_LOG_NARROWING, MAX_LOG_NARROWING).exp()
+        inverse_scale = self.inverse_scale / std * narrowing
+        # These are the largest tensors of a draw, so each line is one fused operation.
+        distance = torch.addcmul(location * inverse_scale, self.scores, inverse_scale, value=-1)
+        logits = torch.addcmul(residual, (distance * distance).log1p(), self.exponent)
+        return logits.add_(self.bias)
+
+    def of_field(self, row: int, size: int) -> "OutputLayer":
+        """One field's, without its padding."""
+        weights, scores, bias, *density = (each[row : row + 1] for each in self)
+        return OutputLayer(weights[:, : 2 + size], scores[:, :size], bias[:, :size], *density)
+
+
+class Heads(Embeddings):
+    """The embeddings of fields that are also predicted. The second half of each vector is the code's output weights."""
+
+    log_prior: Tensor  # (fields, codes, 1)
+
+    def __init__(self, fields: int, codes: int, width: int) -> None:
+        super().__init__(fields, codes, width, outputs=width)
+        self.register_buffer("log_prior", zeros(fields, codes, 1))
+        self.shift_and_narrowing = nn.Parameter(zeros(fields, 2, width))
+        # The logs of the density's gain on the mean, scale and root of the degrees of freedom. They are too few to
+        # memorise anyone, so the residual scale leaves them alone.
+        self.density = nn.Parameter(zeros(fields, 3, 1, 1))
+
+    def initialise(self, row: int, marginal: Marginal, generator: torch.Generator) -> None:
+        super().initialise(row, marginal, generator)
+        self.log_prior[row] = PADDING_LOGIT
+        self.log_prior[row, : marginal.field.size, 0] = torch.from_numpy(log_shares(marginal.counts))
+
+    def output_layer(self, output_vectors: Tensor, residual_scale: Tensor | float, dtype: torch.dtype) -> OutputLayer:
+        """`residual_scale`, one number or (fields, 1, 1), is how much of the network's correction counts."""
+        weights = torch.cat([self.shift_and_narrowing, output_vectors], 1) * (residual_scale * OUTPUT_SCALE)
+        mean_gain, scale, root_df = self.density.exp().unbind(1)
+        df = STUDENT_DF * root_df.square().clamp(MIN_DF_FACTOR, MAX_DF_FACTOR)
+        exponent = (df + 1) / -2
+        # The density of a cell about which nothing is known is divided out, so that such a cell gets the real shares.
+        bias = self.log_prior - exponent * (self.scores.square() / df).log1p()
+        return OutputLayer(weights.to(dtype), self.scores, bias, mean_gain, df.rsqrt() / scale, exponent)

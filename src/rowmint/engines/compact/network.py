@@ -1,10 +1,10 @@
 """p(cell | any other cells): a Gaussian copula to start from, and a small network that corrects it.
 
-A cell sees a weighted sum of the known cells' embeddings, so their order does not matter.
+A cell sees a weighted sum of the known cells' embeddings, so their order does not matter. In shapes, `slots` counts
+all fields and `own` those that are predicted, which are the first slots.
 """
 
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,134 +13,140 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rowmint.columns import Field
-from rowmint.engines.compact.heads import Embeddings, Heads, batch_heads
+from rowmint.engines.compact.buckets import Buckets
+from rowmint.engines.compact.copula import Copula
+from rowmint.engines.compact.heads import Embeddings, Heads, Marginal
 from rowmint.engines.dataset import Dataset
-from rowmint.engines.scores import all_scores, dependence
+from rowmint.engines.scores import all_scores, association
+from rowmint.training import Linear, zeros
 
-DEPTH = 2
+BLOCKS = 2
+FIELD_STD, MEAN_STD = 0.5, 0.1  # at the start, a field's own vector outweighs the one that its copula mean scales
+ATTENTION_GAIN = 3  # lets attention move faster than the other weights, since it starts furthest from its end
+ASSOCIATION_ROWS = 5000  # enough for a start that training goes on from
 
 
 class Trunk(NamedTuple):
-    """The layers that all fields share, and how some fields enter them."""
+    """The residual SwiGLU blocks that all fields share, and how some fields enter them."""
 
-    gate: Tensor
-    start: Tensor  # each field's own vector, and the one that its copula mean scales
-    layers: list[tuple[Tensor, Tensor]]  # weights and biases, in pairs
+    gate: Tensor  # (fields, 1, width)
+    field_vectors: Tensor  # (fields, 2, width): a constant, and one that the copula's mean scales
+    layers: list[tuple[Tensor, Tensor]]  # weights and biases: of each block's gate, and then of its value
 
-    def hidden(self, context: Tensor, mean: Tensor) -> Tensor:
-        hidden = torch.baddbmm(context * self.gate, F.pad(mean.mT, (1, 0), value=1).to(context.dtype), self.start)
-        for switch, value in zip(self.layers[::2], self.layers[1::2]):
-            hidden = torch.addcmul(hidden, F.silu(F.linear(hidden, *switch), inplace=True), F.linear(hidden, *value))
+    def hidden(self, pooled: Tensor, mean: Tensor) -> Tensor:
+        """(fields, rows, width), from the known cells' `pooled` embeddings of that shape and `mean` (fields, 1, rows)."""
+        one_and_mean = F.pad(mean.mT, (1, 0), value=1).to(pooled.dtype)  # (fields, rows, 2)
+        hidden = torch.baddbmm(pooled * self.gate, one_and_mean, self.field_vectors)
+        for gate, value in zip(self.layers[::2], self.layers[1::2]):
+            hidden = torch.addcmul(hidden, F.silu(F.linear(hidden, *gate), inplace=True), F.linear(hidden, *value))
         return hidden
 
-    def alone(self, place: int) -> "Trunk":
-        return Trunk(self.gate[place : place + 1], self.start[place : place + 1], self.layers)
+    def of_slot(self, slot: int) -> "Trunk":
+        return Trunk(self.gate[slot : slot + 1], self.field_vectors[slot : slot + 1], self.layers)
 
 
 class Network(nn.Module):
-    """Inside, fields stand in the order of their heads; `place` gives each field's place there."""
+    heads: Any  # a ModuleList with the Heads of each own bucket
+    context: Any  # with the Embeddings of each bucket of the context
+    layers: Any  # and with Linear layers
+    log_association: Tensor  # (own, slots) where attention starts
+    residual_scale: Tensor  # (2, own fields) how much of each correction counts: in the own order, and in any other
 
-    heads: Any  # a ModuleList of Heads
-    context: Any
-    layers: Any  # and of Linear layers, in pairs
-    correlation: Tensor
-    ties: Tensor
-    trust: Tensor  # how much of each field's correction counts: in the table's own order, and in any other
-
-    def __init__(self, fields: list[Field], width: int, n_context: int) -> None:
+    def __init__(self, fields: list[Field], n_context: int, width: int) -> None:
         super().__init__()
-        count, total, self.n_context = len(fields) - n_context, len(fields), n_context
-        own = [[n_context + at for at in batch] for batch in batch_heads([field.size for field in fields[n_context:]])]
-        context = batch_heads([field.size for field in fields[:n_context]])
-        batches = own + context
-        self.inside = [at for batch in batches for at in batch]
-        self.place = np.argsort(self.inside).tolist()
-        self.sizes = [fields[at].size for at in self.inside]
-        self.counts = [len(batch) for batch in own]
-        self.homes = [(number, row) for number, batch in enumerate(batches) for row in range(len(batch))]
-        self.starts = [0, *accumulate(fields[batch[-1]].size for batch in batches for _ in batch)][:-1]
-
-        self.register_buffer("correlation", torch.zeros(total, total))
-        self.register_buffer("ties", torch.zeros(count, total))
-        self.register_buffer("trust", torch.ones(2, count))
-        self.heads = nn.ModuleList(Heads(len(batch), fields[batch[-1]].size, width) for batch in own)
-        self.context = nn.ModuleList(Embeddings(len(batch), fields[batch[-1]].size, width) for batch in context)
-        self.attention = nn.Parameter(torch.zeros(count, total))
-        self.gate = nn.Parameter(torch.zeros(count, 1, width))
-        self.start = nn.Parameter(torch.zeros(count, 2, width))
-        self.layers = nn.ModuleList(nn.Linear(width, width) for _ in range(2 * DEPTH))
+        self.width = width
+        self.buckets = buckets = Buckets([field.size for field in fields], n_context)
+        own, slots = buckets.n_own, len(fields)
+        self.register_buffer("log_association", zeros(own, slots))
+        self.register_buffer("residual_scale", zeros(2, own))
+        self.attention = nn.Parameter(zeros(own, slots))
+        self.gate = nn.Parameter(zeros(own, 1, width))
+        self.field_vectors = nn.Parameter(zeros(own, 2, width))
+        self.copula = Copula(slots)
+        self.heads = nn.ModuleList(Heads(len(each), buckets.padded_size(each), width) for each in buckets.own)
+        self.context = nn.ModuleList(
+            Embeddings(len(each), buckets.padded_size(each), width) for each in buckets.context
+        )
+        self.layers = nn.ModuleList(Linear(width, width) for _ in range(2 * BLOCKS))
 
     @torch.no_grad()
-    def start_from(
-        self, fields: list[Field], counts: list[np.ndarray], holders: list[np.ndarray], data: Dataset
-    ) -> None:
-        """Set random weights, and what needs no training: each field's shares, and how fields go together."""
-        self.start.normal_().mul_(torch.tensor([[0.5], [0.1]]))
-        rows = data.codes
-        scores = all_scores(fields, counts, rows)
-        for at, (number, row) in zip(self.inside, self.homes):
-            [*self.heads, *self.context][number].start(row, fields[at], counts[at], holders[at], scores[at])
+    def initialise(self, fields: list[Field], data: Dataset, sample: Dataset, generator: torch.Generator) -> None:
+        """Draw the weights, and measure what needs no training: marginals on all `data`, and pairs on a `sample`."""
+        for layer in self.layers:
+            layer.initialise(generator)
+        self.field_vectors.normal_(generator=generator)
+        self.field_vectors[:, 0] *= FIELD_STD
+        self.field_vectors[:, 1] *= MEAN_STD
 
-        points = np.array([scores[at][rows[:, at]] for at in self.inside])
-        points /= np.sqrt((points**2).mean(1, keepdims=True)).clip(0.5)
-        shrink = min(0.9, 0.05 * len(fields) / data.people + 1e-3)
-        self.correlation.copy_(torch.from_numpy(points @ points.T / len(rows) * (1 - shrink))).fill_diagonal_(1)
-        self.ties.copy_(
-            torch.from_numpy(dependence(rows[:5000, self.inside], [counts[at] for at in self.inside])).log()[
-                : len(self.ties)
-            ]
-        )
+        counts, holders = data.counts(fields), data.holders(fields)
+        scores = all_scores(fields, counts, sample.codes)
+        for module, bucket in zip([*self.heads, *self.context], self.buckets.own + self.buckets.context):
+            for row, at in enumerate(bucket):
+                module.initialise(row, Marginal(fields[at], counts[at], holders[at], scores[at]), generator)
 
-    def scores(self) -> Tensor:
-        return torch.cat([heads.scores.flatten() for heads in [*self.heads, *self.context]])
+        by_slot = self.buckets.field_in
+        self.copula.fit(np.array([scores[at][sample.codes[:, at]] for at in by_slot]), sample.people)
+        pairs = association(sample.codes[:ASSOCIATION_ROWS, by_slot], [counts[at] for at in by_slot])
+        self.log_association.copy_(torch.from_numpy(pairs[: self.buckets.n_own]).log())
+
+    def forward(
+        self,
+        codes: Tensor,
+        order: list[int],
+        dtype: torch.dtype,
+        residual_scales: Sequence[float] = (1,),
+        noise: Tensor | None = None,
+    ) -> Tensor:
+        """(residual scales, own fields, rows): each cell's negative log likelihood, given its row's context and the
+        cells before it in an order of the own fields. `codes` is (rows, fields); `noise` (rows, width) is added to
+        every embedding.
+        """
+        buckets, own = self.buckets, self.buckets.n_own
+        slots_in_order = codes.new_tensor([buckets.slot_of[at] for at in [*range(buckets.n_context), *order]])
+        step = slots_in_order.argsort()  # (slots,) when each is drawn
+        tokens = self.tokens(codes)  # (slots, rows)
+
+        coefficients, std = self.copula.in_order(slots_in_order)
+        mean = (coefficients[step[:own]][:, step] @ self.token_scores()[tokens])[:, None]  # (own, 1, rows)
+        std = std[step[:own], None, None]
+
+        input_table, output_vectors = self.tables()
+        embedded = input_table.index_select(0, tokens.flatten()).to(dtype).view(*tokens.shape, -1)
+        if noise is not None:
+            embedded = embedded + noise  # (slots, rows, width)
+        attention = self.attention_weights() * (step[:own, None] > step)  # (own, slots), with a causal mask
+        pooled = (attention.to(dtype) @ embedded.flatten(1)).view(own, len(codes), self.width)
+        hidden = self.trunk(dtype).hidden(pooled, mean)
+
+        sizes, truth = [len(bucket) for bucket in buckets.own], codes.T[buckets.field_in[:own]]
+        by_bucket = list(zip(self.heads, output_vectors, *(each.split(sizes) for each in (truth, hidden, mean, std))))
+        losses = []
+        for scale in residual_scales:
+            for heads, vectors, targets, *inputs in by_bucket:
+                logits = heads.output_layer(vectors, scale, dtype).logits(*inputs)
+                losses.append(F.cross_entropy(logits, targets, reduction="none"))
+        by_slot = torch.cat(losses).view(len(residual_scales), own, len(codes))
+        return by_slot[:, buckets.slot_of[buckets.n_context :]]
 
     def tokens(self, codes: Tensor) -> Tensor:
-        """Codes as places in the embedding table, with a row for each field."""
-        return codes.T[self.inside] + codes.new_tensor(self.starts)[:, None]
+        """(slots, rows): codes (rows, fields) as rows of the embedding table."""
+        return codes.T[self.buckets.field_in] + codes.new_tensor(self.buckets.first_token)[:, None]
+
+    def token_scores(self) -> Tensor:
+        """(tokens,) normal scores."""
+        return torch.cat([module.scores.flatten() for module in [*self.heads, *self.context]])
 
     def tables(self) -> tuple[Tensor, tuple[Tensor, ...]]:
-        inputs, outputs = zip(*(heads.tables() for heads in self.heads))
-        return torch.cat([each.flatten(0, 1) for each in [*inputs, *(each.table() for each in self.context)]]), outputs
+        """The embedding table (tokens, width), and each own bucket's output vectors (fields, codes, width)."""
+        inputs, outputs = zip(*(heads.vectors().chunk(2, -1) for heads in self.heads))
+        inputs += tuple(embeddings.vectors() for embeddings in self.context)
+        return torch.cat([each.flatten(0, 1) for each in inputs]), outputs
 
-    def links(self) -> Tensor:
-        """How much each field listens to each other. Ignoring the unrelated ones is what lets small tables train."""
-        return (self.ties + 3 * self.attention).softmax(1) * len(self.sizes) ** 0.5
-
-    def copula(self, order: Tensor) -> tuple[Tensor, Tensor]:
-        """For fields in an order: the weights of each one's mean on the earlier ones, and the spread that remains."""
-        lower = torch.linalg.cholesky(self.correlation[order][:, order].double())
-        identity = torch.eye(len(order), device=order.device)
-        inverse = torch.linalg.solve_triangular(lower, identity.double(), upper=False)
-        return identity - (lower.diag()[:, None] * inverse).float(), lower.diag().float()
+    def attention_weights(self) -> Tensor:
+        """(own, slots), the same for every row. Ignoring unrelated fields from the start lets small tables train."""
+        logits = self.log_association + ATTENTION_GAIN * self.attention
+        return logits.softmax(1) * logits.shape[1] ** 0.5  # an even sum then has the variance of one embedding
 
     def trunk(self, dtype: torch.dtype) -> Trunk:
         layers = [(layer.weight.to(dtype), layer.bias.to(dtype)) for layer in self.layers]
-        return Trunk((1 + self.gate).to(dtype), self.start.to(dtype), layers)
-
-    def forward(
-        self, codes: Tensor, order: list[int], dtype: torch.dtype, trusts: Sequence[float] = (1,), noise: float = 0
-    ) -> Tensor:
-        """By trust, field and row: a cell's negative log likelihood, given the cells before it in an order."""
-        tokens, (inputs, outputs) = self.tokens(codes), self.tables()
-        sequence = codes.new_tensor([self.place[at] for at in [*range(self.n_context), *order]])
-        own = len(self.gate)
-        step, (weights, spread) = sequence.argsort(), self.copula(sequence)
-        mean = (weights[step[:own]][:, step] @ self.scores()[tokens])[:, None]
-        embedded = inputs.index_select(0, tokens.flatten()).to(dtype).view(*tokens.shape, -1)
-        if noise:
-            embedded = embedded + noise * torch.randn_like(embedded[0])
-        links = self.links() * (step[:own, None] > step)
-        context = (links.to(dtype) @ embedded.flatten(1)).view(own, *embedded.shape[1:])
-        everything = (
-            codes.T[self.inside[:own]],
-            self.trunk(dtype).hidden(context, mean),
-            mean,
-            spread[step[:own], None, None],
-        )
-        parts = list(zip(self.heads, outputs, *(each.split(self.counts) for each in everything)))
-        losses = [
-            F.cross_entropy(heads.outlet(table, trust, dtype).logits(*state), truth, reduction="none")
-            for trust in trusts
-            for heads, table, truth, *state in parts
-        ]
-        return torch.cat(losses).view(len(trusts), own, len(codes))[:, self.place[self.n_context :]]
+        return Trunk((1 + self.gate).to(dtype), self.field_vectors.to(dtype), layers)

@@ -1,38 +1,43 @@
-"""A loss on second moments, which teaches the generator how columns go together far sooner than the critic does."""
-
-from typing import TYPE_CHECKING
+"""A loss on second moments, which teaches the generator how fields go together far sooner than the critic does."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-if TYPE_CHECKING:
-    from rowmint.engines.metgan.engine import MeTGANEngine
+from rowmint.engines.metgan.encoding import Encoding
+from rowmint.training import Hardware
 
-MAX_SLOTS = 512  # of a row, whose products one step compares
-LABEL_EMPHASIS = 5
+MAX_SLOTS = 512  # of a row, whose products one step compares; the cost grows with their square
+LABEL_WEIGHT = 5  # on the products with the label, which models are trained to find
+VARIANCE_FLOOR = 0.02  # keeps a rare category from being standardised into the largest term
+OFFSET = -1
 
 
-class MomentGap:
-    def __init__(self, engine: "MeTGANEngine") -> None:
-        layout = engine.layout
-        widths = [1] * layout.offsets + layout.choices + [layout.embedding] * len(layout.large)
-        fields = np.repeat(engine.numeric + engine.small + engine.numeric + engine.large, widths)
-        # For each slot, the field whose choice it is part of, or -1 for an offset.
-        self.owners = engine.hardware.tensor(np.where(np.arange(len(fields)) < layout.offsets, -1, fields))
-        self.emphasis = engine.hardware.tensor(np.where(fields == engine.label, LABEL_EMPHASIS, 1))
+class MomentLoss:
+    def __init__(self, encoding: Encoding, label: int | None, hardware: Hardware) -> None:
+        offsets = len(encoding.numeric)
+        widths = [1] * offsets + encoding.choice_sizes + [encoding.embedding] * len(encoding.large)
+        field_of_slot = np.repeat(encoding.numeric + encoding.small + encoding.numeric + encoding.large, widths)
+        # (slots,) the field whose choice each is part of, or OFFSET
+        self.choice = hardware.tensor(np.where(np.arange(len(field_of_slot)) < offsets, OFFSET, field_of_slot))
+        self.slot_weights = hardware.tensor(np.where(field_of_slot == label, LABEL_WEIGHT, 1))
 
-    def __call__(self, expected: Tensor, real: Tensor, weights: Tensor) -> Tensor:
-        """The squared distance between the means, and the products of slots, of expected fake rows and real rows."""
-        owners, emphasis = self.owners, self.emphasis
-        if len(owners) > MAX_SLOTS:
-            some = torch.randperm(len(owners), device=real.device)[:MAX_SLOTS]
-            expected, real, owners, emphasis = expected[:, some], real[:, some], owners[some], emphasis[some]
-        centre = (weights * real).sum(0) / weights.sum()
-        spread = ((weights * (real - centre) ** 2).mean(0) + 0.02).sqrt()
-        means = (weights * (expected - real)).mean(0) / spread
-        expected, real = ((rows - centre) * (weights.sqrt() / spread) for rows in (expected, real))
+    def __call__(self, expected: Tensor, real: Tensor, importance: Tensor, generator: torch.Generator) -> Tensor:
+        """The squared distance between the means, and the covariances, of expected fake rows and real rows.
+
+        Both are (rows, slots). `importance` (rows, 1) undoes the sampling by log frequency.
+        """
+        choice, slot_weights = self.choice, self.slot_weights
+        if len(choice) > MAX_SLOTS:
+            some = torch.randperm(len(choice), generator=generator, device=real.device)[:MAX_SLOTS]
+            expected, real, choice, slot_weights = expected[:, some], real[:, some], choice[some], slot_weights[some]
+        mean = (importance * real).sum(0) / importance.sum()
+        std = ((importance * (real - mean) ** 2).mean(0) + VARIANCE_FLOOR).sqrt()
+        mean_gap = (importance * (expected - real)).mean(0) / std
+        expected, real = ((rows - mean) * (importance.sqrt() / std) for rows in (expected, real))
+        # E'E - R'R is the symmetric part of (E - R)'(E + R), which takes one product in place of two.
         half = ((expected - real).T @ (expected + real)).float() / (2 * len(real))
+        covariance_gap = half + half.T  # (slots, slots)
         # The slots of one choice exclude each other in a real row but not in an expected one.
-        counted = ((owners[:, None] != owners) | (owners < 0)) * emphasis
-        return (((half + half.T).square() * counted).sum() + 2 * means.square().sum()) / len(means)
+        counted = ((choice[:, None] != choice) | (choice == OFFSET)) * slot_weights
+        return ((covariance_gap.square() * counted).sum() + 2 * mean_gap.square().sum()) / len(mean_gap)

@@ -1,33 +1,34 @@
 """Batches of real rows, as the critic is shown them."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-if TYPE_CHECKING:
-    from rowmint.engines.metgan.engine import MeTGANEngine
+from rowmint.engines.metgan.encoding import Encoding
 
 
 class RealRows:
-    """Training by sampling: a column at random, a category by its log frequency, and a real row that has it."""
+    """Training by sampling: a field at random, a category by its log frequency, and a real row that has it."""
 
-    def __init__(self, engine: "MeTGANEngine", codes: np.ndarray) -> None:
-        self.codes, categories = codes, codes[:, engine.categorical]
-        self.weights = np.ones(1)  # for each condition, its true chance over its chance in training
-        if counts := [np.bincount(codes[:, at], minlength=engine.fields[at].size) for at in engine.categorical]:
-            chances = np.concatenate([np.log1p(each) / np.log1p(each).sum() for each in counts])
-            self.counts, self.cumulative = np.concatenate(counts), chances.cumsum()
-            self.weights = self.counts / len(codes) / chances.clip(1e-12)
-            self.by_category = np.concatenate([each.argsort(kind="stable").astype(np.int32) for each in categories.T])
-            self.firsts = self.counts.cumsum() - self.counts
+    def __init__(self, encoding: Encoding, codes: np.ndarray) -> None:
+        self.codes, self.has_categories = codes, bool(encoding.categorical)
+        self.importance = np.ones(1)  # (conditions,) the true probability over that in training
+        if self.has_categories:
+            columns = codes.T[encoding.categorical]
+            sizes = encoding.sizes(encoding.categorical)
+            counts = [np.bincount(column, minlength=size) for column, size in zip(columns, sizes)]
+            probabilities = np.concatenate([np.log1p(each) / np.log1p(each).sum() for each in counts])
+            self.counts, self.cumulative = np.concatenate(counts), probabilities.cumsum()  # (conditions,)
+            self.importance = self.counts / len(codes) / probabilities.clip(1e-12)
+            # The rows of each condition, end to end, and where each condition's begin.
+            self.rows = np.concatenate([column.argsort(kind="stable").astype(np.int32) for column in columns])
+            self.first_row = self.counts.cumsum() - self.counts
 
-    def batch(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Conditions, and the codes of rows that meet them. With no categories, the one condition is none."""
-        if len(self.weights) == 1:
-            return np.zeros(size, int), self.any(size, rng)
+    def conditioned(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Conditions (rows,), and the codes (rows, fields) of rows that meet them."""
+        if not self.has_categories:
+            return np.zeros(size, int), self.uniform(size, rng)
         conditions = np.searchsorted(self.cumulative, rng.random(size) * self.cumulative[-1], "right")
-        rows = self.by_category[self.firsts[conditions] + rng.integers(self.counts[conditions])]
+        rows = self.rows[self.first_row[conditions] + rng.integers(self.counts[conditions])]
         return conditions, self.codes[rows].astype(int)
 
-    def any(self, size: int, rng: np.random.Generator) -> np.ndarray:
+    def uniform(self, size: int, rng: np.random.Generator) -> np.ndarray:
         return self.codes[rng.integers(len(self.codes), size=size)].astype(int)

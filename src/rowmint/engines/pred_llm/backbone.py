@@ -1,6 +1,8 @@
 """The language model's layers, without its vocabulary. A table needs only a few hundred of those words."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,17 +15,30 @@ from rowmint.errors import RowmintError
 SAFE: dict[str, Any] = {"dtype": torch.float32, "attn_implementation": "sdpa", "trust_remote_code": False}
 
 
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Without transformers' notes and progress bars. Afterwards, its logging is as the caller left it."""
+    logger = transformers.logging.get_logger()
+    level = logger.level
+    hook = transformers.logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
+    logger.setLevel(transformers.logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+        transformers.logging.set_tqdm_hook(hook)
+
+
 @dataclass
 class Pretrained:
     backbone: Any
     tokenizer: Any
-    embeddings: torch.Tensor
+    embeddings: torch.Tensor  # (vocabulary, width)
 
     @classmethod
+    @_quietly()
     def load(cls, name: str, with_weights: bool) -> "Pretrained":
         """From the Hugging Face hub or a folder. Code that comes with a model is never run."""
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
         try:
             config = AutoConfig.from_pretrained(name, trust_remote_code=False)
             tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
@@ -55,6 +70,7 @@ def describe(backbone: Any) -> dict[str, Any]:
     return _public(json.loads(backbone.config.to_json_string(use_diff=False)))
 
 
+@_quietly()
 def build(description: dict[str, Any], most_layers: int) -> Any:
     """An untrained backbone as `describe` saw it. It needs no network."""
     config = AutoConfig.for_model(**_public(description | {"vocab_size": 1}))

@@ -1,0 +1,117 @@
+"""An engine made of a vocabulary, a network, a calibration and a label model."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from rowmint.engines.autoregressive import completion, conditions
+from rowmint.engines.autoregressive.calibration import Calibration
+from rowmint.engines.autoregressive.orders import Orders
+from rowmint.engines.autoregressive.sampler import Allowed, Sampler
+from rowmint.engines.autoregressive.vocabulary import Vocabulary
+from rowmint.engines.base import Engine, Settings, Wanted
+from rowmint.engines.dataset import Dataset
+from rowmint.engines.label import LabelModel
+from rowmint.storage import Arrays, prefixed, under
+from rowmint.training import Purpose, Run
+
+
+class AutoregressiveEngine(Engine[Settings]):
+    """Subclasses train a network on `self.vocabulary.fields`, and say how it is sampled."""
+
+    vocabulary: Vocabulary
+    calibration: Calibration
+    label_model: LabelModel | None
+
+    @property
+    @abstractmethod
+    def orders(self) -> Orders: ...
+
+    @property
+    @abstractmethod
+    def sampler(self) -> Sampler: ...
+
+    @abstractmethod
+    def _fit_network(
+        self, data: Dataset, trained: Dataset, held_back: Dataset, rng: np.random.Generator, run: Run
+    ) -> None:
+        """`trained` and `held_back` are the two parts of `data`."""
+
+    @abstractmethod
+    def _save_network(self) -> tuple[dict[str, Any], Arrays]: ...
+
+    @abstractmethod
+    def _load_network(self, document: dict[str, Any], arrays: Arrays) -> None: ...
+
+    def _fit(self, data: Dataset, run: Run) -> None:
+        self.vocabulary = Vocabulary.fit(data, self.fields, self.n_context)
+        data, fields = replace(data, codes=self.vocabulary.group(data.codes)), self.vocabulary.fields
+        self.calibration = Calibration.unbiased(data.counts(fields), self.orders, self.hardware)
+        rng = run.rng(Purpose.FIT)
+        trained, held_back = data.split(rng)
+        self.label_model = None
+        if self.label is not None:
+            self.label_model = LabelModel.fit(trained, held_back, fields, run.rng(Purpose.TREES), run)
+        self._fit_network(data, trained, held_back, rng, run)
+
+    @torch.inference_mode()
+    def _calibrate(self, data: Dataset, rows: int, rng: np.random.Generator) -> None:
+        """Bring each field to its real shares, on some rows that are drawn for real contexts."""
+        predictor, known = self.sampler.predictor, self.sampler.blank(rows)
+        if self.n_context:
+            contexts = data.codes[rng.integers(len(data), size=rows), : self.n_context]
+            known[:, : self.n_context] = self.hardware.tensor(contexts)
+        self.calibration, drawn = self.calibration.fitted(predictor, self.orders, known, rng)
+        if self.label_model and self.label is not None:
+            network = predictor.logits(drawn, self.label) if self.label_model.uses_network else None
+            self.label_model = self.label_model.calibrated(drawn, network)
+
+    @torch.inference_mode()
+    def _draw(self, rows: int, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:
+        if wanted:
+            codes = conditions.draw_where(self.sampler, rows, self._allowed(wanted), rng)
+        else:
+            codes = self.sampler.draw(rows, rng)
+        shuffled = codes.cpu().numpy()[rng.permutation(len(codes))]  # they were drawn an order at a time
+        return self.vocabulary.ungroup(shuffled, wanted, rng)
+
+    @torch.inference_mode()
+    def _draw_given_context(self, known: np.ndarray, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:
+        codes = self.sampler.draw_given_context(self._grouped(known), self._allowed(wanted), rng)
+        return self.vocabulary.ungroup(codes.cpu().numpy(), wanted, rng, known)
+
+    @torch.inference_mode()
+    def _complete(self, known: np.ndarray, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:
+        codes = completion.complete(self.sampler, self._grouped(known), self._allowed(wanted), self.batch_rows, rng)
+        return self.vocabulary.ungroup(codes.cpu().numpy(), wanted, rng, known)
+
+    @torch.inference_mode()
+    def _probabilities(self, known: np.ndarray, field: int) -> np.ndarray:
+        probabilities = completion.probabilities(self.sampler, self._grouped(known), field)
+        return self.vocabulary.ungroup_probabilities(probabilities.cpu().numpy(), field)
+
+    def _grouped(self, known: np.ndarray) -> torch.Tensor:
+        return self.hardware.tensor(self.vocabulary.group(known))
+
+    def _allowed(self, wanted: Wanted) -> Allowed:
+        grouped = self.vocabulary.group_wanted(wanted)
+        return {at: self.hardware.tensor(weights, torch.float32)[:, None] for at, weights in grouped.items()}
+
+    def _save(self) -> tuple[dict[str, Any], Arrays]:
+        document, network = self._save_network()
+        arrays = prefixed("network", network)
+        arrays |= prefixed("groups", self.vocabulary.save())
+        arrays |= prefixed("calibration", self.calibration.save())
+        arrays |= prefixed("label", self.label_model.save() if self.label_model else {})
+        return document, arrays
+
+    def _load(self, document: dict[str, Any], arrays: Arrays) -> None:
+        self.vocabulary = Vocabulary.load(under("groups", arrays), self.fields, self.n_context)
+        self.calibration = Calibration.load(
+            under("calibration", arrays), self.vocabulary.fields, self.orders, self.hardware
+        )
+        self.label_model = LabelModel.load(under("label", arrays))
+        self._load_network(document, under("network", arrays))

@@ -1,0 +1,55 @@
+"""The compact network's settings, and how they follow a table's size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rowmint.engines.dataset import Dataset
+from rowmint.engines.options import Compact
+
+SMALL_WIDTH, LARGE_WIDTH, LARGE_ROWS = 64, 128, 50_000  # only a large table has the rows to pay for a wider network
+# A batch grows with the root of the rows. It is at most a sixth of them, and a larger one than 384 is no faster a row.
+BATCH_PER_ROOT_ROW, MIN_BATCHES_PER_EPOCH, MIN_BATCH, MAX_BATCH = 2, 6, 32, 384
+# Steps grow with that root too, which makes 24 epochs. From about 6,400 rows they grow more slowly, to save time.
+STEPS_PER_ROOT_ROW, SLOW_STEPS_FACTOR, SLOW_STEPS_POWER, MIN_STEPS, MAX_STEPS = 12, 90, 0.27, 100, 3000
+# Noise on the embeddings blurs who is who. It falls as the standard error of a mean over the people does.
+NOISE_FOR_ONE_PERSON, MAX_NOISE = 9.0, 0.3
+TOTAL_WEIGHT_DECAY, MAX_WEIGHT_DECAY = 200, 0.4  # a long run decays its weights no more in all than a short one
+CHECKS, MIN_CHECK_STEPS = 12, 10  # a score costs several steps
+AVERAGED_SHARE, MIN_AVERAGED_STEPS = 1 / 8, 5  # of the run that the weights' average spans
+
+
+@dataclass(frozen=True)
+class Hyperparameters:
+    width: int
+    batch: int
+    steps: int  # at most; held-back people decide when to stop
+    noise: float
+    weight_decay: float
+    check_every: int
+    average_steps: float
+    lr: float = 0.015  # high, since runs are short and the weights are averaged
+    betas: tuple[float, float] = (0.9, 0.98)  # the second moment has only a few hundred steps to settle
+    max_grad_norm: float = 1.0
+    warmup_steps: int = 20
+    final_lr_scale: float = 0.02  # reached by a linear decay over the second half
+    patience: int = 3
+    shuffle_every: int = 3  # the other steps have the own order, which most rows are drawn in
+    label_weight: float = 2  # in the loss, beside 1 for each feature
+    overfit_penalty: float = 0.35  # what a nat of advantage for trained over held-back rows costs, in nats of fit
+
+    @classmethod
+    def of(cls, train: Dataset, options: Compact) -> "Hyperparameters":
+        rows = len(train)
+        batch = min(rows / MIN_BATCHES_PER_EPOCH, BATCH_PER_ROOT_ROW * rows**0.5)
+        enough_steps = min(STEPS_PER_ROOT_ROW * rows**0.5, SLOW_STEPS_FACTOR * rows**SLOW_STEPS_POWER)
+        steps = options.steps or int(np.clip(enough_steps, MIN_STEPS, MAX_STEPS))
+        return cls(
+            width=options.width or (LARGE_WIDTH if rows > LARGE_ROWS else SMALL_WIDTH),
+            batch=options.batch or int(np.clip(batch, MIN_BATCH, MAX_BATCH)),
+            steps=steps,
+            noise=min(MAX_NOISE, NOISE_FOR_ONE_PERSON / train.people**0.5),
+            weight_decay=min(MAX_WEIGHT_DECAY, TOTAL_WEIGHT_DECAY / steps),
+            check_every=max(MIN_CHECK_STEPS, steps // CHECKS),
+            average_steps=max(MIN_AVERAGED_STEPS, AVERAGED_SHARE * steps),
+        )
