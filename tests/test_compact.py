@@ -5,10 +5,10 @@ import torch
 from conftest import make_people
 
 import rowmint
-from rowmint.engines.draws import nudge, stratified
+from rowmint.engines.draws import logit_bias, stratified
 
 
-def test_stratified_draws_follow_their_chances_and_stay_independent():
+def test_stratified_draws_follow_their_probabilities_and_stay_independent():
     rng = np.random.default_rng(0)
     logits = torch.tensor([0.2, 0.0, 0.5, 0.3]).log()[:, None].expand(-1, 1000)
     one, other = stratified(logits, rng).numpy(), stratified(logits, rng).numpy()
@@ -17,14 +17,14 @@ def test_stratified_draws_follow_their_chances_and_stay_independent():
 
 
 @pytest.mark.parametrize("size", [2, 16, 17, 100])
-def test_claims_change_who_draws_a_code_but_not_its_share(size):
+def test_priorities_change_who_draws_a_code_but_not_its_share(size):
     rng = np.random.default_rng(size)
-    chances = rng.dirichlet(np.ones(size)) * (np.arange(size) != size // 2 + 1)
-    chances, claims = chances / chances.sum(), rng.random(8000)
-    codes = stratified(torch.tensor(chances).float().log()[:, None].expand(-1, 8000), rng, claims).numpy()
-    assert np.bincount(codes, minlength=size) == pytest.approx(8000 * chances, abs=5)
-    assert chances[codes].all()
-    assert np.corrcoef(codes, claims)[0, 1] > 0.5
+    probabilities = rng.dirichlet(np.ones(size)) * (np.arange(size) != size // 2 + 1)
+    probabilities, priorities = probabilities / probabilities.sum(), rng.random(8000)
+    codes = stratified(torch.tensor(probabilities).float().log()[:, None].expand(-1, 8000), rng, priorities).numpy()
+    assert np.bincount(codes, minlength=size) == pytest.approx(8000 * probabilities, abs=5)
+    assert probabilities[codes].all()
+    assert np.corrcoef(codes, priorities)[0, 1] > 0.5
 
 
 def test_drawn_labels_are_about_as_noisy_as_real_ones():
@@ -52,9 +52,11 @@ def test_rows_do_not_depend_on_the_number_of_cores(people):
     pd.testing.assert_frame_equal(*tables)
 
 
-def test_a_nudge_reaches_the_shares():
+def test_a_logit_bias_reaches_the_shares():
     logits, shares = torch.randn(3, 500, generator=torch.Generator().manual_seed(0)), torch.tensor([0.7, 0.2, 0.1])
-    assert (logits + nudge(logits, shares)).softmax(0).mean(1).tolist() == pytest.approx(shares.tolist(), abs=0.005)
+    assert (logits + logit_bias(logits, shares)).softmax(0).mean(1).tolist() == pytest.approx(
+        shares.tolist(), abs=0.005
+    )
 
 
 def test_labels_follow_a_rule_among_noise():

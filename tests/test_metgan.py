@@ -22,7 +22,7 @@ def test_training_samples_by_log_frequency_and_drawing_by_true_frequency():
     real = pd.DataFrame({"kind": ["common"] * 990 + ["rare"] * 10})
     model = Synthesizer(MeTGAN(epochs=40, calibrate=False), seed=0).fit(real)
     codes = (real.kind == "rare").to_numpy(int)[:, None]
-    conditions, rows = RealRows(model._model.engine, codes).batch(20_000, np.random.default_rng(0))
+    conditions, rows = RealRows(model._model.engine.encoding, codes).conditioned(20_000, np.random.default_rng(0))
     assert (rows[:, 0] == conditions).all()
     assert conditions.mean() == pytest.approx(np.log(11) / (np.log(11) + np.log(991)), abs=0.01)
     assert (model.sample(5000).kind == "rare").mean() == pytest.approx(0.01, abs=0.005)
@@ -32,10 +32,10 @@ def test_modes_find_two_humps_a_spike_and_missing_values():
     lows = np.r_[0, np.linspace(10, 12, 20), np.linspace(50, 52, 20)]
     field = Field("x", 42, list, np.c_[lows, lows + 0.1 * (lows > 0)])
     modes = Modes.fit(field, np.r_[500, [25] * 40, 100], 10, False, np.random.default_rng(0))
-    chances = modes.chances
+    responsibilities = modes.responsibilities
     assert modes.fixed[-2:].tolist() == [0, 41]
-    assert set(chances[1:21].argmax(1)).isdisjoint(chances[21:41].argmax(1))
-    assert modes.codes(chances.argmax(1), np.zeros(42))[[0, 41]].tolist() == [0, 41]
+    assert set(responsibilities[1:21].argmax(1)).isdisjoint(responsibilities[21:41].argmax(1))
+    assert modes.codes(responsibilities.argmax(1), np.zeros(42))[[0, 41]].tolist() == [0, 41]
 
 
 def test_the_layers_do_not_grow_with_a_vocabulary():

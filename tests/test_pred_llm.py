@@ -27,7 +27,7 @@ def test_the_switches_of_table_three(tiny_llm, permutation):
     for start, label in itertools.product(["each_feature", "target"], ["llm", "none", "classifier"]):
         fake = model.set_options(start=start, label=label).sample(300)
         assert set(fake.rich) == {"yes", "no"}
-        starts = sorted(order[0] for order in engine._orders(rng))
+        starts = sorted(order[0] for order in engine.orders.for_new_rows(rng))
         assert starts == ([0, 1, 2, 3, 4] if start == "each_feature" else [5] * 5)
         if label == "classifier":  # the trees know the rule, which one epoch of a tiny model does not
             assert ((fake.pay > 48) == (fake.rich == "yes")).mean() > 0.8
@@ -36,19 +36,19 @@ def test_the_switches_of_table_three(tiny_llm, permutation):
 
 
 @pytest.mark.parametrize("tokens", ["cell", "phrase", "plain"])
-def test_a_walk_and_a_question_give_the_same_logits(tiny_llm, tokens):
+def test_a_decoder_and_a_query_give_the_same_logits(tiny_llm, tokens):
     options = PredLLM(model=tiny_llm, epochs=2, tokens=tokens, precision="float32", rate=1e-3, calibrate=False)
-    engine = Synthesizer(options, seed=0).fit(make_people(100))._model.engine
+    predictor = Synthesizer(options, seed=0).fit(make_people(100))._model.engine.sampler.predictor
     codes = torch.tensor([[1, 2, 3, -1, -1, -1], [4, 0, 1, -1, -1, -1], [4, -1, -1, -1, -1, -1]])
     with torch.inference_mode():
-        walk = engine._walk([0, 1, 2, 3], 2)
-        walk.write(codes[:2, 0])
-        walk.logits()
-        walk.write(codes[:2, 1])
-        walk.write(codes[:2, 2])
-        asked = engine._ask(codes, 3)
-        torch.testing.assert_close(walk.logits(), asked[:, :2], atol=1e-4, rtol=0)
-        torch.testing.assert_close(engine._ask(codes[2:], 3), asked[:, 2:], atol=1e-4, rtol=0)
+        decoder = predictor.decoder([0, 1, 2, 3], 2)
+        decoder.append(codes[:2, 0])
+        decoder.logits()
+        decoder.append(codes[:2, 1])
+        decoder.append(codes[:2, 2])
+        asked = predictor.logits(codes, 3)
+        torch.testing.assert_close(decoder.logits(), asked[:, :2], atol=1e-4, rtol=0)
+        torch.testing.assert_close(predictor.logits(codes[2:], 3), asked[:, 2:], atol=1e-4, rtol=0)
 
 
 def test_plain_sentences_take_any_text_and_load_without_the_base_model(tmp_path):

@@ -14,7 +14,7 @@ from rowmint.schema import Schema, Values
 from rowmint.storage import Arrays
 from rowmint.table.metadata import Metadata
 from rowmint.table.sampling import Request, Stream, sample_batches
-from rowmint.training import Hardware, Run
+from rowmint.training import Hardware, Purpose, Run
 
 HELD_BACK_SHARE = 0.12  # of the people: enough to tell when to stop training, and little to lose from it
 MIN_HELD_BACK, MAX_HELD_BACK = 2, 3000  # people: a standard error needs two, and more would hardly lessen it
@@ -37,7 +37,7 @@ class TableModel:
     ) -> Self:
         """Learn a table's codes (rows, fields). `person` numbers each row's person from 0."""
         engine = _engine_for(metadata.schema, options, run.hardware)
-        engine.fit(split_by_person(codes, person, min_holders, run.rng(6)), run)
+        engine.fit(split_by_person(codes, person, min_holders, run.rng(Purpose.SPLIT)), run)
         return cls(metadata, engine)
 
     def sample(self, request: Request, stream: Stream) -> Iterator[Values]:

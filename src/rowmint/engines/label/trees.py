@@ -1,7 +1,4 @@
-"""Boosted oblivious trees, as arrays. Every node of a level has the same split, so a row's leaf is its answers as bits.
-
-@@WHY@@
-"""
+"""Boosted oblivious trees, as arrays. All nodes of a level share a split, so a row's leaf is its answers as bits."""
 
 from dataclasses import dataclass
 
