@@ -34,7 +34,7 @@ class Trunk(NamedTuple):
     layers: list[tuple[Tensor, Tensor]]  # weights and biases: of each block's gate, and then of its value
 
     def hidden(self, pooled: Tensor, mean: Tensor) -> Tensor:
-        """(fields, rows, width), from the known cells' `pooled` embeddings of that shape and `mean` (fields, 1, rows)."""
+        """(fields, rows, width), from `pooled` embeddings of that shape and the copula's `mean` (fields, 1, rows)."""
         one_and_mean = F.pad(mean.mT, (1, 0), value=1).to(pooled.dtype)  # (fields, rows, 2)
         hidden = torch.baddbmm(pooled * self.gate, one_and_mean, self.field_vectors)
         for gate, value in zip(self.layers[::2], self.layers[1::2]):

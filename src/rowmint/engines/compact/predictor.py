@@ -1,7 +1,8 @@
 """A trained network, asked about one field at a time.
 
 Training predicts all fields at once, a decoder reuses the work for earlier cells, and `logits` lets each row know other
-cells. For speed, each pools embeddings and regresses scores in its own way. They share the rest, and are tested to agree.
+cells. For speed, each pools embeddings and regresses scores in its own way. They share the rest, and are tested to
+agree.
 """
 
 import torch

@@ -93,7 +93,7 @@ def _leaf_values(leaf: np.ndarray, gradient: np.ndarray, hessian: np.ndarray, si
 
 
 def _starts(codes: np.ndarray, fields: list[Field]) -> list[Trees]:
-    """Models with no trees yet. A number has two: on its ranks, which suit long tails, and its values, which suit sums."""
+    """Models with no trees yet. A number has two: on its ranks, for long tails, and on its values, for sums."""
     label, empty = fields[-1], np.zeros(0)
     counts = np.bincount(codes[:, -1], minlength=label.size) + 0.5
     no_linear = np.zeros((len(fields) - 1, max(field.size for field in fields)), np.float32)
