@@ -24,7 +24,7 @@ class Field:
     name: str
     size: int
     labels: Callable[[], list[str]]  # the words for each code
-    bounds: np.ndarray | None = None  # if codes are ordered, the range of each; a code past these is "missing"
+    bounds: np.ndarray | None = None  # if codes are ordered, the range of each; later ones are off the scale
 
 
 @dataclass(frozen=True)
@@ -165,6 +165,11 @@ class Column(BaseModel):
     def is_listed(self) -> bool:
         """Whether each code stands for just one value."""
         return False
+
+    @property
+    def off_scale(self) -> list[int | float]:
+        """The sentinels of a quantity: values that stand for "unknown" or "never"."""
+        return []
 
     @property
     def precision(self) -> float | None:

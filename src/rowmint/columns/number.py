@@ -11,6 +11,7 @@ from rowmint.columns.binning import measure_scale
 from rowmint.columns.category import has_few_classes
 from rowmint.columns.forms import NumberForm
 from rowmint.columns.scale import EXACT, Scale
+from rowmint.columns.sentinels import find_sentinels
 from rowmint.privacy import Protection
 
 DRAWN_IN = "the most extreme values are drawn in"
@@ -22,6 +23,7 @@ class Number(Column):
 
     kind: Literal["number"] = "number"
     domain: Scale
+    sentinels: list[int | float] = []  # each has a code after the scale's
 
     @classmethod
     def can_hold(cls, seen: Observed) -> bool:
@@ -39,27 +41,47 @@ class Number(Column):
 
     @classmethod
     def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
-        scale, drawn_in = measure_scale(seen.present, protection)
-        return {"domain": scale, "protection": DRAWN_IN * drawn_in}
+        sentinels = [] if seen.is_target else find_sentinels(seen.present, protection)
+        measured = ~seen.present.isin(sentinels).to_numpy(bool)
+        scale, drawn_in = measure_scale(seen.present[measured], protection.rows(measured))
+        return {"domain": scale, "sentinels": sentinels, "protection": DRAWN_IN * drawn_in}
 
     def _fields(self) -> list[Field]:
+        size = self.domain.size + len(self.sentinels)
+
         def labels() -> list[str]:
-            middles = self.domain.decode(np.arange(self.domain.size), np.full(self.domain.size, 0.5))
+            middles = self._values(np.arange(size), np.full(size, 0.5))
             return self.form.words(middles if self.domain.step else middles.map("{:.4g}".format).astype(float)).tolist()
 
-        return [Field(str(self.name), self.domain.size, labels, self.domain.bounds)]
+        return [Field(str(self.name), size, labels, self.domain.bounds)]
 
     def _encode(self, values: pd.Series) -> list[np.ndarray]:
-        return [self.domain.encode(values)]
+        codes = self.domain.encode(values)
+        for code, sentinel in enumerate(self.sentinels, self.domain.size):
+            codes[(values == sentinel).to_numpy(bool)] = code
+        return [codes]
 
     def _decode(self, codes: np.ndarray, draw: Draw) -> pd.Series:
-        return self.domain.decode(codes[:, 0], draw.rng.random(len(codes)))
+        return self._values(codes[:, 0], draw.rng.random(len(codes)))
+
+    def _values(self, codes: np.ndarray, fractions: np.ndarray) -> pd.Series:
+        values = self.domain.decode(codes.clip(max=self.domain.size - 1), fractions)
+        return self._with_sentinels(values, codes)
+
+    def _with_sentinels(self, values: pd.Series, codes: np.ndarray) -> pd.Series:
+        for code, sentinel in enumerate(self.sentinels, self.domain.size):
+            values = values.mask(codes == code, sentinel)
+        return values
 
     def _typical(self, probabilities: list[np.ndarray], draw: Draw) -> pd.Series:
-        return self.domain.mean(probabilities[0])
+        """The mean of the scale, unless a sentinel is likelier than all of the scale."""
+        on_scale, of_sentinels = np.hsplit(probabilities[0], [self.domain.size])
+        total = on_scale.sum(1, keepdims=True)
+        likeliest = np.hstack([total, of_sentinels]).argmax(1)
+        return self._with_sentinels(self.domain.mean(on_scale / total), self.domain.size - 1 + likeliest)
 
     def permits(self, values: pd.Series) -> np.ndarray:
-        return values.between(*self.domain.limits).to_numpy(bool, na_value=False)
+        return (values.between(*self.domain.limits) | values.isin(self.sentinels)).to_numpy(bool, na_value=False)
 
     def conform(self, values: pd.Series) -> pd.Series:
         if self.domain.whole:
@@ -68,7 +90,12 @@ class Number(Column):
         return numbers if self.domain.decimals is None else numbers.round(self.domain.decimals)
 
     def extent(self) -> str:
-        return "its values run from {} to {}, and {}".format(*self.domain.limits, super().extent())
+        others = "".join(f" or are {each}" for each in self.sentinels)
+        return "its values run from {} to {}{}, and {}".format(*self.domain.limits, others, super().extent())
+
+    @property
+    def off_scale(self) -> list[int | float]:
+        return self.sentinels
 
     @property
     def is_listed(self) -> bool:
@@ -80,7 +107,8 @@ class Number(Column):
 
     @cached_property
     def axis(self) -> Axis | None:
-        low, high = self.domain.limits.to_numpy(float)
+        ends = np.r_[self.domain.limits.to_numpy(float), self.sentinels]
+        low, high = ends.min(), ends.max()
         is_exact = self.domain.decimals is None or max(-low, high) < EXACT
         return Axis("number", low, high, self.domain.decimals) if is_exact else None
 
