@@ -25,7 +25,7 @@ TABLE = pd.DataFrame(
         "town": ["Zürich", "Rome, IT", "NA"],
         "zip": ["02116", "10001", "00501"],
         "price": [1234.5, 20.25, np.nan],
-        "sold": pd.to_datetime(["2024-01-31", "2024-02-13", None]),
+        "sold": pd.to_datetime(["2024-01-31", "2024-02-13", None]).as_unit("us"),
         "open": [True, False, True],
     }
 )
@@ -227,7 +227,8 @@ def test_a_first_row_with_one_number_is_still_data(tmp_path):
         ("cp1251", ["Москва", "Казань", "Омск"]),
         ("gbk", ["北京市", "上海市", "广州市"]),
         ("cp1252", ["Århus", "Tromsø", "São Paulo"]),
-        ("cp1252", ["20°C", "£5", "µg/m³"]),
+        ("cp1252", ["£5 a day", "£7 a week", "£12"]),
+        ("cp1252", ["Temp (°C)", "Dust (µg/m³)", "Area (m²)"]),
     ],
 )
 def test_encodings_are_found(encoding, towns, tmp_path):
@@ -235,8 +236,9 @@ def test_encodings_are_found(encoding, towns, tmp_path):
     assert read_table(tmp_path / "t.csv").town[:3].tolist() == towns
 
 
-def test_an_unclear_encoding_is_asked_for(tmp_path):
-    (tmp_path / "t.csv").write_bytes("town,n\nZürich,1\nKöln,2\nGenève,3\n".encode("mac_roman"))
+@pytest.mark.parametrize(("encoding", "cells"), [("cp866", "Москва Казань Омск"), ("cp1252", "20°C £5 µg/m³")])
+def test_an_unclear_encoding_is_asked_for(encoding, cells, tmp_path):
+    pd.DataFrame({"town": cells.split(), "n": range(3)}).to_csv(tmp_path / "t.csv", index=False, encoding=encoding)
     with pytest.raises(RowmintError, match="--encoding"):
         read_table(tmp_path / "t.csv")
 

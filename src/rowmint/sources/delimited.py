@@ -12,7 +12,8 @@ import pyarrow.csv
 
 from rowmint.errors import RowmintError
 from rowmint.sources.cells import to_arrow
-from rowmint.sources.dialect import find_delimiter, find_encoding, split_rows
+from rowmint.sources.dialect import find_delimiter, split_rows
+from rowmint.sources.encoding import find_encoding
 from rowmint.sources.files import TableFile
 from rowmint.sources.formats import Style
 from rowmint.sources.region import FILLER, PREVIEW_ROWS, Region

@@ -1,57 +1,18 @@
-"""How a text file is written: its encoding and its separator."""
+"""What separates the cells of a text file."""
 
-import codecs
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
-import chardet
 import clevercsv
 
 from rowmint.errors import RowmintError
 
-ERA = chardet.EncodingEra.MODERN_WEB  # what spreadsheets write today
-ENCODING_LINES = 2000
-WESTERN = "cp1252"
-WESTERN_LEAD = 1.5  # it is the commonest after UTF-8, so it wins even when it is this much less likely
-LEAD, MIN_CONFIDENCE = 1.5, 0.04  # any other must be this far ahead of the next, and must resemble some language
 DELIMITERS = [",", ";", "\t", "|"]
 EVIDENCE_LINES, EVIDENCE_CHARACTERS = 40, 20_000  # finding a delimiter takes long, and more text changes nothing
 NUMBER = re.compile(r"[-+]?[\d.,]*(?:e[-+]?\d+)?|NA")
 MOST = 0.8  # of the lines must split alike for spaces to be the separator
-
-
-def find_encoding(start: bytes) -> str:
-    """The detector's verdict on a file's first bytes, unless another reading is nearly as likely."""
-    evidence = _telling_cells(start)
-    guesses = chardet.detect_all(evidence, ignore_threshold=True, encoding_era=ERA, compat_names=False)
-    best, confidence = guesses[0]["encoding"], guesses[0]["confidence"]
-    if best is None:
-        raise RowmintError("it is not a text file. Give it the extension of its real format.")
-    if best == "ascii" or best.startswith("utf"):
-        return "utf-8" if best == "ascii" else best
-
-    odds: dict[str, float] = {}  # of each text that the bytes could be
-    for guess in guesses:
-        odds.setdefault(evidence.decode(guess["encoding"] or best, "replace"), guess["confidence"])
-    western = evidence.decode(WESTERN, "replace")
-    has_only_signs = max(evidence) < 0xC0 and confidence < MIN_CONFIDENCE  # such as ° and £, which show no language
-    if "\ufffd" not in western and (has_only_signs or odds.get(western, 0) * WESTERN_LEAD >= confidence):
-        return WESTERN
-    if confidence >= max(MIN_CONFIDENCE, LEAD * sorted([0, *odds.values()])[-2]):
-        return best
-    raise RowmintError(f"its encoding is unclear; it may be {best} or {WESTERN}. Name it with --encoding.")
-
-
-def _telling_cells(start: bytes) -> bytes:
-    """The distinct cells that are not ASCII. The others would only dilute the evidence."""
-    if b"\0" in start[:1000] or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return start  # whose characters are wider than a byte
-    lines = islice((line for line in start.splitlines() if not line.isascii()), ENCODING_LINES)
-    cells = (cell for line in lines for cell in re.split(rb'[\t,;"]', line) if not cell.isascii())
-    return b" ".join(dict.fromkeys(cells))
 
 
 def find_delimiter(lines: list[str]) -> tuple[str, bool]:
