@@ -164,7 +164,7 @@ def test_a_person_agrees_with_themselves(locale, sexes, rows_each):
     said = pd.Series(np.resize(sexes, 3000))
     fake = pd.DataFrame({name: draw(each.once_each(), 3000, row={"s": said}) for name, each in columns.items()})
     assert (fake.c == fake.b + ", " + fake.a).all() and fake.c.is_unique and fake.d.is_unique
-    plain = fake[(fake.a + fake.b).str.isascii()]
+    plain = fake[(fake.a + fake.b).map(str.isascii)]
     assert (plain.d == (plain.a + "." + plain.b).str.lower() + "@example.com").all()
     assert not any(last in address for last, address in zip(fake.b, fake.e))
     known = known_names(locale)

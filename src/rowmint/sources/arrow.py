@@ -1,6 +1,7 @@
 """Arrow tables as DataFrames and back, and Feather, which is Arrow in a file."""
 
 import json
+import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from rowmint.sources.cells import TEXT
 from rowmint.sources.limits import check_width
 
 BATCH_ROWS = 100_000
@@ -64,9 +66,11 @@ def to_tables(frames: Iterable[pd.DataFrame]) -> Iterator[pa.Table]:
 
 
 def _storable(values: pd.Series) -> pd.Series:
-    """Arrow has no sparse columns, and Parquet no categories of intervals."""
+    """Arrow has no sparse columns, Parquet no categories of intervals, and few readers of either know UUIDs."""
     if isinstance(values.dtype, pd.SparseDtype):
         return values.sparse.to_dense()
+    if values.dtype == object and any(isinstance(cell, uuid.UUID) for cell in values.dropna()[:1]):
+        return values.astype(TEXT)
     banded = isinstance(values.dtype, pd.CategoricalDtype) and isinstance(values.cat.categories, pd.IntervalIndex)
     return values.cat.rename_categories(str) if banded else values
 

@@ -1,12 +1,15 @@
 """Cells of text, in pandas and in Arrow. A call costs ten times less in Arrow, which tells on wide tables."""
 
+import unicodedata
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 # Text in Arrow whose gaps are NaN. Before pandas 3, "str" would turn a gap into the word "nan".
 TEXT = pd.api.types.pandas_dtype("string[pyarrow_numpy]" if pd.__version__.startswith("2.") else "str")
+USUAL_TEXT = pd.Series([""]).dtype  # what callers expect text in: the same, or objects before pandas 3
 
 
 def to_arrow(values: pd.Series) -> pa.Array:
@@ -17,6 +20,15 @@ def to_arrow(values: pd.Series) -> pa.Array:
 
 def from_arrow(cells: pa.Array | pa.ChunkedArray, index: pd.Index | None = None, name: Any = None) -> pd.Series:
     return pd.Series(TEXT.__from_arrow__(cells), index, name=name, copy=False)
+
+
+def composed(cells: pa.Array) -> pa.Array:
+    """Text in which é is one character, never an e and an accent. Older Arrows compose nothing when asked to."""
+    if pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+        return cells
+    encoded = cells.dictionary_encode()
+    words = [unicodedata.normalize("NFC", word) for word in encoded.dictionary.to_pylist()]
+    return pa.array(words, cells.type).take(encoded.indices)
 
 
 def as_objects(table: pd.DataFrame) -> pd.DataFrame:

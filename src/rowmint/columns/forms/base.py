@@ -12,7 +12,7 @@ from rowmint.columns.forms.dtypes import cast, holds_text
 from rowmint.columns.forms.words import Words, among, by_row, without_blanks
 from rowmint.errors import RowmintError
 from rowmint.privacy import Protection
-from rowmint.sources.cells import TEXT, from_arrow, to_arrow
+from rowmint.sources.cells import TEXT, composed, from_arrow, to_arrow
 
 __all__ = ["BooleanForm", "Form", "Habits", "TextForm", "Unreadable", "holds_text", "is_common", "without_blanks"]
 
@@ -102,11 +102,7 @@ class TextForm(Form):
 
     def parse(self, raw: pd.Series) -> pd.Series:
         cells = to_arrow(raw)
-        if self.trim:
-            cells = pc.utf8_trim_whitespace(cells)
-            if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
-                cells = pc.utf8_normalize(cells, "NFC")  # é is one category, whether it is one character or two
-        return from_arrow(cells, raw.index, raw.name)
+        return from_arrow(composed(pc.utf8_trim_whitespace(cells)) if self.trim else cells, raw.index, raw.name)
 
     def typed(self, values: pd.Series) -> pd.Series:
         return values

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rowmint.sources.cells import TEXT
+from rowmint.sources.cells import TEXT, USUAL_TEXT
 
 
 def holds_text(raw: pd.Series) -> bool:
@@ -42,7 +42,9 @@ def cast(values: pd.Series, dtype: str) -> pd.Series:
         if dtype != "object":
             objects = objects.map(Decimal if dtype == "decimal" else _as_uuid, na_action="ignore").astype(object)
         return objects.where(values.notna(), None)
-    wanted: Any = TEXT if dtype == "str" else pd.api.types.pandas_dtype(dtype)
+    if dtype == "str":
+        return values if values.dtype == TEXT == USUAL_TEXT else values.astype(TEXT).astype(USUAL_TEXT)
+    wanted: Any = pd.api.types.pandas_dtype(dtype)
     if values.dtype == wanted:
         return values
     if isinstance(wanted, pd.IntervalDtype):  # as `pd.cut` makes

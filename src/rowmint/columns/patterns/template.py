@@ -48,7 +48,8 @@ class Template(BaseModel):
             words = joined(layout.letters(own, key))
             if (own >= layout.room).any():
                 # Once a layout is used up, its values get a number that makes them longer than those of any layout.
-                laps = np.strings.zfill((own // layout.room).astype(str), longest - len(layout.places) + 1)
+                width = longest - len(layout.places) + 1  # NumPy 2.0's zfill would cut what is wider
+                laps = pd.Series(own // layout.room).astype("str").str.zfill(width).to_numpy(str)
                 mark = f"{at:02}" if len(self.layouts) > 1 else ""
                 words = np.where(own < layout.room, words, words + laps + mark)
             values[chosen == at] = words
