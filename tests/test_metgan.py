@@ -9,13 +9,12 @@ from rowmint.engines.metgan.modes import Modes
 from rowmint.engines.metgan.real import RealRows
 
 
-def test_the_paper_preset_trains():
-    paper = MeTGAN.paper()
-    assert (paper.epochs, paper.batch, paper.pack, paper.critic_steps, paper.rate) == (300, 500, 10, 5, 2e-4)
-    real = make_people(300)
-    fake = Synthesizer(MeTGAN.paper(epochs=5), seed=0).fit(real).sample()
-    assert fake.dtypes.equals(real.dtypes)
-    assert set(fake.job) == set(real.job)
+def test_the_critic_alone_teaches_a_dependence():
+    """The paper's preset has no moment loss, calibration or trees to do the generator's work."""
+    options = MeTGAN.paper(steps=250, batch=100, pack=2, critic_steps=2, rate=1e-3)
+    fake = Synthesizer(options, seed=0).fit(make_people(400)[["job", "rich"]]).sample(2000)
+    rich = (fake.rich == "yes").groupby(fake.job).mean()
+    assert rich.pilot > 0.85 > rich.nurse > 0.1 > rich.clerk  # untrained, each is about 0.2
 
 
 def test_training_samples_by_log_frequency_and_drawing_by_true_frequency():

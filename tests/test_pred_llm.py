@@ -11,11 +11,24 @@ from conftest import make_language_model, make_people
 
 import rowmint
 from rowmint import PredLLM, RowmintError, Synthesizer
+from rowmint.engines.pred_llm.sentences import SentenceModel
 
 
-def test_the_paper_preset():
-    paper = PredLLM.paper()
-    assert (paper.epochs, paper.batch, paper.temperature, paper.rate, paper.tokens) == (50, 32, 0.7, 5e-5, "plain")
+def test_an_epoch_writes_each_row_in_its_own_order_and_shuffled_with_the_label_last(tiny_llm, monkeypatch):
+    batches = []
+
+    def forward(self, codes, orders, original=SentenceModel.forward):
+        batches.append((codes, orders))
+        return original(self, codes, orders)
+
+    monkeypatch.setattr(SentenceModel, "forward", forward)
+    real = pd.DataFrame(itertools.product(["x", "y"], repeat=6), columns=list("abcdef"))
+    Synthesizer(PredLLM.paper(model=tiny_llm, epochs=1), target="c", seed=0).fit(real)
+    codes, orders = (torch.cat(each) for each in zip(*batches))
+    in_own_order = (orders == torch.arange(6)).all(1)
+    assert codes.unique(dim=0, return_counts=True)[1].tolist() == [2] * len(real)
+    assert len(codes[in_own_order].unique(dim=0)) == len(real)
+    assert (orders[:, -1] == 5).all() and len(orders.unique(dim=0)) > 30
 
 
 @pytest.mark.parametrize("permutation", ["x", "xy"])

@@ -1,7 +1,7 @@
 import json
+import pickle
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -53,9 +53,18 @@ def test_a_newer_format_is_refused(model, tmp_path, monkeypatch):
 
 
 def test_a_pickle_is_not_run(tmp_path):
-    pd.DataFrame({"a": [1]}).to_pickle(tmp_path / "model")
+    trace = tmp_path / "trace"
+
+    class LeavesTrace:
+        def __reduce__(self):
+            return trace.touch, ()
+
+    (tmp_path / "model").write_bytes(pickle.dumps(LeavesTrace()))
     with pytest.raises(RowmintError, match="not a rowmint model"):
         rowmint.load(tmp_path / "model")
+    assert not trace.exists()
+    pickle.loads((tmp_path / "model").read_bytes())
+    assert trace.exists()
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
@@ -16,7 +16,7 @@ from rowmint.engines.options import Options
 from rowmint.errors import RowmintError
 from rowmint.storage import Arrays
 from rowmint.training import Hardware, Run
-from rowmint.training.threads import one_thread, side_by_side
+from rowmint.training.threads import one_thread, side_by_side, sleeping_threads
 
 Settings = TypeVar("Settings", bound=Options)
 Wanted = dict[int, np.ndarray]  # for some fields, (codes,): how far each code meets a condition, from 0 to 1
@@ -176,7 +176,10 @@ class Engine(ABC, Generic[Settings]):
         return self.small_operations and self.hardware.device.type == "cpu"
 
     def _threads(self) -> AbstractContextManager[Any]:
-        return one_thread() if self._keeps_to_one_thread else nullcontext()
+        return one_thread() if self._keeps_to_one_thread else sleeping_threads()
 
     def _run(self, jobs: Sequence[Callable[[], np.ndarray]]) -> np.ndarray:
-        return np.concatenate(side_by_side(jobs) if self._keeps_to_one_thread else [job() for job in jobs])
+        if self._keeps_to_one_thread:
+            return np.concatenate(side_by_side(jobs))
+        with sleeping_threads():
+            return np.concatenate([job() for job in jobs])

@@ -9,6 +9,8 @@ from rowmint.errors import RowmintError, unknown
 
 
 class Options(BaseModel):
+    """An engine's settings. They are checked when they are given, and cannot be altered afterwards."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     name: ClassVar[str]
@@ -29,15 +31,26 @@ class Options(BaseModel):
             raise RowmintError(f"The option {option} cannot be {fault['input']!r}. {fault['msg']}.") from None
 
     def changed(self, **options: Any) -> Self:
+        """A copy with some options set anew."""
         return type(self)(**self.model_dump() | options)
 
     @classmethod
     def paper(cls, **options: Any) -> Self:
+        """The settings of the engine's paper, if it has one."""
         raise RowmintError(f"The {cls.name} engine has no paper preset. Use pred-llm or metgan.")
 
 
 class Compact(Options):
-    """The default engine: a small network that is trained from nothing in seconds."""
+    """The default engine: a small network that is trained from nothing in seconds.
+
+    Args:
+        steps: The most training steps. By default they follow the table's size, as `batch` and `width` do.
+        batch: The rows in a step.
+        width: The size of the network's embeddings and hidden vectors, from 8 to 4096.
+        temperature: Below 1, every cell leans to its likelier values. It can change after fitting.
+        label_temperature: The same for the label alone, keeping the classes' shares. It can change after fitting.
+        precision: Of matrix products: "bf16", "float32", or "auto" for bfloat16 where the hardware has it.
+    """
 
     name = "compact"
     implementation = "rowmint.engines.compact:CompactEngine"
@@ -52,7 +65,27 @@ class Compact(Options):
 
 
 class PredLLM(Options):
-    """A pretrained language model, fine-tuned to write rows with the label last."""
+    """A pretrained language model, fine-tuned to write rows with the label last. It needs the `llm` extra.
+
+    `start`, `label` and the two temperatures can change after fitting.
+
+    Args:
+        model: A causal language model's name on the Hugging Face hub, or its folder.
+        pretrained: False starts from random weights.
+        tokens: How a row is written. "plain" is the tokenizer's own tokens. "phrase" has one token for each
+            ", column is" and one for each value. "cell" adds each value to the next phrase, for one position a cell.
+        permutation: "x" shuffles the features in training and keeps the target last; "xy" shuffles the target too.
+        start: "each_feature" lets each feature start an equal share of the new rows; "target" starts all from a label.
+        label: "llm" queries the label given all features, "none" keeps the one that the row was written with, and
+            "classifier" draws it from boosted trees.
+        epochs: Train this long on all rows. By default training stops early, by the loss on held-back people.
+        batch: The sentences in a step.
+        rate: The learning rate, by default 1e-4.
+        temperature: Below 1, every cell leans to its likelier values.
+        label_temperature: The same for the label alone, keeping the classes' shares.
+        calibrate: Bring each column to its real shares.
+        precision: Of matrix products: "bf16", "float32", or "auto" for bfloat16 where the hardware has it.
+    """
 
     name = "pred-llm"
     implementation = "rowmint.engines.pred_llm:PredLLMEngine"
@@ -73,6 +106,7 @@ class PredLLM(Options):
 
     @classmethod
     def paper(cls, **options: Any) -> Self:
+        """The settings of Nguyen et al., with any `options` in their place."""
         settings: dict[str, Any] = {
             "tokens": "plain",
             "epochs": 50,
@@ -85,7 +119,25 @@ class PredLLM(Options):
 
 
 class MeTGAN(Options):
-    """A conditional GAN that stays small on high-cardinality columns."""
+    """A conditional GAN that stays small on high-cardinality columns. It cannot complete, impute or predict.
+
+    Args:
+        epochs: Passes over the table. By default the length of training follows the table's size.
+        steps: The generator's steps, in place of `epochs`.
+        batch: The rows in a step.
+        pack: The rows that the critic scores together.
+        critic_steps: The critic's steps for each of the generator's.
+        rate: The learning rate of both networks.
+        modes: The most modes of a number.
+        embedding: The slots that a column of over 100 categories takes. None gives each category one.
+        moments: The weight of a loss on the products between columns. 0 leaves it out.
+        label: "classifier" draws the target from boosted trees on the generated features, and "generator" keeps the
+            generated one. It can change after fitting.
+        ranked: Take even slices of a number's ranks as its modes, in place of a Bayesian mixture of its values.
+        average: Keep the averaged generator whose dependence best matches held-back rows, in place of the last one.
+        calibrate: Bring each column to its real shares.
+        precision: Of matrix products: "bf16", "float32", or "auto" for bfloat16 where the hardware has it.
+    """
 
     name = "metgan"
     implementation = "rowmint.engines.metgan:MeTGANEngine"
@@ -107,6 +159,7 @@ class MeTGAN(Options):
 
     @classmethod
     def paper(cls, **options: Any) -> Self:
+        """The settings of Singh et al., with any `options` in their place."""
         settings: dict[str, Any] = {"epochs": 300, "critic_steps": 5, "rate": 2e-4, "embedding": None, "moments": 0}
         settings |= {"label": "generator", "ranked": False, "average": False, "calibrate": False}
         return cls(**settings | options)

@@ -20,7 +20,7 @@ from rowmint.storage import Arrays, prefixed, under
 from rowmint.training import Purpose, Run, rebuild, torch_generator, train, weights_of
 
 BATCH_ROWS = 2048  # it bounds the memory of the generator's slots
-CALIBRATION_ROWS = 16_384
+CALIBRATION_ROWS = 16_384  # enough to measure a share to within half a point
 CALIBRATION_ROUNDS = 30  # a generator's choices are sharp, so they answer slowly to a bias
 MAX_TREE_CODES = 256  # a field of more categories is hidden from the label's trees
 MIN_START_SHARE = 1e-4  # so that every choice can be made at the start
@@ -54,10 +54,8 @@ class MeTGANEngine(Engine[MeTGAN]):
 
         self.generator, critic = self._new_networks(torch_generator(run.rng(Purpose.FIT)))
         trained = trained if options.average else data
-        train(
-            AdversarialTraining((self.generator, critic), self.encoding, self.label, options, trained, held_back, run),
-            run,
-        )
+        task = AdversarialTraining(self.generator, critic, self.encoding, self.label, options, trained, held_back, run)
+        train(task, run)
         if options.calibrate:
             self._calibrate(rng)
         if self.label_model:

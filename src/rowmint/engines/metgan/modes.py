@@ -12,7 +12,7 @@ FIT_VALUES = 2000  # enough for a mixture in one dimension
 WEIGHT_PRIOR, MIN_WEIGHT = 0.001, 0.005  # of a mixture's modes, as CTGAN has them
 SLICE_REACH = 0.6  # of a slice's width; over a half, so that its ends need no saturated offset
 MAX_OFFSET = 0.99  # a tanh cannot reach 1
-LOOSE = -1
+LOOSE = -1  # in place of the code of a mode that spans many
 REACH = 4  # deviations on either side of a mixture's mode that offsets from -1 to 1 cover
 
 Found = tuple[np.ndarray, np.ndarray, np.ndarray]  # each mode's mean and reach, and the responsibilities

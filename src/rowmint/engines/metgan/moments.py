@@ -10,7 +10,7 @@ from rowmint.training import Hardware
 MAX_SLOTS = 512  # of a row, whose products one step compares; the cost grows with their square
 LABEL_WEIGHT = 5  # on the products with the label, which models are trained to find
 VARIANCE_FLOOR = 0.02  # keeps a rare category from being standardised into the largest term
-OFFSET = -1
+OFFSET = -1  # in place of a field, for a slot that is part of no choice
 
 
 class MomentLoss:

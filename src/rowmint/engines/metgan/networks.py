@@ -10,7 +10,7 @@ from rowmint.engines.metgan.encoding import Encoding
 from rowmint.training import Linear, zeros
 
 NOISE, BRANCH, HIDDEN = 64, 128, 256  # widths: of the noise, of each input's own layer, and of the layer after both
-LEAK, DROPOUT = 0.2, 0.5
+LEAK, DROPOUT = 0.2, 0.5  # as CTGAN has them
 # The deviations that lookups start with. Those that are summed over a pack start smaller.
 GENERATOR_CONDITION_STD, KEY_STD, CRITIC_CONDITION_STD, SUMMED_CONDITION_STD = 0.3, 0.1, 0.2, 0.03
 

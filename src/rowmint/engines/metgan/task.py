@@ -40,7 +40,8 @@ class AdversarialTraining(Task):
 
     def __init__(
         self,
-        networks: tuple[Generator, Critic],
+        generator: Generator,
+        critic: Critic,
         encoding: Encoding,
         label: int | None,
         options: MeTGAN,
@@ -48,7 +49,7 @@ class AdversarialTraining(Task):
         held_back: Dataset,
         run: Run,
     ) -> None:
-        self.network, self.critic = networks
+        self.network, self.critic = generator, critic
         self.encoding, self.options, self.run, self.hardware = encoding, options, run, run.hardware
         self.real, self.moment_loss = RealRows(encoding, train.codes), MomentLoss(encoding, label, self.hardware)
         self.batch = run.processes.share(options.batch, max(2, options.pack))  # whole packs, and two for batch norm

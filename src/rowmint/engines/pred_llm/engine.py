@@ -19,7 +19,7 @@ from rowmint.training import Purpose, Run, global_generator, rebuild, train, wei
 
 CPU_BATCH_TOKENS, GPU_BATCH_TOKENS, MIN_BATCH_ROWS = 40_000, 400_000, 64  # they bound the key-value cache
 UNCACHED_COST = 8  # a row that passes through whole takes about this many times the memory of a cached one
-STANDARDISING_ROWS = 64
+STANDARDISING_ROWS = 64  # enough for the mean and deviation of each hidden dimension
 CALIBRATION_CELLS, MIN_CALIBRATION_ROWS, MAX_CALIBRATION_ROWS = 8192, 128, 1024  # few, since each draw is dear
 
 
