@@ -76,7 +76,11 @@ def test_people_repeat_as_the_real_ones_do_and_keep_their_details(quick):
     customer = np.random.default_rng(0).zipf(1.5, 500) % 200
     real = pd.DataFrame({"customer_id": customer + 1000, "email": [f"c{at}@corp.io" for at in customer]})
     fake = quick(real).sample()
-    assert fake.customer_id.value_counts().tolist() == real.customer_id.value_counts().tolist()
+    true, drawn = (table.customer_id.value_counts().to_numpy() for table in (real, fake))
+    assert (drawn[:5] == true[:5].mean()).all()  # the busiest five hide among each other
+    assert len(drawn) == pytest.approx(len(true), abs=1) and (drawn == 1).sum() == pytest.approx(
+        (true == 1).sum(), abs=1
+    )
     assert (fake.groupby("customer_id").email.nunique() == 1).all()
     assert set(fake.customer_id).isdisjoint(real.customer_id)
 

@@ -14,7 +14,9 @@ from rowmint.columns.invented import InTable, common, deal
 from rowmint.columns.patterns.layout import Layout, Span, joined
 
 DIGITS, UPPER, LOWER = string.digits, string.ascii_uppercase, string.ascii_lowercase
-ALPHABETS = [DIGITS, DIGITS + "abcdef", DIGITS + "ABCDEF", UPPER, LOWER, UPPER + LOWER, DIGITS + UPPER, DIGITS + LOWER]
+# Letters alone come first. A place for letters that also took digits would let two layouts spell the same value.
+LETTERS = ["abcdef", UPPER, LOWER, UPPER + LOWER]
+ALPHABETS = [DIGITS, *LETTERS, DIGITS + "abcdef", DIGITS + "ABCDEF", DIGITS + UPPER, DIGITS + LOWER]
 ANY = DIGITS + UPPER + LOWER
 MAX_LENGTH = 128
 MIN_PART = 3  # characters in a real identifier that must not turn up inside a fresh one; shorter ones are everywhere
