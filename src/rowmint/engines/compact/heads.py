@@ -15,6 +15,8 @@ PADDING_LOGIT = -1e4  # finite, so that gradients are too
 OUTPUT_SCALE = 0.25  # slows the output layer, so that the first steps do not undo the copula
 MAX_LOG_NARROWING = 4  # of the density, by the network
 MIN_DF_FACTOR, MAX_DF_FACTOR = 0.2, 10  # from nearly Cauchy to nearly normal
+GAIN_POWER = 1.5  # 1 restores the mean; the rest makes up for a density that starts too wide
+MIN_ON_SCALE = 0.6  # a field that is blank more often is seldom so at random, and training must find its gain
 
 
 class Marginal(NamedTuple):
@@ -106,6 +108,10 @@ class Heads(Embeddings):
         super().initialise(row, marginal, generator)
         self.log_prior[row] = PADDING_LOGIT
         self.log_prior[row, : marginal.field.size, 0] = torch.from_numpy(log_shares(marginal.counts))
+        if marginal.field.bounds is not None:
+            # Codes off the scale score 0, which weakens the copula's correlations by their share. The gain undoes that.
+            on_scale = marginal.counts[: len(marginal.field.bounds)].sum() / marginal.counts.sum()
+            self.density[row, 0] = -GAIN_POWER * np.log(max(on_scale, MIN_ON_SCALE))
 
     def output_layer(self, output_vectors: Tensor, residual_scale: Tensor | float, dtype: torch.dtype) -> OutputLayer:
         """`residual_scale`, one number or (fields, 1, 1), is how much of the network's correction counts."""
