@@ -7,6 +7,9 @@ import pandas as pd
 from conftest import make_people
 
 import rowmint
+from rowmint.evaluation import Tables
+from rowmint.plan import Plan
+from rowmint.sources import Source
 
 
 def with_people(table, start):
@@ -17,6 +20,11 @@ def with_people(table, start):
 REAL, UNSEEN, SECOND = (
     with_people(make_people(rows, seed), seed * 10_000) for rows, seed in ((1200, 1), (400, 2), (1200, 3))
 )
+
+
+def tables_of(real, fake, holdout=None, **choices):
+    """For a test that needs only one of the three sections."""
+    return Tables(Source(real), Source(fake), None if holdout is None else Source(holdout), Plan.of(**choices))
 
 
 def verdicts(fake, **choices):

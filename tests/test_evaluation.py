@@ -131,7 +131,7 @@ def test_filler_is_lost_and_what_is_not_compared_is_named():
     words = ["called", "about", "the", "late", "order", "again", "today", "refund"]
     real = with_notes(REAL, words)
     fidelity = rowmint.evaluate(real, with_notes(SECOND, words * 2).assign(extra=1)).to_dict()["fidelity"]
-    assert fidelity["verdict"] == "pass" and fidelity["not_compared"] == ["id", "email", "notes", "extra"]
+    assert fidelity["verdict"] == "pass" and fidelity["not_compared"] == ["id", "email", "extra"]
     assert "Not compared: 'id'" in fidelity["reason"]
     fidelity = rowmint.evaluate(real, with_notes(SECOND, ["lorem", "ipsum", "dolor"])).fidelity
     assert fidelity.verdict == "warn" and "'notes' is lost to filler" in fidelity.reason

@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 
 from rowmint.evaluation import metrics
+from rowmint.evaluation.effects import Effects
 from rowmint.evaluation.findings import WARN_ONLY, Figure, Section, Undefined, detection_severity, listing, severity
+from rowmint.evaluation.impossible import ImpossibleRows
 from rowmint.evaluation.losses import measure_loss
 from rowmint.evaluation.models import discriminator_auc
 from rowmint.evaluation.people import PeopleFidelity
 from rowmint.evaluation.rows import SAMPLE_ROWS, Rows
 from rowmint.evaluation.tables import Tables
+from rowmint.evaluation.texts import TextFidelity
 from rowmint.evaluation.variables import BINS
 
 DISCRIMINATOR_ROWS, NEIGHBOUR_ROWS = 5000, 2000  # of each table
@@ -55,15 +58,21 @@ class Fidelity(Section):
         self.paired = metrics.evenly_spaced(len(tables.variables), MAX_PAIRED)
         self.fake = Marginals(real, tables.fake, self.paired)
         self.unseen = tables.holdout and Marginals(real, tables.holdout, self.paired)
-        self.losses = {column.name: measure_loss(tables, column, tables.fake) for column in tables.schema.columns}
-        self.not_compared = [column.name for column in tables.schema.columns if column.invented] + tables.unmatched
+        self.losses = {column.name: measure_loss(tables, column) for column in tables.schema.columns}
+        self.invented = [
+            each.name for each in tables.schema.columns if each.invented and each.name not in tables.corpora
+        ]
+        self.not_compared = self.invented + tables.unmatched
         self._measure()
         self._explain()
         self.faults += [*self._lost_columns(), *self._faults()]
+        self.effects = Effects(tables)
+        self.include(self.effects, ImpossibleRows(tables))
+        self.include(*(TextFidelity(tables, corpus) for corpus in tables.corpora.values()))
         if tables.has_histories:
             self.include(PeopleFidelity(tables))
         caveat = f" Not compared: {listing(self.not_compared)}." if self.not_compared else ""
-        self.judge(f"Each column and each pair of columns is close to the real table.{caveat}")
+        self.judge(f"Its columns, their pairs and the effects between them are close to the real ones.{caveat}")
 
     def _measure(self) -> None:
         tables, real = self.tables, self.tables.real
@@ -100,10 +109,8 @@ class Fidelity(Section):
             )
         if len(self.paired) < len(tables.variables):
             self.notes.append(f"Pairs are taken among {MAX_PAIRED} evenly spaced columns.")
-        if invented := [column.name for column in tables.schema.columns if column.invented]:
-            self.notes.append(
-                f"Identifiers, personal values and free text are not compared: {listing(invented, None)}."
-            )
+        if self.invented:
+            self.notes.append(f"Invented and absent values are not compared: {listing(self.invented, None)}.")
         if tables.unmatched:
             names = listing(tables.unmatched, None)
             self.notes.append(f"Columns that are dropped, or that the real table lacks, are not examined: {names}.")
@@ -129,7 +136,8 @@ class Fidelity(Section):
             for at in worst
             if fake.pairs[at] > 0
         ]
-        return super().to_dict() | {"columns": columns, "pairs": pairs, "not_compared": self.not_compared}
+        details = {"columns": columns, "pairs": pairs, "effects": self.effects.to_list()}
+        return super().to_dict() | details | {"not_compared": self.not_compared}
 
     def _lost_columns(self) -> Iterator[tuple[float, str]]:
         for name, loss in self.losses.items():

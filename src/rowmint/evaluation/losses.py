@@ -1,6 +1,5 @@
 """How much of a column the synthetic table has given up: to blanks, to a stand-in such as `Other`, or to filler."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +8,7 @@ from rowmint.columns import Column
 from rowmint.columns.category import OTHER
 from rowmint.evaluation.rows import Rows
 from rowmint.evaluation.tables import Tables
-
-TEXT_ROWS = 2000  # whose words are compared
+from rowmint.evaluation.words import Corpus
 
 
 @dataclass
@@ -20,8 +18,8 @@ class Loss:
     is_filler: bool = False
 
 
-def measure_loss(tables: Tables, column: Column, other: Rows) -> Loss:
-    real, name = tables.real, column.name
+def measure_loss(tables: Tables, column: Column) -> Loss:
+    real, other, name = tables.real, tables.fake, column.name
     if name not in other.codes:
         return Loss(0, 0)
     filled, other_filled = real.codes[name] >= 0, other.codes[name] >= 0
@@ -32,7 +30,7 @@ def measure_loss(tables: Tables, column: Column, other: Rows) -> Loss:
     noise = np.sqrt((1 + real.people / other.people) / holders) / 2
     replaced = 0.0
     if other_filled.any() and column.kind == "text":
-        replaced = _foreign_words(real, other, column)
+        replaced = _foreign_words(tables.corpora[name])
     elif other_filled.any() and column.precision is None and not column.invented:
         replaced = _foreign_categories(tables, other, column)
     return Loss(float(1 - kept * (1 - replaced)), float(noise), is_filler=column.invented and replaced > 0)
@@ -53,13 +51,10 @@ def _foreign_categories(tables: Tables, other: Rows, column: Column) -> float:
     return float(min(1, share))
 
 
-def _foreign_words(real: Rows, other: Rows, column: Column) -> float:
+def _foreign_words(corpus: Corpus) -> float:
     """How many fewer of its words are among half the real people's words than the other half's are."""
-
-    def words(rows: Rows, selection: np.ndarray | slice) -> list[str]:
-        return re.findall(r"\w+", " ".join(rows.values[column.name][selection].dropna()[:TEXT_ROWS]).lower())
-
-    vocabulary = set(words(real, real.person % 2 == 0))
-    ours, theirs = words(real, real.person % 2 == 1), words(other, slice(None))
-    expected, found = (sum(word in vocabulary for word in each) / max(1, len(each)) for each in (ours, theirs))
+    real = corpus.real
+    is_odd = real.rows.person[real.row] % 2 == 1
+    is_known = np.bincount(real.words[is_odd], minlength=len(corpus.vocabulary)) > 0
+    expected, found = (is_known[each].sum() / max(1, len(each)) for each in (real.words[~is_odd], corpus.fake.words))
     return max(0, 1 - found / expected) if expected else 0

@@ -8,6 +8,7 @@ from rowmint.evaluation.histories import Histories
 from rowmint.evaluation.models import discriminator_auc
 from rowmint.evaluation.tables import Tables
 from rowmint.evaluation.variables import BINS
+from rowmint.privacy import MIN_PEOPLE
 
 DISCRIMINATOR_PEOPLE = 2000  # of each table
 MIN_VARIETY = 0.05  # a column in which random rows differ less often has little to keep
@@ -39,10 +40,43 @@ class PeopleFidelity(Evidence):
         self.figures["step_distance"] = Figure.measure("Step distance", meaning, self._step_distance, *pair)
         if len(fake.later):
             self._judge_steps(fake)
+        self._judge_constants(fake)
         time = tables.schema.entity.time
         self.notes.append(
             "A person's rows are taken in the order of " + ("the table." if time is None else f"'{time}'.")
         )
+
+    def _judge_constants(self, fake: Histories) -> None:
+        """One broken fact is lost in a mean over columns, so it is counted by itself."""
+        real, meaning = self.real, "Share of people in whom a fact changes, or a time repeats, that never does"
+        if np.count_nonzero(real.counts > 1) < MIN_PEOPLE:
+            return
+        ours, theirs = self._breaks(real), self._breaks(fake)
+        never = [what for what, is_broken in ours.items() if not is_broken.any()]
+        if not never:
+            return
+
+        def share(other: Histories) -> float:
+            breaks = self._breaks(other)
+            return float(np.any([breaks[what] for what in never], axis=0).mean())
+
+        pair = fake, self.tables.histories.get("holdout"), self.tables.no_holdout
+        figure = self.figures["broken_people"] = Figure.measure("Broken people", meaning, share, *pair)
+        chance = max(figure.reference or 0, 3 / len(real.counts))  # the rule of three, for what was never seen
+        worst = max(never, key=lambda what: theirs[what].sum())
+        text = f"{figure.value:.0%} of its people are impossible, above all because {worst}"
+        self.faults.append((severity((figure.value or 0) - 2 * chance, 0.01, 0.2), text))
+
+    def _breaks(self, histories: Histories) -> dict[str, np.ndarray]:
+        """For each column, in which people it changes. For the time, in which it stays."""
+        breaks, person = {}, histories.person[histories.later]
+        for name, numbers in zip(self.tables.names, histories.numbers.T):
+            before, after = numbers[histories.later - 1], numbers[histories.later]
+            is_time = name == self.tables.schema.entity.time
+            steps = before == after if is_time else np.abs(before - after) > 0
+            what = f"'{name}' {'repeats' if is_time else 'changes'}"
+            breaks[what] = np.bincount(person[steps], minlength=len(histories.counts)) > 0
+        return breaks
 
     def _discriminator(self, other: Histories) -> float:
         return discriminator_auc(self.real.summaries[:DISCRIMINATOR_PEOPLE], other.summaries[:DISCRIMINATOR_PEOPLE])

@@ -7,16 +7,21 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import Column, Name
+from rowmint.columns.category import OTHER
 from rowmint.errors import RowmintError
 from rowmint.evaluation.findings import NO_HOLDOUT
 from rowmint.evaluation.histories import Histories
 from rowmint.evaluation.holdout import fit_schema, shared_rows, source_name
+from rowmint.evaluation.metrics import association, evenly_spaced, shares
 from rowmint.evaluation.rows import Rows
-from rowmint.evaluation.variables import Categorical, Quantity, Variable
+from rowmint.evaluation.variables import BINS, Categorical, Quantity, Variable
+from rowmint.evaluation.words import Corpus
 from rowmint.plan import Plan, find_name
 from rowmint.privacy import MIN_PEOPLE, Protection
 from rowmint.schema import Values
 from rowmint.sources import Source
+
+RANKING_ROWS, RANKED_COLUMNS = 5000, 30  # for finding the columns that depend on the rest
 
 
 class Tables:
@@ -64,6 +69,33 @@ class Tables:
     def histories(self) -> dict[str, Histories]:
         tables = {"real": self.real, "fake": self.fake, "holdout": self.holdout}
         return {role: Histories(rows, self.schema.entity.time) for role, rows in tables.items() if rows}
+
+    @cached_property
+    def corpora(self) -> dict[Name, Corpus]:
+        """Of the columns of free text that the synthetic table has."""
+        names = [each.name for each in self.schema.columns if each.kind == "text" and each.name in self.fake.values]
+        return {name: Corpus(name, self.real, self.fake, self.holdout) for name in names}
+
+    @cached_property
+    def predictable(self) -> list[int]:
+        """Well-filled variables, among some evenly spaced ones, by how strongly they depend on the rest."""
+        bins, strength = self.real.bins[:, :RANKING_ROWS], {}
+        spaced = evenly_spaced(len(bins), RANKED_COLUMNS).tolist()
+        for at in spaced:
+            # The last two bins are missing values and the tail of a many-valued column, which no model is asked for.
+            if (bins[at] < BINS - 2).mean() > 0.5 and len(np.unique(bins[at])) > 1:
+                joints = (shares(bins[at] * BINS + bins[other], BINS**2) for other in spaced if other != at)
+                strength[at] = sum(association(joint.reshape(BINS, BINS), bins.shape[1]) for joint in joints)
+        return sorted(strength, key=lambda at: -strength[at])
+
+    def is_showable(self, column: Column) -> np.ndarray:
+        """For each code of a column of categories, whether its value may be named."""
+        distinct = self.distinct[column.name]
+        is_common = self.holders(column.name)[:-1] >= self.plan.min_holders
+        return (is_common & column.permits(pd.Series(distinct))) | np.asarray(distinct == OTHER, bool)
+
+    def labels(self, column: Column, codes: np.ndarray) -> list[str]:
+        return column.form.words(pd.Series(self.distinct[column.name][codes])).tolist() if len(codes) else []
 
     def in_all(self) -> Iterator[Column]:
         """The columns that every table has. Another generator may leave out identifiers, personal values and text."""

@@ -1,21 +1,26 @@
 """Does a model that is trained on the synthetic table do as well on real rows?"""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from scipy import stats
+from sklearn.metrics import r2_score
+from sklearn.tree import DecisionTreeRegressor
 
-from rowmint.evaluation import metrics
 from rowmint.evaluation.findings import Figure, Section, Undefined, listing, severity
 from rowmint.evaluation.models import boosting, efficacy_models, prepared
 from rowmint.evaluation.rows import SAMPLE_ROWS, Rows
 from rowmint.evaluation.tables import Tables
+from rowmint.evaluation.texts import TextUtility
 from rowmint.evaluation.trial import Trial
-from rowmint.evaluation.variables import BINS
+from rowmint.privacy import MIN_PEOPLE
 
 EFFICACY_ROWS, TEST_ROWS = 10_000, 20_000
 MAX_CLASSES = 20
 TARGETS_IN_TURN, ROWS_IN_TURN, CLASSES_IN_TURN = 3, 5000, 6  # with no target; smaller, since there are several
 MIN_SKILL = 0.05  # that real rows must give for a loss to mean anything
+GIVEAWAY, GIVEAWAY_LEAVES = 0.95, 64  # the R² of a tree on one column from which that column gives the target away
 FIGURES = {
     "accuracy": ("Accuracy", "Share of unseen real rows that get the right class"),
     "f1": ("F1", "Of the rarer of two classes, or the mean over more"),
@@ -28,11 +33,14 @@ FIGURES = {
 class Task:
     """Predicting one column from the others, once with the synthetic rows and once with the real ones."""
 
-    def __init__(self, tables: Tables, at: int, estimator: Any, rows: int, max_classes: int) -> None:
+    def __init__(
+        self, tables: Tables, at: int, estimator: Any, rows: int, max_classes: int, without: int | None = None
+    ) -> None:
         if tables.test is None:
             raise Undefined(tables.no_holdout)
         self.at, self.target = at, tables.variables[at]
-        self.features = [each for each in tables.variables if each is not self.target]
+        self.inputs = [each for each in range(len(tables.variables)) if each not in (at, without)]
+        self.features = [tables.variables[each] for each in self.inputs]
         if not self.features:
             raise Undefined("There is no column to predict the target from.")
         self.kinds = [each.is_quantity for each in self.features]
@@ -70,7 +78,7 @@ class Task:
         numbers = rows.features[~np.isnan(rows.features[:, self.at])][:most]
         if len(numbers) < 2:
             raise Undefined(f"One of the tables has almost no values of '{self.target.name}'.")
-        features, labels = np.delete(numbers, self.at, 1), numbers[:, self.at]
+        features, labels = numbers[:, self.inputs], numbers[:, self.at]
         if self.classes and self.target.is_quantity:
             labels = labels > self.middle
         return features, (np.minimum(labels, self.classes - 1).astype(int) if self.classes else labels)
@@ -85,16 +93,37 @@ class Utility(Section):
         self.tables, self.estimator = tables, estimator
         self.task: Task | None = None  # of the target
         self.notes += tables.holdout_notes
+        target = None if tables.schema.target is None else tables.index(tables.schema.target)
         try:
-            if tables.schema.target is None:
-                self._columns_in_turn()
-            else:
-                self._target(tables.index(tables.schema.target))
+            summary = self._columns_in_turn() if target is None else self._target(target)
         except Undefined as reason:
-            self.reason = str(reason)
-            self.figures = self.figures or {name: Figure(*words, why=self.reason) for name, words in FIGURES.items()}
+            summary, self.reason = "", str(reason)
+        texts = [TextUtility(tables, corpus) for corpus in tables.corpora.values()]
+        self.include(*texts)
+        self.figures = self.figures or {name: Figure(*words, why=self.reason) for name, words in FIGURES.items()}
+        warning = "" if target is None else self._check_for_giveaway(target)
+        summary = " ".join(filter(None, [summary, *(each.summary for each in texts)]))
+        self.judge(summary or self.reason, "pass" if summary else "unknown")
+        self.reason = f"{self.reason} {warning}".strip()
 
-    def _target(self, at: int) -> None:
+    def _check_for_giveaway(self, at: int) -> str:
+        """Any model scores well beside a column that gives the target away, so they are compared without it too."""
+        tables = self.tables
+        if (found := _giveaway(tables, at)) is None:
+            return ""
+        name, target = tables.names[found[0]], tables.names[at]
+        with suppress(Undefined):
+            task = Task(tables, at, self.estimator, EFFICACY_ROWS, MAX_CLASSES, without=found[0])
+            title, meaning = FIGURES[task.score]
+            self.figures[f"{task.score}_without_giveaway"] = task.figure(task.score, f"{title} without {name}", meaning)
+            loss, scores = task.loss()
+            text = f"without '{name}', a model trained on it predicts '{target}' worse ({scores})"
+            self.faults.append((severity(loss, 0.1, 0.4), text))
+        self.notes.append(f"In the real rows '{name}' alone explains {found[1]:.0%} of '{target}'.")
+        return f"Warning: '{name}' alone gives '{target}' away, so any model scores well."
+
+    def _target(self, at: int) -> str:
+        """Adds figures and faults, and returns the reason for a pass."""
         tables = self.tables
         task = self.task = Task(tables, at, self.estimator, SAMPLE_ROWS, MAX_CLASSES)
         for name in ("accuracy", "f1", "auc") if task.classes else ("mse", "r2"):
@@ -116,14 +145,15 @@ class Utility(Section):
                 f"a model trained on it predicts '{task.target.name}' worse ({scores}), and learns least from {columns}"
             )
             self.faults.append((level, text))
-        self.judge(f"A model trained on it predicts '{task.target.name}' about as well ({scores}).")
+        return f"A model trained on it predicts '{task.target.name}' about as well ({scores})."
 
-    def _columns_in_turn(self) -> None:
+    def _columns_in_turn(self) -> str:
+        """Likewise, with no target."""
         tables, losses = self.tables, {}
         if tables.test is None:
             raise Undefined(tables.no_holdout)
         why = "No column depends on the others enough to be predicted. Name a target."
-        for at in _predictable(tables.real)[:TARGETS_IN_TURN]:
+        for at in tables.predictable[:TARGETS_IN_TURN]:
             name = tables.names[at]
             try:
                 task = Task(tables, at, self.estimator, ROWS_IN_TURN, CLASSES_IN_TURN)
@@ -138,16 +168,21 @@ class Utility(Section):
         worst = max(losses, key=losses.__getitem__)
         text = f"models trained on it predict worse, above all '{worst}' ({losses[worst][1]})"
         self.faults.append((severity(float(np.median([loss for loss, _ in losses.values()])), 0.1, 0.4), text))
-        self.judge(f"Models trained on it predict {listing(losses)} about as well.")
+        return f"Models trained on it predict {listing(losses)} about as well."
 
 
-def _predictable(real: Rows, columns: int = 30) -> list[int]:
-    """Well-filled columns, among some evenly spaced ones, by how strongly they depend on the rest."""
-    bins, strength = real.bins[:, :ROWS_IN_TURN], {}
-    spaced = metrics.evenly_spaced(len(bins), columns).tolist()
-    for at in spaced:
-        # The last two bins are missing values and the tail of a many-valued column, which no model is asked for.
-        if (bins[at] < BINS - 2).mean() > 0.5 and len(np.unique(bins[at])) > 1:
-            joints = (metrics.shares(bins[at] * BINS + bins[other], BINS**2) for other in spaced if other != at)
-            strength[at] = sum(metrics.association(joint.reshape(BINS, BINS), bins.shape[1]) for joint in joints)
-    return sorted(strength, key=lambda at: -strength[at])
+def _giveaway(tables: Tables, at: int) -> tuple[int, float] | None:
+    """The column that by itself explains nearly all of another in the real rows, and the share that it explains."""
+    real = tables.real
+    rows = np.flatnonzero(~np.isnan(real.numbers[:, at]))[:ROWS_IN_TURN]
+    features, outcomes = real.features[rows], tables.variables[at].outcomes(real.numbers[rows, at])
+    is_test, explained = real.person[rows] % 2 == 1, {}
+    if min(is_test.sum(), (~is_test).sum()) < MIN_PEOPLE or not outcomes[is_test].std(0).any():
+        return None
+    for other in set(range(features.shape[1])) - {at}:
+        column = stats.rankdata(features[:, [other]], "dense", axis=0, nan_policy="omit")  # exact as float32
+        tree = DecisionTreeRegressor(max_leaf_nodes=GIVEAWAY_LEAVES, random_state=0)
+        guesses = tree.fit(column[~is_test], outcomes[~is_test]).predict(column[is_test])
+        explained[other] = r2_score(outcomes[is_test], guesses, multioutput="variance_weighted")
+    best = max(explained.items(), key=lambda item: item[1], default=None)
+    return best if best and best[1] >= GIVEAWAY else None

@@ -11,6 +11,7 @@ from rowmint.columns import Column, Name
 
 QUANTITY_BINS = 10
 BINS = 24  # of any variable: the commonest categories, the rest, and missing values
+FLAGS = 8  # classes that are predicted, at most
 SIGNS = 16  # dimensions that a category takes in distances, at most
 
 
@@ -40,6 +41,10 @@ class Variable:
 
     def coordinates(self, numbers: np.ndarray) -> np.ndarray:
         """(rows, dimensions), in which the lowest and highest number are 1 apart, as are two categories."""
+        raise NotImplementedError
+
+    def outcomes(self, numbers: np.ndarray) -> np.ndarray:
+        """(rows, outcomes) from 0 to 1, for a least-squares model to predict: ranks, or a flag for each class."""
         raise NotImplementedError
 
     def agree(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -75,6 +80,9 @@ class Quantity(Variable):
     def coordinates(self, numbers: np.ndarray) -> np.ndarray:
         return np.nan_to_num(self.ranks(numbers), nan=-0.5).astype(np.float32)[:, None]
 
+    def outcomes(self, numbers: np.ndarray) -> np.ndarray:
+        return self.ranks(numbers)[:, None]
+
     def agree(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
         return super().agree(one, other) | (np.abs(self.ranks(one) - self.ranks(other)) <= self.tolerance)
 
@@ -103,6 +111,9 @@ class Categorical(Variable):
 
     def _bins(self, numbers: np.ndarray) -> np.ndarray:
         return np.minimum(numbers, BINS - 2)
+
+    def outcomes(self, numbers: np.ndarray) -> np.ndarray:
+        return (numbers[:, None] == self.commonest[:FLAGS]).astype(float)
 
     @cached_property
     def _corners(self) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 from rowmint.columns import Draw
 from rowmint.evaluation import Fidelity, Privacy, Tables, Utility
 from rowmint.evaluation.variables import Categorical, Variable
-from rowmint.report.disclosure import bar_shares, is_showable, labels_of
+from rowmint.report.disclosure import bar_shares
 
 BARS, CATEGORIES, CLASSES = 20, 7, 8
 SHOWN_COLUMNS, HEAT_COLUMNS, IMPORTANT_COLUMNS = 120, 60, 8
@@ -82,11 +82,11 @@ def _categories(tables: Tables, at: int) -> Bars:
 
 def category_bins(tables: Tables, variable: Variable, numbers: np.ndarray, most: int) -> tuple[np.ndarray, list[str]]:
     """Each cell's bin and each bin's label: the commonest categories that may be shown, the others, and missing."""
-    is_shown = is_showable(tables, variable.column)
+    is_shown = tables.is_showable(variable.column)
     shown = np.flatnonzero(is_shown)[:most]
     bins = np.r_[np.full(len(is_shown), len(shown)), len(shown) + 1]
     bins[shown] = np.arange(len(shown))
-    labels = [*labels_of(tables, variable.column, shown), "(all others)", "(missing)"]
+    labels = [*tables.labels(variable.column, shown), "(all others)", "(missing)"]
     return bins[np.nan_to_num(numbers, nan=-1).astype(int)], labels
 
 
@@ -112,8 +112,8 @@ def importance(tables: Tables, utility: Utility) -> list[Bars]:
     titles = {0: str(task.target.name)}
     if isinstance(task.target, Categorical):
         codes = task.target.commonest[:CLASSES]
-        shown = np.flatnonzero(is_showable(tables, task.target.column)[codes])
-        titles = dict(zip(shown, labels_of(tables, task.target.column, codes[shown])))
+        shown = np.flatnonzero(tables.is_showable(task.target.column)[codes])
+        titles = dict(zip(shown, tables.labels(task.target.column, codes[shown])))
     charts = []
     for at, title in titles.items():
         top = np.argsort(-np.maximum(real[:, at], fake[:, at]))[:IMPORTANT_COLUMNS]

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rowmint.columns import Column, Name
-from rowmint.columns.category import OTHER
+from rowmint.columns import Name
 from rowmint.evaluation import Tables
 from rowmint.evaluation.rows import Rows
 from rowmint.privacy import Protection
@@ -22,17 +21,6 @@ def bar_shares(bins: np.ndarray, size: int, rows: Rows, threshold: int) -> np.nd
     return np.bincount(bins[drawn], minlength=size) / len(bins) * is_common
 
 
-def is_showable(tables: Tables, column: Column) -> np.ndarray:
-    """For each code of a column of categories, whether its value may be written on the page."""
-    distinct = tables.distinct[column.name]
-    is_common = tables.holders(column.name)[:-1] >= tables.plan.min_holders
-    return (is_common & column.permits(pd.Series(distinct))) | np.asarray(distinct == OTHER, bool)
-
-
-def labels_of(tables: Tables, column: Column, codes: np.ndarray) -> list[str]:
-    return column.form.words(pd.Series(tables.distinct[column.name][codes])).tolist() if len(codes) else []
-
-
 def hidden_cells(tables: Tables, rows: np.ndarray) -> dict[Name, np.ndarray]:
     """For some synthetic rows, which cells of each column might give away a real person."""
     hidden, columns = {}, [column for column in tables.schema.columns if column.name in tables.fake.codes]
@@ -45,7 +33,7 @@ def hidden_cells(tables: Tables, rows: np.ndarray) -> dict[Name, np.ndarray]:
         if column.invented:
             unsafe = (holders > 0) | ~words[column.name].map(rare_words.isdisjoint).to_numpy(bool)
         elif column.precision is None:
-            unsafe = ~np.r_[is_showable(tables, column), True][codes]
+            unsafe = ~np.r_[tables.is_showable(column), True][codes]
         else:
             is_extreme = ~column.permits(tables.fake.values[column.name].iloc[rows])
             unsafe = is_extreme | ((holders > 0) & (holders < tables.plan.min_holders))

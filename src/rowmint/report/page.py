@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rowmint.evaluation import Fidelity, Privacy, Tables, Utility
 from rowmint.report import charts, signoff, trajectories
+from rowmint.report.forest_plots import forest_plots
 from rowmint.report.row_map import row_map
 
 
@@ -44,6 +45,7 @@ def render(
         },
         columns=charts.columns(tables, fidelity),
         associations=charts.associations(tables, fidelity),
+        effects=forest_plots(fidelity),
         importance=charts.importance(tables, utility),
         closest=charts.closest_records(tables, privacy),
         row_map=row_map(tables),

@@ -24,7 +24,8 @@ def treatments(tables: Tables, fidelity: Fidelity, description: Mapping[str, Any
     for column in tables.schema.columns:
         described = fitted.get(column.name) or column.model_dump(include={"name", "kind", "protection"})
         is_present = column.name in tables.fake.values
-        compared = "yes" if not column.invented else "only for real values" if is_present else "no: it is absent"
+        compared = "yes" if column.name not in fidelity.invented else "only for real values"
+        compared = compared if is_present else "no: it is absent"
         loss = fidelity.losses[column.name]
         rows.append({**described, "compared": compared, "lost": loss.share if is_present else None})
     return sorted(rows, key=lambda row: -round(row["lost"] or 0, 1))

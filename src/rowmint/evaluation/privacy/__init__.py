@@ -8,6 +8,7 @@ from rowmint.evaluation.privacy.attacks import Attacks
 from rowmint.evaluation.privacy.closeness import Closeness
 from rowmint.evaluation.privacy.combinations import Combinations
 from rowmint.evaluation.privacy.copies import Copies
+from rowmint.evaluation.privacy.passages import Passages
 from rowmint.evaluation.tables import Tables
 
 
@@ -21,6 +22,7 @@ class Privacy(Section):
         self.closeness = Closeness(tables)
         self.notes += tables.holdout_notes
         self.include(self.closeness, Copies(tables), Combinations(tables), attacks)
+        self.include(*(Passages(tables, each) for name, each in tables.corpora.items() if name not in tables.plan.keep))
         if tables.holdout is None:
             self.notes.append("With no unseen people, the reference is each real person against the others.")
             self.judge(f"Nothing looks copied, but membership could not be tested. {tables.no_holdout}", "unknown")

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rowmint.evaluation import metrics
+from rowmint.evaluation.chance import STANDARD_ERRORS, Rate
 from rowmint.evaluation.findings import Evidence, Figure, Undefined, severity
-from rowmint.evaluation.privacy.chance import STANDARD_ERRORS, Rate
 from rowmint.evaluation.rows import SAMPLE_ROWS, Rows
 from rowmint.evaluation.tables import Tables
 from rowmint.evaluation.variables import Variable

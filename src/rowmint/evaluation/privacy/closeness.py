@@ -8,8 +8,8 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from rowmint.evaluation import metrics
+from rowmint.evaluation.chance import Rate, against, chance_rate, grid_rate
 from rowmint.evaluation.findings import Evidence, Figure, severity
-from rowmint.evaluation.privacy.chance import Rate, against, chance_rate, grid_rate
 from rowmint.evaluation.tables import Tables
 
 QUERY_ROWS = 2000

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import Name
+from rowmint.evaluation.chance import against, held_by_others, repeat_rates
 from rowmint.evaluation.findings import Evidence, Figure, listing, severity
 from rowmint.evaluation.metrics import row_hashes
-from rowmint.evaluation.privacy.chance import against, held_by_others, repeat_rates
 from rowmint.evaluation.rows import SAMPLE_ROWS
 from rowmint.evaluation.tables import Tables
 

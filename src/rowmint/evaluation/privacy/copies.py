@@ -3,8 +3,8 @@
 import numpy as np
 
 from rowmint.columns import Column
+from rowmint.evaluation.chance import Rate, against, chance_rate, repeat_rates
 from rowmint.evaluation.findings import Evidence, Figure, severity
-from rowmint.evaluation.privacy.chance import Rate, against, chance_rate, repeat_rates
 from rowmint.evaluation.privacy.names import is_common_name, recombined
 from rowmint.evaluation.rows import SAMPLE_ROWS
 from rowmint.evaluation.tables import Tables
@@ -48,7 +48,8 @@ class Copies(Evidence):
     def _rare_hits(self, column: Column) -> list[np.ndarray]:
         """Which synthetic, real and unseen rows hold a value that gives away another real person."""
         tables, name = self.tables, column.name
-        holders, most = tables.holders(name).copy(), np.inf if column.invented else tables.plan.min_holders - 1
+        is_personal = column.invented and name not in tables.corpora  # then no number of holders makes it safe
+        holders, most = tables.holders(name).copy(), np.inf if is_personal else tables.plan.min_holders - 1
         if column.invented and column.form.type == "text":
             met = np.flatnonzero(holders > 0)
             if np.isin(tables.fake.codes[name], met).any():
