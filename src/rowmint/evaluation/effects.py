@@ -179,7 +179,8 @@ def _terms(tables: Tables, at: int) -> list[Term]:
         labels = tables.labels(variable.column, codes)
         terms = [Term(at, f"{name} = {label}", code) for code, label in zip(codes, labels)]
     elif len(distinct) == 2:
-        terms = [Term(at, name, distinct[1])]
+        (label,) = tables.labels(variable.column, tables.real.codes[variable.name][[np.nanargmax(numbers)]])
+        terms = [Term(at, f"{name} = {label}", distinct[1])]
     elif len(distinct) > 2:
         low, high = np.quantile(present, [TAIL, 1 - TAIL])
         clipped = present.clip(low, high)
