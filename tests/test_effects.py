@@ -40,7 +40,9 @@ def test_a_lost_or_invented_effect_is_named(real, fake, passes):
     effect = {(each["outcome"], each["term"]): each for each in fidelity.to_dict()["effects"]}["died = 1", "male = 1"]
     assert effect["model"] == "logistic" and effect["changed"] != passes
     for role, truth in (("real", real), ("synthetic", fake)):
-        assert effect[role]["interval"][0] < truth < effect[role]["interval"][1]
+        coefficient, error = effect[role]["coefficient"], 0.075  # as 4,000 such patients give
+        assert coefficient == pytest.approx(truth, abs=3 * error)
+        assert effect[role]["interval"] == pytest.approx(coefficient + np.array([-1.96, 1.96]) * error, abs=0.01)
 
 
 def orders(seed):
