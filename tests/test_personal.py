@@ -12,8 +12,8 @@ from invention import draw, fitted, observed
 from stdnum import iban, luhn
 
 from rowmint.columns.identifier import Identifier
+from rowmint.columns.lexicon import fold, known_names
 from rowmint.columns.personal import Personal
-from rowmint.columns.personal.lexicon import fold, known_names
 from rowmint.columns.personal.persona import People, name_lists, usable_locales
 from rowmint.columns.personal.recognition import recognise
 from rowmint.columns.personal.schemes import SCHEMES, alphabets

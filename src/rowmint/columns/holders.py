@@ -1,6 +1,6 @@
 """Fitting a table's invented columns together, since the values of one person must go together."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from rowmint.columns.personal.casting import fit_persona, group_by_person
 from rowmint.columns.personal.column import NAME_PARTS, OfPersona
 from rowmint.columns.personal.persona import Persona
 from rowmint.columns.personal.recognition import what_it_holds
+from rowmint.columns.text import Text
 from rowmint.columns.vocabulary import IDENTIFIERS, NUMBERED
 from rowmint.privacy import Name, Protection
 
@@ -27,6 +28,7 @@ class Holders:
 
     of_row: np.ndarray  # a number from 0, or -1
     columns: list[Observed] = field(default_factory=list)
+    are_people: bool = False
 
     def values_each(self, seen: Observed) -> tuple[float, float]:
         """How many of a column's values a holder has on average, and how many distinct ones there are for each."""
@@ -62,10 +64,13 @@ def fit_invented(
         shared = holding(np.where(present, holders.of_row, -1), protection.min_holders)
         for seen in holders.columns:
             persona = personas.get(seen.name, Persona())
-            placed = OfPersona(**vars(InTable.of(seen, taken)), persona=persona)
+            placed = OfPersona(**vars(replace(InTable.of(seen, taken), learnt=learnt)), persona=persona)
             column = kinds[seen.name].fit(placed, protection)
             # A first or last name that has nothing to agree with repeats as the real ones do.
             is_free = seen.name in alone and shared["repeats"][-1][0] == 1
+            # So does a text that nothing goes with, since its writer knows which texts are common.
+            if kinds[seen.name] is Text and len(holders.columns) == 1 and not holders.are_people:
+                column, is_free = column.once_each(), True
             columns[seen.name] = column.model_copy(update=({} if is_free else shared) | {"salt": len(columns)})
     return columns
 
@@ -73,7 +78,9 @@ def fit_invented(
 def _find_holders(columns: list[Observed], whats: dict[Name, str], protection: Protection) -> list[Holders]:
     """A column belongs to the people, the rows or another column's values if it goes with them one to one."""
     rows = Holders(np.arange(len(columns[0].values)))
-    found = [rows] if protection.person is None else [Holders(protection.person.astype(np.int64)), rows]
+    found = (
+        [rows] if protection.person is None else [Holders(protection.person.astype(np.int64), are_people=True), rows]
+    )
     parts = [seen for seen in columns if whats.get(seen.name) in NAME_PARTS]
     for seen in sorted(columns, key=lambda seen: -len(seen.distinct)):
         if whats.get(seen.name) in NAME_PARTS:

@@ -1,6 +1,8 @@
 """What identifiers, personal values and free text share: no real value is kept, and new ones follow from a number."""
 
+import hashlib
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Self
@@ -67,6 +69,7 @@ class InTable(Observed):
     """A real column, with what the rest of its table adds."""
 
     taken: pd.Series = field(default_factory=pd.Series)  # the real identifiers of every column, as text
+    learnt: Sequence[Observed] = ()  # the columns whose values `Draw.row` will hold
 
     @classmethod
     def of(cls, seen: Observed, taken: pd.Series | None = None) -> "InTable":
@@ -128,6 +131,11 @@ def _last_rows(repeats: tuple[tuple[int, int], ...], key: int) -> np.ndarray:
     return sizes[scramble(np.arange(len(sizes)), len(sizes), key)].cumsum()
 
 
+def secret_rng(real: Iterable[str]) -> np.random.Generator:
+    """Randomness that only the holder of the real values can replay, so nobody else learns what was passed over."""
+    return np.random.default_rng(int.from_bytes(hashlib.sha256("\n".join(real).encode(errors="replace")).digest()))
+
+
 def salted(key: int, salt: int) -> int:
     """An unrelated key for each salt."""
     return (key + salt * int(GOLDEN * 2**62 + 1)) % 2**62
@@ -143,6 +151,11 @@ def noise(holders: np.ndarray, size: int, salt: int) -> np.ndarray:
     """A number below `size` for each holder, as if at random."""
     hashes = pd.util.hash_array(pd.util.hash_array(holders) ^ np.uint64(salt % 2**64))
     return (hashes % np.uint64(size)).astype(np.int64)
+
+
+def uniform(holders: np.ndarray, salt: int) -> np.ndarray:
+    """A number from 0 to below 1 for each holder, as if at random."""
+    return noise(holders, 2**53, salt) / 2**53
 
 
 def pick(options: Any, holders: np.ndarray, salt: int) -> np.ndarray:

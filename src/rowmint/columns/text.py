@@ -1,27 +1,29 @@
-"""Free text, which can hold anything and so is never learnt."""
+"""Free text, and names of things that seldom repeat."""
 
 import re
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from rowmint.columns.base import Draw, Observed
-from rowmint.columns.invented import Invented, pick, salted
-from rowmint.columns.vocabulary import faker_words
+from rowmint.columns.invented import InTable, Invented, noise, salted
+from rowmint.columns.words import Cue, Writer, find_cues
+from rowmint.columns.words.tokens import Corpus
 from rowmint.privacy import Protection
 
 HEADERS = {"comment", "comments", "note", "notes", "remarks", "message", "review", "feedback", "text", "body", "bio"}
-MAX_WORDS = 500
+MAX_CHARACTERS = 3_000_000  # that are learnt from, which takes a few seconds
+LONGEST = 10_000  # characters of one text
 
 
 class Text(Invented):
     readers = []
 
     kind: Literal["text"] = "text"
-    lengths: list[int]  # in words, at even quantiles
+    writer: Writer
+    cues: list[Cue] = []
 
     @classmethod
     def can_hold(cls, seen: Observed) -> bool:
@@ -41,15 +43,26 @@ class Text(Invented):
 
     @classmethod
     def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
-        lengths = np.quantile([len(value.split()) for value in seen.examples], np.linspace(0.05, 0.95, 19))
-        learnt = {"lengths": lengths.round().clip(1, MAX_WORDS).tolist(), "protection": "replaced with filler words"}
-        return super()._learn(seen, protection) | learnt
+        rows = np.random.default_rng(0).permutation(len(seen.present))
+        texts = seen.present.iloc[rows].str[:LONGEST]
+        rows = rows[(texts.str.len().cumsum() <= MAX_CHARACTERS).to_numpy()]
+        real = Corpus.of(texts[: len(rows)], protection.rows(rows))
+        corpus = real.masked()
+        in_table = np.flatnonzero(seen.values.notna())[rows]
+        others = [replace(other, values=other.values.iloc[in_table]) for other in InTable.of(seen).learnt]
+        cues = find_cues(corpus, others)
+        return super()._learn(seen, protection) | {
+            "writer": Writer.fit(real, corpus, _stacked([topics for _, topics in cues], len(rows))),
+            "cues": [cue for cue, _ in cues],
+            "protection": f"written from phrases that at least {protection.min_holders} people used",
+        }
 
     def invent(self, holders: np.ndarray, draw: Draw) -> pd.Series:
-        key = salted(draw.key, self.salt)
-        lengths = pick(self.lengths, holders, key)
-        offsets = np.r_[0, lengths.cumsum()]
-        places = np.repeat(holders * MAX_WORDS - offsets[:-1], lengths) + np.arange(offsets[-1])
-        words = pa.array(faker_words("lorem", "word_list"))
-        sentences = pa.ListArray.from_arrays(offsets, words.take(pick(range(len(words)), places, key)))
-        return pc.utf8_capitalize(pc.binary_join(sentences, " ")).to_pandas()
+        seeds = noise(holders, 2**62, salted(draw.key, self.salt))
+        row = draw.row if self.is_unique else {}  # a holder's rows differ, and its text must not
+        return self.writer.write(_stacked([cue.read(row, seeds) for cue in self.cues], len(holders)), seeds)
+
+
+def _stacked(topics: list[np.ndarray], rows: int) -> np.ndarray:
+    """(rows, topics). With no cue, all texts have the same topic."""
+    return np.stack(topics or [np.zeros(rows, int)], 1)

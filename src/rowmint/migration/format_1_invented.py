@@ -25,6 +25,17 @@ def upgrade_invented(column: dict[str, Any]) -> None:
         column["maker"] = _pattern(pattern) if pattern else _maker(column["what"])
         column["what"] = column["what"].removesuffix(", last first")
         column["case"] = None if pattern else column["case"]
+    elif column["kind"] == "text":
+        column["writer"] = _writer(column.pop("lengths"))
+
+
+def _writer(lengths: list[int]) -> dict[str, Any]:
+    """One that knows no word, and so writes filler."""
+    level = {"features": [], "contexts": [], "sizes": [len(lengths)], "outcomes": lengths, "counts": [1] * len(lengths)}
+    nothing: dict[str, Any] = {"levels": []}
+    fillers = {"words": nothing, "first_names": [], "last_names": []}
+    words: dict[str, Any] = {"vocabulary": [], "classes": [], "stock": []}
+    return words | {"plans": {"levels": [level]}, "tokens": nothing, "fillers": fillers}
 
 
 def _pattern(old: dict[str, Any]) -> dict[str, Any]:

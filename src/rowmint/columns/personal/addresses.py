@@ -10,10 +10,10 @@ import pandas as pd
 from pydantic import BaseModel
 
 from rowmint.columns.invented import common, noise, pick, scramble
-from rowmint.columns.personal.lexicon import lists, words_of
+from rowmint.columns.lexicon import lists, words_of
 from rowmint.columns.personal.persona import People, name_lists, usable_locales
-from rowmint.columns.personal.recipes import escaped, fill
 from rowmint.columns.personal.street_evidence import UNSPACED_STREETS, street_ending, street_shares
+from rowmint.columns.recipes import escaped, fill
 
 # A code has a digit or is a few capitals. A phrase is the words between codes, commas and line ends.
 CODE = r"[^\s,]*\d[^\s,]*|\b[A-Z]{2,3}\b(?=\s*(?:$|[,)\n]|\S*\d))"

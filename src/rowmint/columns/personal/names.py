@@ -8,10 +8,10 @@ import pandas as pd
 from pydantic import BaseModel
 
 from rowmint.columns.invented import common, pick
-from rowmint.columns.personal.lexicon import fold, known_names, words_of
+from rowmint.columns.lexicon import fold, known_names, words_of
 from rowmint.columns.personal.name_evidence import UNSPACED
 from rowmint.columns.personal.persona import People
-from rowmint.columns.personal.recipes import fill, initials
+from rowmint.columns.recipes import fill, initials
 
 # Titles tell the sex better than first names do, as in "Mrs. John Smith".
 FEMALE_TITLES = {"mrs", "miss", "ms", "mme", "mlle", "frau", "sra", "srta", "pani", "lady"}

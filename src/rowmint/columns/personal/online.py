@@ -9,10 +9,10 @@ import pandas as pd
 from pydantic import BaseModel
 
 from rowmint.columns.invented import InTable, common, noise, pick, scramble
+from rowmint.columns.lexicon import latin_names
 from rowmint.columns.patterns.vacancy import Stretch, count_through, free_stretches
-from rowmint.columns.personal.lexicon import latin_names
 from rowmint.columns.personal.persona import People
-from rowmint.columns.personal.recipes import fill, initials
+from rowmint.columns.recipes import fill, initials
 
 DOMAINS = ["example.com", "example.org", "example.net", "mail.example", "mail.invalid"]  # reserved by RFC 2606
 # For documentation (RFC 5737), for benchmarks (RFC 2544), and never assigned.

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from rowmint.columns.base import Draw, Name
 from rowmint.columns.invented import noise, salted, scramble
-from rowmint.columns.personal.lexicon import known_names, latin, lists, locales
+from rowmint.columns.lexicon import known_names, latin, lists, locales
 
 ENOUGH_FIRST, ENOUGH_LAST = 200, 1000  # shorter lists are filled up from countries with the same names
 UNLISTED = 1e-5  # the chance of a name that a locale does not list

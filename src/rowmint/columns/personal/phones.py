@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from rowmint.columns.personal.lexicon import locales
+from rowmint.columns.lexicon import locales
 from rowmint.columns.personal.schemes import mostly_valid
 
 PHONE = r"\+\d[\d ().-]{7,}\d|\(?\d{3}\)?[ .-] ?\d{3}[ .-]\d{4}"

@@ -1,0 +1,79 @@
+"""What fills the slots of rare words: other people's uncommon words, invented names and digits."""
+
+import numpy as np
+from pydantic import BaseModel
+
+from rowmint.columns.backoff import ESCAPE, Backoff
+from rowmint.columns.invented import pick, secret_rng, uniform
+from rowmint.columns.lexicon import fold, lists, words_of
+from rowmint.columns.personal.persona import likeliest_locale, usable_locales
+from rowmint.columns.vocabulary import faker_words
+from rowmint.columns.words.tokens import CASES, Corpus, case_of
+
+UNCOMMON = 0.75  # the share of a case's words, from the least used, that stand in for rare ones
+MIN_FILLERS = 8  # fewer would be repeated too often
+MAX_NAMES = 400
+UNFILLED = "\uffff"  # no character
+CASE, IS_LAST, CLASS_BEFORE, TOPIC = range(4)  # the features of a slot
+
+
+class Fillers(BaseModel):
+    words: Backoff  # places in the vocabulary
+    first_names: list[str]
+    last_names: list[str]
+
+    @classmethod
+    def fit(cls, corpus: Corpus, real: Corpus, around: np.ndarray) -> "Fillers":
+        """`corpus` is `real` when masked. `around` has each token's features but the first."""
+        cases = np.array([CASES.index(case) if (case := case_of(word)) else -1 for word in corpus.vocabulary], int)
+        uses, is_filler = np.bincount(corpus.tokens), np.zeros(len(cases), bool)
+        for words in (np.flatnonzero(cases == case) for case in range(len(CASES))):
+            if len(words) >= MIN_FILLERS:
+                is_filler[words] = uses[words] <= np.quantile(uses[words], UNCOMMON)
+        features = np.c_[cases[corpus.tokens], around]
+        levels = [[CASE, CLASS_BEFORE, TOPIC], [CASE, IS_LAST, TOPIC], [CASE, TOPIC], [CASE, IS_LAST], [CASE]]
+        chosen = is_filler[corpus.tokens]
+        words = Backoff.fit(features[chosen], corpus.tokens[chosen], levels, corpus.by_token.rows(chosen))
+        first, last = _unused_names(real)
+        return cls(words=words, first_names=first, last_names=last)
+
+    def part(
+        self, vocabulary: np.ndarray, around: np.ndarray, seeds: np.ndarray, improvise: bool, field: str
+    ) -> np.ndarray:
+        """One field's text for some slots.
+
+        Where nobody's words fit, `improvise` takes a name or an English word. Without it, the text is UNFILLED.
+        """
+        if field.startswith(("lead", "digit")):
+            return pick(list("0123456789"[field == "lead" :]), seeds, int(field[5:] or 0))
+        if field in CASES:
+            drawn = self.words.draw(np.c_[np.full(len(seeds), CASES.index(field)), around], uniform(seeds, 1))
+            spare = self._improvised(field, seeds) if improvise else UNFILLED
+            return np.where(drawn == ESCAPE, spare, vocabulary[drawn])
+        names = pick(self.first_names if field.lower() == "first" else self.last_names, seeds, 2)
+        return np.strings.upper(names) if field.isupper() else np.strings.lower(names) if field == "user" else names
+
+    def _improvised(self, case: str, seeds: np.ndarray) -> np.ndarray:
+        words = {"lower": faker_words("lorem", "word_list"), "sign": [""]}.get(case, self.last_names)
+        return np.strings.upper(pick(words, seeds, 2)) if case == "upper" else pick(words, seeds, 2)
+
+
+def _unused_names(real: Corpus) -> tuple[list[str], list[str]]:
+    """First and last names, in the language of the real ones, that are in no real text.
+
+    Only a quarter of those are listed, so that a name's absence does not show that it is real.
+    """
+    used, rng = set(words_of(" ".join(real.vocabulary))), secret_rng(real.vocabulary)
+    proper = [fold(word.strip()) for word in real.vocabulary if case_of(word) in ("title", "upper")]
+    locale = likeliest_locale(proper[:: len(proper) // 300 + 1]) if proper else "en_US"
+    akin = [each for each in usable_locales() if each[:2] == locale[:2]] if proper else [locale]
+
+    def unused(attributes: str) -> list[str]:
+        for sources in ([locale], akin, usable_locales() if proper else akin):
+            names = {name for each in sources for name in lists("person", each, attributes) if name.isalpha()}
+            free = sorted(name for name in names if fold(name) not in used)
+            if len(free) >= MAX_NAMES / 2:
+                break
+        return sorted(rng.permutation(free)[: min(MAX_NAMES, len(free) // 4)].tolist()) or ["N"]
+
+    return unused(r"first_names(_\w*male)?"), unused(r"last_names(_male)?")

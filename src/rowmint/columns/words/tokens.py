@@ -1,0 +1,141 @@
+"""Texts as tokens. A token that too few people used gives way to a slot, such as "{last}", that is filled afresh."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, count
+
+import numpy as np
+import pandas as pd
+
+from rowmint.columns.lexicon import fold, known_names, known_places
+from rowmint.columns.recipes import escaped
+from rowmint.privacy import Protection
+
+UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts in which each character is a token
+MARKS = r"!-/:-@\[-`{-~\xa1-\xa9\xab-\xb4\xb6-\xb9\xbb-\xbf\u2010-\u2bff\u3001-\u303f\uff01-\uff0f\uff1a-\uff20"
+LETTER = rf"[^\s{MARKS}{UNSPACED}]"
+EMAIL, URL = r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+", r"(?:https?://|www\.)\S+"
+WORD = rf"{LETTER}+(?:['’]{LETTER}+|(?<=\d)[-.,:/]\d{LETTER}*)*"
+TOKEN = re.compile(rf"[ \n]?(?:{EMAIL}|{URL}|{WORD}|[{UNSPACED}]|[{MARKS}]+)")  # with the space before it
+CASES = ("lower", "title", "upper", "sign")
+MAX_DIGITS = 4  # a longer number may be somebody's, so it is never kept
+DIALABLE = 9  # digits from which an invented number starts with 000, as no phone, card or tax number does
+PROPER = 0.5  # if this share of the rare words of one case are known names or places, all of them are taken for such
+
+
+@dataclass
+class Corpus:
+    """Texts laid end to end."""
+
+    vocabulary: list[str]
+    tokens: np.ndarray  # places in the vocabulary
+    text: np.ndarray  # for each token, the number of its text
+    texts: int
+    protection: Protection  # of the texts
+
+    @classmethod
+    def of(cls, texts: pd.Series, protection: Protection) -> "Corpus":
+        spaced = (" " + "\n".join(" ".join(line.split()) for line in text.strip().splitlines()) for text in texts)
+        split = [TOKEN.findall(text) for text in spaced]
+        tokens, vocabulary = pd.factorize(np.array([*chain.from_iterable(split)], object), sort=True)
+        text = np.repeat(np.arange(len(split)), [len(each) for each in split])
+        return cls(list(vocabulary), tokens, text, len(split), protection)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.bincount(self.text, minlength=self.texts)
+
+    @cached_property
+    def by_token(self) -> Protection:
+        """The protection of the tokens, under which a word counts once for a person who used it often."""
+        person = self.protection.person
+        return Protection(self.protection.min_holders, self.text if person is None else person[self.text])
+
+    def is_common(self, groups: np.ndarray) -> np.ndarray:
+        """For each token, whether enough people used one of its group."""
+        codes, distinct = pd.factorize(groups)
+        return self.by_token.is_common(codes, len(distinct))[codes]
+
+    def each(self, by_word: list[object]) -> np.ndarray:
+        """For each token, what is given for its word."""
+        return np.array(by_word, object)[self.tokens]
+
+    def masked(self) -> "Corpus":
+        """The texts as recipes that enough people used: a word, or else its shape, or else a slot for its case."""
+        is_name = self._in_rare_names()
+        exact = np.where(is_name, "", self.each([_exact(word) for word in self.vocabulary]))
+        is_rare = is_name | ~self.is_common(exact)
+        proper = self._proper_cases(is_rare)
+        shapes = self.each([_shape(word, proper) for word in self.vocabulary])
+        shapes[is_name] = self.each([_shape(word, CASES) for word in self.vocabulary])[is_name]
+        slots = self.each([_slot(word) for word in self.vocabulary])
+        recipes = np.where(is_rare, np.where(self.is_common(shapes), shapes, slots), exact)
+        tokens, vocabulary = pd.factorize(recipes, sort=True)
+        return Corpus(list(vocabulary), tokens, self.text, self.texts, self.protection)
+
+    def _in_rare_names(self) -> np.ndarray:
+        """The tokens of full names that few people used. Their parts may be common, and must not meet again."""
+        is_title = self.each([case_of(word) == "title" for word in self.vocabulary]).astype(bool)
+        first = np.flatnonzero(is_title[:-1] & is_title[1:] & (self.text[:-1] == self.text[1:]))
+        if not len(first):
+            return np.zeros(len(self.tokens), bool)
+        folded, known = self.each([fold(word.strip()) for word in self.vocabulary]), known_names()
+        is_rare = ~self.is_common(self.tokens * len(self.vocabulary) + np.roll(self.tokens, -1))
+        first = np.array([at for at in first[is_rare[first]] if folded[at] in known.first], int)
+        first = first[[folded[at + 1] in known.last for at in first]] if len(first) else first
+        return np.isin(np.arange(len(self.tokens)), np.r_[first, first + 1])
+
+    def _proper_cases(self, is_rare: np.ndarray) -> tuple[str, ...]:
+        rare = [self.vocabulary[token].strip() for token in np.unique(self.tokens[is_rare])]
+        by_case = {case: [fold(word) for word in rare if case_of(word) == case] for case in ("title", "upper")}
+        return tuple(case for case, words in by_case.items() if words and np.mean([*map(_is_proper, words)]) >= PROPER)
+
+
+def case_of(word: str) -> str | None:
+    """One of CASES, or None for a number or a slot."""
+    word = word.strip()
+    if re.search(r"[\d{]", word):
+        return None
+    if not re.match(LETTER, word) or not word[0].isalpha():
+        return "sign"
+    return "upper" if word.isupper() and len(word) > 1 else "title" if word[0].isupper() else "lower"
+
+
+def _is_proper(word: str) -> bool:
+    return word in known_names().first or word in known_names().last or word in known_places()
+
+
+def _space(word: str) -> str:
+    return word[0] if word[0].isspace() else ""
+
+
+def _exact(word: str) -> str:
+    if re.fullmatch(EMAIL, word.strip()):
+        return _space(word) + "{user}@example.com"
+    if re.match(URL, word.strip()):
+        return _space(word) + ("www." if word.strip()[0] == "w" else "https://") + "example.com"
+    return _shape(word, ()) if sum(map(str.isdigit, word)) > MAX_DIGITS else escaped(word)
+
+
+def _shape(word: str, proper: tuple[str, ...]) -> str:
+    """ "£1.50" gives "£{lead}.{digit1}{digit2}", and "Ann" gives "{first}" if its case is that of proper nouns."""
+    case = case_of(word)
+    if case in proper:
+        part = "first" if fold(word.strip()) in known_names().first else "last"
+        return _space(word) + f"{{{part.upper() if case == 'upper' else part}}}"
+    if case:
+        return _slot(word)
+    places, zeros = count(), 3 * (sum(map(str.isdigit, word)) >= DIALABLE)
+
+    def digit(match: re.Match[str]) -> str:
+        place = next(places)
+        return "0" if place < zeros or (place, match[0]) == (0, "0") else f"{{digit{place}}}" if place else "{lead}"
+
+    return re.sub(r"\d", digit, escaped(word))
+
+
+def _slot(word: str) -> str:
+    """What is left of a word that shares nothing with other people's."""
+    case = case_of(word) or ("sign" if "{" in word else None)
+    return _space(word) + (f"{{{case}}}" if case else "{lead}{digit1}")
