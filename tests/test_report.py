@@ -25,21 +25,34 @@ from rowmint.sources import Source
 
 def test_a_report_keeps_rows_out_of_training(command):
     make_people(300).to_csv("real.csv", index=False)
-    assert (
-        "Privacy   pass"
-        in command("synth", "real.csv", "-o", "fake.csv", "--target", "rich", "--report", "r.html", "--seed", 0)[2]
-    )
+    options = ["--target", "rich", "--report", "r.html", "--key", "age", "--sensitive", "pay", "--seed", 0]
+    stderr = command("synth", "real.csv", "-o", "fake.csv", *options)[2]
+    assert "Privacy   pass" in stderr and "Another 60 people" in stderr
     assert "300 synthetic rows against 240 real rows and 60 that" in Path("r.html").read_text()
     page = Path("r.html").read_text()
     facts = ["real.csv", date.today().isoformat(), version("rowmint"), "240 people", "seed=0", "min_holders=5"]
-    assert all(fact in page for fact in facts)
+    assert all(fact in page for fact in facts) and "Name the key" not in page
 
 
 def test_people_are_held_back_with_all_their_rows():
     table = visits(100, 1)
-    learnt, unseen, size = hold_out(Source(table), Plan.of(entity="patient_id"))
-    assert size == (len(table), 100) and unseen.whole().patient_id.nunique() == 20
-    assert set(learnt.whole().patient_id).isdisjoint(unseen.whole().patient_id)
+    parts = hold_out(Source(table), Plan.of(entity="patient_id"))
+    assert (parts.rows, parts.people) == (len(table), 100) and parts.holdout.whole().patient_id.nunique() == 20
+    assert set(parts.learnt.whole().patient_id).isdisjoint(parts.holdout.whole().patient_id)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--key", "age"], "Add --report"),
+        (["--report", "r.html", "--key", "agee"], "'agee'"),
+        (["--report", "r.html", "--sensitive", "email"], "'email' is personal"),
+    ],
+)
+def test_an_attack_that_cannot_run_is_refused_before_training(command, options, cause):
+    REAL[:100].to_csv("real.csv", index=False)
+    status, _, stderr = command("synth", "real.csv", "-o", "fake.csv", *options)
+    assert status and cause in stderr and not Path("fake.csv").exists()
 
 
 @pytest.fixture(scope="module")

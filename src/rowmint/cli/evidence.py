@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -11,6 +11,10 @@ from typer import Argument, Option
 import rowmint
 from rowmint.cli import display
 from rowmint.cli import options as o
+from rowmint.errors import RowmintError
+
+if TYPE_CHECKING:
+    from rowmint.evaluation import Split
 
 log = logging.getLogger("rowmint")
 
@@ -51,25 +55,35 @@ def evaluate(
         raise typer.Exit(3)
 
 
-def split(table: Path, planning: o.Planning, reading: o.Reading) -> tuple[Any, Any, int]:
-    """The rows to learn from, those of the people who are held back to judge by, and the count of all."""
+def split(table: Path, judging: Judging, planning: o.Planning, reading: o.Reading) -> "Split | None":
+    """The people to learn from and those to judge by, if a report is wanted. Wrong names fail before training."""
+    named = [*(judging.key or []), *(judging.sensitive or [])]
+    if not judging.report:
+        if named:
+            raise RowmintError("--key and --sensitive set the report's attacks. Add --report FILE.html.")
+        return None
     from rowmint.evaluation import hold_out
+    from rowmint.evaluation.tables import compared_name
     from rowmint.plan import Plan
     from rowmint.sources import Source
 
-    learnt, holdout, (rows, _) = hold_out(Source(table, **reading.arguments()), Plan.of(**planning.arguments()))
-    return learnt, holdout, rows
+    parts = hold_out(Source(table, **reading.arguments()), Plan.of(**planning.arguments()))
+    for name in named:
+        compared_name(parts.schema, name)
+    return parts
 
 
-def report_on(model: Any, learnt: Any, out: Path, holdout: Any, judging: Judging, reading: o.Reading) -> None:
+def report_on(model: Any, parts: "Split", out: Path, judging: Judging, reading: o.Reading) -> None:
     choices = {
         name: getattr(model, name) for name in ("target", "columns", "entity", "time", "keep", "drop", "min_holders")
     }
     evaluation = rowmint.evaluate(
-        learnt, out, holdout=holdout, encoding=reading.encoding, **choices, **judging.arguments()
+        parts.learnt, out, holdout=parts.holdout, encoding=reading.encoding, **choices, **judging.arguments()
     )
     description = model.describe()
     settings = {name: getattr(model, name) for name in ("seed", "protect", "rules", "max_time")}
     evaluation.model = description | {"settings": {"engine": description["engine"]} | settings | description["options"]}
     evaluation.to_html(judging.report)
+    if held := parts.people - evaluation.tables.real.people:
+        log.info("Another %s people were kept out of training, to judge by.", f"{held:,}")
     log.info("%s\nWrote the report to %s.", evaluation, judging.report)

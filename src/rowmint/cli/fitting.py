@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -27,11 +27,10 @@ def synth(
     """Learn a table and write a synthetic one."""
     o.check_outputs([table], out, save, judging.report)
     model = rowmint.Synthesizer(**training.arguments(), **planning.arguments())
-    learnt: Any = table
-    if judging.report:
-        learnt, holdout, total = evidence.split(table, planning, reading)
-        rows = total if rows is None else rows
-    model.fit(learnt, **reading.arguments())
+    parts = evidence.split(table, judging, planning, reading)
+    model.fit(parts.learnt if parts else table, **reading.arguments())
+    if parts and rows is None:  # as large as the whole table, although some of its people were not learnt
+        rows = parts.rows
     if not _is_first_process():
         return
     if save:
@@ -40,8 +39,8 @@ def synth(
     description = model.describe()
     display.summary(description)
     log.info("Wrote %s rows to %s.", f"{description['rows'] if rows is None else rows:,}", out)
-    if judging.report:
-        evidence.report_on(model, learnt, out, holdout, judging, reading)
+    if parts:
+        evidence.report_on(model, parts, out, judging, reading)
 
 
 def fit(

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from rowmint.evaluation.findings import WARN_ONLY, Evidence, Figure, Undefined, severity
+from rowmint.evaluation.giveaway import giveaways
 from rowmint.evaluation.metrics import evenly_spaced
 from rowmint.evaluation.regression import Z_95, Estimates, interval_overlap, regress
 from rowmint.evaluation.rows import Rows
@@ -122,7 +123,9 @@ class Effects(Evidence):
         for at in outcomes:
             known = ~np.isnan(tables.real.numbers[:ROWS, at])
             people = len(np.unique(tables.real.person[:ROWS][known]))
-            others = [term for other in terms if other != at for term in terms[other]][: people // PEOPLE_PER_TERM]
+            left_out = [at, *giveaways(tables, at, terms)]  # beside such a column nothing else has an effect
+            others = [term for each in terms if each not in left_out for term in terms[each]]
+            others = others[: people // PEOPLE_PER_TERM]
             if others and terms[at] and not np.isnan(terms[at][0].flagged or 0):
                 yield Regression(tables, terms[at][0], others)
 

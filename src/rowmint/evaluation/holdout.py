@@ -1,5 +1,7 @@
 """Keeping people aside to judge by, and noticing a holdout that was not made so."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
@@ -10,8 +12,8 @@ from rowmint.plan import Plan
 from rowmint.privacy import MIN_PEOPLE, hold_back_people
 from rowmint.schema import Schema
 from rowmint.sources import Source
+from rowmint.sources.sample import uniform_sample
 
-SCHEMA_ROWS = 200_000
 HELD_SHARE, MAX_HELD_ROWS = 0.2, 10_000
 UNIQUE = 0.99  # the share of distinct values at which two rows with the same one are taken for one person
 ALIKE = 0.1  # the share of cells, beyond chance, in which rows of one person agree at least
@@ -19,9 +21,8 @@ SLACK = 0.02  # for noise in a share of agreeing cells
 
 
 def fit_schema(table: pd.DataFrame, source: Source, plan: Plan) -> Schema:
-    """Of at most SCHEMA_ROWS random rows, in the table's order."""
-    sampled = np.random.default_rng(0).permutation(len(table)) < SCHEMA_ROWS
-    return Schema.fit(table[sampled], source, plan)[0]
+    """Of the sample that a synthesizer takes, so that both find the same people."""
+    return Schema.fit(uniform_sample(source.holding(table))[0], source, plan)[0]
 
 
 def source_name(source: Source) -> str:
@@ -29,18 +30,27 @@ def source_name(source: Source) -> str:
     return source.path.name if source.path else source.whole().attrs.get("rowmint source", "a table in memory")
 
 
-def hold_out(source: Source, plan: Plan) -> tuple[Source, Source | None, tuple[int, int]]:
-    """The rows to learn from, those of a fifth of the people to judge by, and the counts of all rows and people."""
+@dataclass
+class Split:
+    learnt: Source
+    holdout: Source | None  # None if there are too few people to spare any
+    rows: int  # of the whole table
+    people: int
+    schema: Schema
+
+
+def hold_out(source: Source, plan: Plan) -> Split:
+    """Keeps a fifth of the people, with all their rows, to judge by."""
     table = source.whole()
     schema = fit_schema(table, source, plan)
-    person = schema.entity.person(schema.parse(table[[column.name for column in schema.columns]]))
-    size = len(table), int(person.max()) + 1
-    if size[1] * HELD_SHARE < MIN_PEOPLE:
-        return source, None, size
-    held = hold_back_people(person, min(int(len(table) * HELD_SHARE), MAX_HELD_ROWS), np.random.default_rng(0))
+    person = schema.entity.person(schema.parse(table))
+    rows, people = len(table), int(person.max()) + 1
+    if people * HELD_SHARE < MIN_PEOPLE:
+        return Split(source, None, rows, people, schema)
+    held = hold_back_people(person, min(int(rows * HELD_SHARE), MAX_HELD_ROWS), np.random.default_rng(0))
     learnt, unseen = table[~held], table[held]
     learnt.attrs["rowmint source"] = unseen.attrs["rowmint source"] = source_name(source)
-    return source.holding(learnt), source.holding(unseen), size
+    return Split(source.holding(learnt), source.holding(unseen), rows, people, schema)
 
 
 def shared_rows(real: Rows, holdout: Rows, schema: Schema) -> np.ndarray:

@@ -18,7 +18,7 @@ from rowmint.evaluation.variables import BINS, Categorical, Quantity, Variable
 from rowmint.evaluation.words import Corpus
 from rowmint.plan import Plan, find_name
 from rowmint.privacy import MIN_PEOPLE, Protection
-from rowmint.schema import Values
+from rowmint.schema import Schema, Values
 from rowmint.sources import Source
 
 RANKING_ROWS, RANKED_COLUMNS = 5000, 30  # for finding the columns that depend on the rest
@@ -59,7 +59,7 @@ class Tables:
         return [variable.name for variable in self.variables]
 
     def index(self, name: Name) -> int:
-        return self.names.index(find_name(name, self.names))
+        return self.names.index(compared_name(self.schema, name))
 
     @property
     def has_histories(self) -> bool:
@@ -150,6 +150,17 @@ class Tables:
         else:
             self.holdout, self.no_holdout = None, f"{fact}: give one of people whom the generator never saw."
             self.holdout_notes.append(f"{fact}, so it serves only to test models, whose scores it may flatter.")
+
+
+def compared_name(schema: Schema, name: Name) -> Name:
+    """The name, as the table spells it, of a column that figures can use."""
+    column = schema.column(name)
+    if column.invented:
+        raise RowmintError(
+            f"The column {column.name!r} is {column.kind}, so a synthetic table has none of its real values. "
+            "Name another, or set its kind with --column."
+        )
+    return column.name
 
 
 def _add_codes(column: Column, tables: list[Rows]) -> pd.Index:

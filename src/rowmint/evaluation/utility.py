@@ -1,26 +1,23 @@
 """Does a model that is trained on the synthetic table do as well on real rows?"""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from scipy import stats
-from sklearn.metrics import r2_score
-from sklearn.tree import DecisionTreeRegressor
 
 from rowmint.evaluation.findings import Figure, Section, Undefined, listing, severity
+from rowmint.evaluation.giveaway import giveaways
 from rowmint.evaluation.models import boosting, efficacy_models, prepared
 from rowmint.evaluation.rows import SAMPLE_ROWS, Rows
 from rowmint.evaluation.tables import Tables
 from rowmint.evaluation.texts import TextUtility
 from rowmint.evaluation.trial import Trial
-from rowmint.privacy import MIN_PEOPLE
 
 EFFICACY_ROWS, TEST_ROWS = 10_000, 20_000
 MAX_CLASSES = 20
 TARGETS_IN_TURN, ROWS_IN_TURN, CLASSES_IN_TURN = 3, 5000, 6  # with no target; smaller, since there are several
 MIN_SKILL = 0.05  # that real rows must give for a loss to mean anything
-GIVEAWAY, GIVEAWAY_LEAVES = 0.95, 64  # the R² of a tree on one column from which that column gives the target away
 FIGURES = {
     "accuracy": ("Accuracy", "Share of unseen real rows that get the right class"),
     "f1": ("F1", "Of the rarer of two classes, or the mean over more"),
@@ -34,12 +31,12 @@ class Task:
     """Predicting one column from the others, once with the synthetic rows and once with the real ones."""
 
     def __init__(
-        self, tables: Tables, at: int, estimator: Any, rows: int, max_classes: int, without: int | None = None
+        self, tables: Tables, at: int, estimator: Any, rows: int, max_classes: int, without: Sequence[int] = ()
     ) -> None:
         if tables.test is None:
             raise Undefined(tables.no_holdout)
         self.at, self.target = at, tables.variables[at]
-        self.inputs = [each for each in range(len(tables.variables)) if each not in (at, without)]
+        self.inputs = [each for each in range(len(tables.variables)) if each not in (at, *without)]
         self.features = [tables.variables[each] for each in self.inputs]
         if not self.features:
             raise Undefined("There is no column to predict the target from.")
@@ -109,18 +106,19 @@ class Utility(Section):
     def _check_for_giveaway(self, at: int) -> str:
         """Any model scores well beside a column that gives the target away, so they are compared without it too."""
         tables = self.tables
-        if (found := _giveaway(tables, at)) is None:
+        if not (found := giveaways(tables, at, range(len(tables.variables)))):
             return ""
-        name, target = tables.names[found[0]], tables.names[at]
+        names, target = listing(tables.names[each] for each in found), tables.names[at]
         with suppress(Undefined):
-            task = Task(tables, at, self.estimator, EFFICACY_ROWS, MAX_CLASSES, without=found[0])
+            task = Task(tables, at, self.estimator, EFFICACY_ROWS, MAX_CLASSES, without=found)
             title, meaning = FIGURES[task.score]
-            self.figures[f"{task.score}_without_giveaway"] = task.figure(task.score, f"{title} without {name}", meaning)
+            self.figures[f"{task.score}_without_giveaway"] = task.figure(
+                task.score, f"{title} without {names}", meaning
+            )
             loss, scores = task.loss()
-            text = f"without '{name}', a model trained on it predicts '{target}' worse ({scores})"
+            text = f"without {names}, a model trained on it predicts '{target}' worse ({scores})"
             self.faults.append((severity(loss, 0.1, 0.4), text))
-        self.notes.append(f"In the real rows '{name}' alone explains {found[1]:.0%} of '{target}'.")
-        return f"Warning: '{name}' alone gives '{target}' away, so any model scores well."
+        return f"Warning: '{tables.names[found[0]]}' alone gives '{target}' away, so any model scores well."
 
     def _target(self, at: int) -> str:
         """Adds figures and faults, and returns the reason for a pass."""
@@ -169,20 +167,3 @@ class Utility(Section):
         text = f"models trained on it predict worse, above all '{worst}' ({losses[worst][1]})"
         self.faults.append((severity(float(np.median([loss for loss, _ in losses.values()])), 0.1, 0.4), text))
         return f"Models trained on it predict {listing(losses)} about as well."
-
-
-def _giveaway(tables: Tables, at: int) -> tuple[int, float] | None:
-    """The column that by itself explains nearly all of another in the real rows, and the share that it explains."""
-    real = tables.real
-    rows = np.flatnonzero(~np.isnan(real.numbers[:, at]))[:ROWS_IN_TURN]
-    features, outcomes = real.features[rows], tables.variables[at].outcomes(real.numbers[rows, at])
-    is_test, explained = real.person[rows] % 2 == 1, {}
-    if min(is_test.sum(), (~is_test).sum()) < MIN_PEOPLE or not outcomes[is_test].std(0).any():
-        return None
-    for other in set(range(features.shape[1])) - {at}:
-        column = stats.rankdata(features[:, [other]], "dense", axis=0, nan_policy="omit")  # exact as float32
-        tree = DecisionTreeRegressor(max_leaf_nodes=GIVEAWAY_LEAVES, random_state=0)
-        guesses = tree.fit(column[~is_test], outcomes[~is_test]).predict(column[is_test])
-        explained[other] = r2_score(outcomes[is_test], guesses, multioutput="variance_weighted")
-    best = max(explained.items(), key=lambda item: item[1], default=None)
-    return best if best and best[1] >= GIVEAWAY else None

@@ -110,7 +110,7 @@ def importance(tables: Tables, utility: Utility) -> list[Bars]:
         return []
     fake, real = (trial.importance for trial in task.trials)
     titles = {0: str(task.target.name)}
-    if isinstance(task.target, Categorical):
+    if isinstance(task.target, Categorical) and len(task.target.commonest) > 2:  # two classes share one chart
         codes = task.target.commonest[:CLASSES]
         shown = np.flatnonzero(tables.is_showable(task.target.column)[codes])
         titles = dict(zip(shown, tables.labels(task.target.column, codes[shown])))
