@@ -122,12 +122,22 @@ class Effects(Evidence):
         terms = {at: _terms(tables, at) for at in columns}
         for at in outcomes:
             known = ~np.isnan(tables.real.numbers[:ROWS, at])
-            people = len(np.unique(tables.real.person[:ROWS][known]))
+            if not self._has_people(outcome := terms[at][0], known):
+                continue
             left_out = [at, *giveaways(tables, at, terms)]  # beside such a column nothing else has an effect
             others = [term for each in terms if each not in left_out for term in terms[each]]
-            others = others[: people // PEOPLE_PER_TERM]
-            if others and terms[at] and not np.isnan(terms[at][0].flagged or 0):
-                yield Regression(tables, terms[at][0], others)
+            others = [term for term in others if self._has_people(term, known)]
+            if others := others[: self._people(known) // PEOPLE_PER_TERM]:
+                yield Regression(tables, outcome, others)
+
+    def _people(self, rows: np.ndarray) -> int:
+        return np.count_nonzero(np.bincount(self.tables.real.person[:ROWS][rows]))
+
+    def _has_people(self, term: Term, rows: np.ndarray) -> bool:
+        """Whether, among some real rows, enough people are on either side of a flag, or have a number."""
+        values = term.of(self.tables.real)
+        sides = [values != 0] if term.flagged is None else [values == 0, values == 1]
+        return all(self._people(rows & side) >= max(TERM_PEOPLE, self.tables.plan.min_holders) for side in sides)
 
     def _comparisons(self, rows: Rows) -> list[Comparison]:
         comparisons = [each.compare(rows) for each in self.regressions]
@@ -171,7 +181,7 @@ class Effects(Evidence):
 
 def _terms(tables: Tables, at: int) -> list[Term]:
     """Those of one column. The first stands for the column when it is the outcome."""
-    variable, numbers, person = tables.variables[at], tables.real.numbers[:ROWS, at], tables.real.person[:ROWS]
+    variable, numbers = tables.variables[at], tables.real.numbers[:ROWS, at]
     name, present = str(variable.name), numbers[~np.isnan(numbers)]
     distinct, terms = np.unique(present), []
     if isinstance(variable, Categorical):
@@ -188,11 +198,4 @@ def _terms(tables: Tables, at: int) -> list[Term]:
         low, high = np.quantile(present, [TAIL, 1 - TAIL])
         clipped = present.clip(low, high)
         terms = [Term(at, name, None, (low, high), clipped.mean(), clipped.std())] if low < high else []
-    terms.append(Term(at, f"{name} is missing", np.nan))
-
-    def has_people(term: Term) -> bool:
-        values = term.of(tables.real)
-        sides = [~np.isnan(numbers)] if term.flagged is None else [values == 0, values == 1]
-        return all(len(np.unique(person[side])) >= max(TERM_PEOPLE, tables.plan.min_holders) for side in sides)
-
-    return list(filter(has_people, terms))
+    return [*terms, Term(at, f"{name} is missing", np.nan)]

@@ -83,9 +83,10 @@ class Tables:
         spaced = evenly_spaced(len(bins), RANKED_COLUMNS).tolist()
         for at in spaced:
             # The last two bins are missing values and the tail of a many-valued column, which no model is asked for.
-            if (bins[at] < BINS - 2).mean() > 0.5 and len(np.unique(bins[at])) > 1:
-                joints = (shares(bins[at] * BINS + bins[other], BINS**2) for other in spaced if other != at)
-                strength[at] = sum(association(joint.reshape(BINS, BINS), bins.shape[1]) for joint in joints)
+            known = bins[:, bins[at] < BINS - 2]
+            if known.shape[1] > bins.shape[1] / 2 and len(np.unique(known[at])) > 1:
+                joints = (shares(known[at] * BINS + known[other], BINS**2) for other in spaced if other != at)
+                strength[at] = sum(association(joint.reshape(BINS, BINS), known.shape[1]) for joint in joints)
         return sorted(strength, key=lambda at: -strength[at])
 
     def is_showable(self, column: Column) -> np.ndarray:
