@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
+from threadpoolctl import threadpool_limits
+
 from rowmint.columns import Name
 from rowmint.evaluation import Fidelity, Privacy, Section, Tables, Utility
 from rowmint.plan import Plan
@@ -52,7 +54,8 @@ class Evaluation:
         Args:
             path: A file to write it to as well.
         """
-        page = render(self.tables, self.fidelity, self.utility, self.privacy, self.settings, self.model)
+        with _without_spinning_threads():
+            page = render(self.tables, self.fidelity, self.utility, self.privacy, self.settings, self.model)
         if path is not None:
             with atomic_path(Path(path)) as partial:
                 partial.write_text(page, encoding="utf-8")
@@ -117,4 +120,11 @@ def evaluate(
         "sensitive": sensitive,
         "estimator": None if estimator is None else type(estimator).__name__,
     }
-    return Evaluation(tables, Fidelity(tables), Utility(tables, estimator), Privacy(tables, keys, sensitive), settings)
+    with _without_spinning_threads():
+        sections = Fidelity(tables), Utility(tables, estimator), Privacy(tables, keys, sensitive)
+    return Evaluation(tables, *sections, settings)
+
+
+def _without_spinning_threads() -> threadpool_limits:
+    """scikit-learn's OpenMP threads spin while they wait, which is many times slower beside any other busy program."""
+    return threadpool_limits(1, "openmp")
