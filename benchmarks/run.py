@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,7 +19,7 @@ HERE = Path(__file__).resolve().parent
 OURS = ("compact", "pred-llm", "metgan")
 
 
-def measure(job, table, seed, python):
+def measure(job, table, seed, python, keep):
     """A record for each of the job's variants."""
     train, test = table.split(seed)
     learnt = train[: round(job.share * len(train))]
@@ -31,6 +32,8 @@ def measure(job, table, seed, python):
         if done.returncode:
             print(done.stderr[-2000:], file=sys.stderr)
             return
+        if keep:
+            shutil.copytree(folder, keep / f"{job.label}, {table.name}, {seed}", dirs_exist_ok=True)
         for at, (variant, timings) in enumerate(zip(job.variants, json.loads((folder / "timings.json").read_text()))):
             record = {"variant": ", ".join(f"{name}={value}" for name, value in variant.items())}
             record |= {"task": table.spec["task"]} | rounded(timings)
@@ -51,6 +54,7 @@ def main():
     parser.add_argument("--seeds", type=listed, default=["0"])
     parser.add_argument("--peers", default=HERE.parent / ".venv-peers/bin/python", help="the peers' Python")
     parser.add_argument("--results", type=Path, default=HERE / "results.jsonl")
+    parser.add_argument("--keep", type=Path, help="a folder for each job's real and synthetic rows")
     arguments = parser.parse_args()
 
     tables = tables_in(arguments.folder)
@@ -65,9 +69,8 @@ def main():
                     key.items() <= each.items() for each in finished
                 ):
                     python = sys.executable if job.generator in OURS else arguments.peers
-                    lines = "".join(
-                        json.dumps(key | record) + "\n" for record in measure(job, tables[name], seed, python)
-                    )
+                    records = measure(job, tables[name], seed, python, arguments.keep)
+                    lines = "".join(json.dumps(key | record) + "\n" for record in records)
                     with arguments.results.open("a") as results:
                         results.write(lines)
                     print(key, "done" if lines else "FAILED", flush=True)

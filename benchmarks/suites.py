@@ -73,5 +73,7 @@ SUITES = {
         Job("metgan 2 epochs", "metgan", {"epochs": 2}, [{}, {"label": "generator"}], raw=True),
         Job("metgan paper 2 epochs", "metgan", {"preset": "paper", "epochs": 2, "critic_steps": 1}, raw=True),
         Job("ctgan 2 epochs", "ctgan", {"epochs": 2}),
+        Job("metgan paper", "metgan", {"preset": "paper"}, raw=True),
+        Job("ctgan", "ctgan"),
     ],
 }

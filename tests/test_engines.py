@@ -1,5 +1,6 @@
 """The contract that every engine keeps."""
 
+import copy
 import pickle
 import random
 import time
@@ -88,6 +89,18 @@ def test_a_loaded_model_samples_as_the_saved_one(trained, tmp_path):
 def test_calls_differ_unless_they_share_a_seed(trained):
     assert not trained.sample(20).equals(trained.sample(20))
     assert_frame_equal(trained.sample(20, seed=3), trained.sample(20, seed=3))
+
+
+def test_independent_draws_vary_as_chance_has_it(trained):
+    def spread(draws):
+        """Of a share over seeds, in standard errors."""
+        model = copy.deepcopy(trained).set_options(draws=draws)
+        shares = np.array([(model.sample(100, seed=seed).job == "clerk").mean() for seed in range(40)])
+        return shares.std() / np.sqrt(shares.mean() * (1 - shares.mean()) / 100)
+
+    assert 0.75 < spread("independent") < 1.3
+    if trained.describe()["engine"] == "compact":
+        assert spread("stratified") < 0.5
 
 
 def test_a_seed_repeats_a_fit_and_leaves_global_state_alone(hasty_engine):

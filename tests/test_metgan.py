@@ -1,11 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+import torch.nn.functional as F
 from conftest import make_people
 
 from rowmint import MeTGAN, Synthesizer
 from rowmint.columns import Field
-from rowmint.engines.metgan.modes import Modes
+from rowmint.engines.metgan.encoding import Encoding
+from rowmint.engines.metgan.modes import LOOSE, Modes
+from rowmint.engines.metgan.networks import Critic
 from rowmint.engines.metgan.real import RealRows
 
 
@@ -17,9 +21,32 @@ def test_the_critic_alone_teaches_a_dependence():
     assert rich.pilot > 0.85 > rich.nurse > 0.1 > rich.clerk  # untrained, each is about 0.2
 
 
+def test_the_paper_preset_takes_no_shortcuts():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame({"kind": ["common"] * 570 + ["rare"] * 30, "stars": rng.integers(1, 6, 600)})
+    real = real.assign(once=pd.Series([7.0] * 300))
+    models = [Synthesizer(options, seed=0).fit(real) for options in (MeTGAN.paper(steps=1), MeTGAN(steps=1))]
+    assert [model._model.engine.encoding.numeric for model in models] == [[1], []]
+    untrained, started_at_real_shares = ((model.sample(2000).kind == "rare").mean() for model in models)
+    assert untrained > 0.3 and started_at_real_shares < 0.1
+
+
+def test_the_penalty_is_that_of_a_critic_on_one_hot_conditions():
+    random, critic = torch.Generator().manual_seed(0), Critic(Encoding([np.ones(3), np.ones(4)], {}, 0), pack=2)
+    critic.initialise(random)
+    rows = torch.rand(6, 7, generator=random).requires_grad_()
+    conditions = torch.randint(7, (6,), generator=random)
+    one_hot = F.one_hot(conditions, 7).float().view(3, -1).requires_grad_()
+    dense = torch.cat([critic.rows(rows.view(3, -1)), one_hot @ critic.conditions.weight + critic.conditions.bias], 1)
+    torch.testing.assert_close(critic.project(rows, conditions), dense)
+    at_rows, at_conditions, gradient = torch.autograd.grad(critic(dense, random).sum(), [rows, one_hot, dense])
+    at_inputs = torch.cat([at_rows.view(3, -1), at_conditions], 1)
+    torch.testing.assert_close(critic.input_gradient_norm(gradient), at_inputs.norm(dim=1))
+
+
 def test_training_samples_by_log_frequency_and_drawing_by_true_frequency():
     real = pd.DataFrame({"kind": ["common"] * 990 + ["rare"] * 10})
-    model = Synthesizer(MeTGAN(epochs=40, calibrate=False), seed=0).fit(real)
+    model = Synthesizer(MeTGAN(epochs=120, calibrate=False, average=False), seed=0).fit(real)
     codes = (real.kind == "rare").to_numpy(int)[:, None]
     conditions, rows = RealRows(model._model.engine.encoding, codes).conditioned(20_000, np.random.default_rng(0))
     assert (rows[:, 0] == conditions).all()
@@ -27,12 +54,13 @@ def test_training_samples_by_log_frequency_and_drawing_by_true_frequency():
     assert (model.sample(5000).kind == "rare").mean() == pytest.approx(0.01, abs=0.005)
 
 
-def test_modes_find_two_humps_a_spike_and_missing_values():
+@pytest.mark.parametrize("ranked", [False, True])
+def test_modes_find_two_humps_a_spike_and_missing_values(ranked):
     lows = np.r_[0, np.linspace(10, 12, 20), np.linspace(50, 52, 20)]
     field = Field("x", 42, list, np.c_[lows, lows + 0.1 * (lows > 0)])
-    modes = Modes.fit(field, np.r_[500, [25] * 40, 100], 10, False, np.random.default_rng(0))
+    modes = Modes.fit(field, np.r_[500, [25] * 40, 100], 10, ranked, np.random.default_rng(0))
     responsibilities = modes.responsibilities
-    assert modes.fixed[-2:].tolist() == [0, 41]
+    assert modes.fixed[modes.fixed != LOOSE].tolist() == ([0, 41] if ranked else [41])  # a mixture takes in spikes
     assert set(responsibilities[1:21].argmax(1)).isdisjoint(responsibilities[21:41].argmax(1))
     assert modes.codes(responsibilities.argmax(1), np.zeros(42))[[0, 41]].tolist() == [0, 41]
 

@@ -1,5 +1,8 @@
 """Drawing codes from logits. Logits are (codes, rows) everywhere, since a softmax over few codes is far faster so."""
 
+from dataclasses import dataclass
+from typing import Literal
+
 import numpy as np
 import torch
 from scipy.special import ndtr
@@ -9,6 +12,25 @@ GOLDEN = (5**0.5 - 1) / 2  # its multiples are the most evenly spread sequence f
 CODES_AT_ONCE = 16  # a cumulative sum is quickest as a product with a small triangular matrix
 STRATUM_ROWS = 32  # rows with like probabilities, among which priorities decide who gets which uniform
 MAX_BIAS_STEP = 100  # the factor by which one round may change a code's odds
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Random choices for many rows at once, made as the option `draws` says."""
+
+    method: Literal["stratified", "independent"]
+
+    def codes(self, logits: Tensor, rng: np.random.Generator, priorities: np.ndarray | None = None) -> Tensor:
+        """(rows,): a code for each row."""
+        if self.method == "stratified":
+            return stratified(logits, rng, priorities)
+        return _inverse_cdf(logits.softmax(0), rng.random(logits.shape[1]))
+
+    def indices(self, weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+        """(count,): indices of the weights, drawn in proportion to them."""
+        if self.method == "stratified":
+            return resample(weights, count, rng)
+        return rng.choice(len(weights), count, p=weights / weights.sum())
 
 
 def stratified(logits: Tensor, rng: np.random.Generator, priorities: np.ndarray | None = None) -> Tensor:
@@ -29,19 +51,24 @@ def stratified(logits: Tensor, rng: np.random.Generator, priorities: np.ndarray 
         order = order[(stratum + priorities[order]).argsort()]
         sequence = sequence[(stratum + sequence).argsort()]
     uniforms = np.empty(rows, np.float32)
-    uniforms[order] = sequence.clip(1e-7, 1 - 1e-5)  # so that rounding never picks a code of probability 0
-    return _inverse_cdf(probabilities, torch.from_numpy(uniforms).to(logits.device))
+    uniforms[order] = sequence
+    return _inverse_cdf(probabilities, uniforms)
 
 
-def _inverse_cdf(probabilities: Tensor, uniforms: Tensor) -> Tensor:
+def _inverse_cdf(probabilities: Tensor, uniforms: np.ndarray) -> Tensor:
     """For each row, how many of its cumulative probabilities lie below its uniform."""
-    codes, remaining = torch.zeros_like(uniforms), uniforms
+    remaining = torch.from_numpy(uniforms.clip(1e-7, 1 - 1e-5)).to(probabilities)
+    below = torch.zeros_like(remaining)
     triangle = probabilities.new_ones(CODES_AT_ONCE, CODES_AT_ONCE).tril_()
     for block in probabilities.split(CODES_AT_ONCE):
         beyond = torch.addmm(remaining, triangle[: len(block), : len(block)], block, alpha=-1)  # (block, rows)
         remaining = beyond[-1].clone()
-        codes += beyond.gt_(0).sum(0)
-    return codes.long().clamp_max_(len(probabilities) - 1)
+        below += beyond.gt_(0).sum(0)
+    codes = below.long().clamp_max_(len(probabilities) - 1)
+    # Coarse products, such as TF32's, can sum to less than a uniform, which then falls on a code that cannot be.
+    impossible = probabilities.gather(0, codes[None])[0] == 0
+    codes[impossible] = probabilities[:, impossible].argmax(0)
+    return codes
 
 
 def balanced_noise(groupings: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:

@@ -15,9 +15,10 @@ class Options(BaseModel):
 
     name: ClassVar[str]
     implementation: ClassVar[str]  # imported only when it is needed
-    sampling: ClassVar[frozenset[str]] = frozenset()  # the options that may change after fitting
+    sampling: ClassVar[frozenset[str]] = frozenset({"draws"})  # the options that may change after fitting
     takes_context: ClassVar[bool] = False  # whether the engine can draw rows given the codes of other rows
 
+    draws: Literal["stratified", "independent"] = "stratified"
     precision: Literal["auto", "bf16", "float32"] = "auto"
 
     def __init__(self, **options: Any) -> None:
@@ -49,6 +50,8 @@ class Compact(Options):
         width: The size of the network's embeddings and hidden vectors, from 8 to 4096.
         temperature: Below 1, every cell leans to its likelier values. It can change after fitting.
         label_temperature: The same for the label alone, keeping the classes' shares. It can change after fitting.
+        draws: "stratified" keeps each column's shares closer to the model's than chance would. "independent" lets them
+            vary by chance, as simulations and bootstraps need. It can change after fitting.
         precision: Of matrix products: "bf16", "float32", or "auto" for bfloat16 where the hardware has it.
     """
 
@@ -84,6 +87,8 @@ class PredLLM(Options):
         temperature: Below 1, every cell leans to its likelier values.
         label_temperature: The same for the label alone, keeping the classes' shares.
         calibrate: Bring each column to its real shares.
+        draws: "stratified" keeps each column's shares closer to the model's than chance would. "independent" lets them
+            vary by chance, as simulations and bootstraps need. It can change after fitting.
         precision: Of matrix products: "bf16", "float32", or "auto" for bfloat16 where the hardware has it.
     """
 
@@ -114,6 +119,7 @@ class PredLLM(Options):
             "rate": 5e-5,
             "temperature": 0.7,
             "calibrate": False,
+            "draws": "independent",
         }
         return cls(**settings | options)
 
@@ -129,19 +135,22 @@ class MeTGAN(Options):
         critic_steps: The critic's steps for each of the generator's.
         rate: The learning rate of both networks.
         modes: The most modes of a number.
-        embedding: The slots that a column of over 100 categories takes. None gives each category one.
+        levels: A number with no more values than this is learnt as a category.
+        embedding: The slots that a column of over 100 categories takes. None gives the paper's networks and losses.
         moments: The weight of a loss on the products between columns. 0 leaves it out.
         label: "classifier" draws the target from boosted trees on the generated features, and "generator" keeps the
             generated one. It can change after fitting.
-        ranked: Take even slices of a number's ranks as its modes, in place of a Bayesian mixture of its values.
+        ranked: Take a number's spikes and even slices of its ranks as its modes, in place of a Bayesian mixture.
         average: Keep the averaged generator whose dependence best matches held-back rows, in place of the last one.
-        calibrate: Bring each column to its real shares.
+        calibrate: Start each column at its real shares, and bring it back to them after training.
+        draws: "stratified" keeps each column's shares closer to the model's than chance would. "independent" lets them
+            vary by chance, as simulations and bootstraps need. It can change after fitting.
         precision: Of matrix products: "bf16", "float32", or "auto" for bfloat16 where the hardware has it.
     """
 
     name = "metgan"
     implementation = "rowmint.engines.metgan:MeTGANEngine"
-    sampling = frozenset({"label"})
+    sampling = Options.sampling | {"label"}
 
     epochs: PositiveInt | None = None
     steps: PositiveInt | None = None
@@ -150,6 +159,7 @@ class MeTGAN(Options):
     critic_steps: PositiveInt = 1
     rate: PositiveFloat = 2e-3
     modes: int = Field(10, ge=1, le=100)
+    levels: int = Field(20, ge=0)
     embedding: PositiveInt | None = 32
     moments: float = Field(100, ge=0)
     label: Literal["generator", "classifier"] = "classifier"
@@ -160,8 +170,19 @@ class MeTGAN(Options):
     @classmethod
     def paper(cls, **options: Any) -> Self:
         """The settings of Singh et al., with any `options` in their place."""
-        settings: dict[str, Any] = {"epochs": 300, "critic_steps": 5, "rate": 2e-4, "embedding": None, "moments": 0}
-        settings |= {"label": "generator", "ranked": False, "average": False, "calibrate": False}
+        settings: dict[str, Any] = {
+            "epochs": 300,
+            "critic_steps": 5,
+            "rate": 2e-4,
+            "levels": 0,
+            "embedding": None,
+            "moments": 0,
+            "label": "generator",
+            "ranked": False,
+            "average": False,
+            "calibrate": False,
+            "draws": "independent",
+        }
         return cls(**settings | options)
 
 

@@ -6,7 +6,6 @@ from torch import Tensor
 
 from rowmint.columns import UNKNOWN
 from rowmint.engines.autoregressive.sampler import Allowed, Sampler, restricted, without_label
-from rowmint.engines.draws import stratified
 
 CANDIDATES = 24  # completions of a row, among which one that suits its known label is chosen
 
@@ -39,7 +38,7 @@ def _fill_gaps_(sampler: Sampler, codes: Tensor, fields: list[int], allowed: All
         gaps = codes[:, field] == UNKNOWN
         if gaps.any():
             logits = sampler.draw_logits(codes[gaps], field)
-            codes[gaps, field] = stratified(restricted(logits, allowed.get(field)), rng)
+            codes[gaps, field] = sampler.draws.codes(restricted(logits, allowed.get(field)), rng)
 
 
 def _complete_given_label(sampler: Sampler, known: Tensor, allowed: Allowed, rng: np.random.Generator) -> Tensor:
@@ -48,5 +47,5 @@ def _complete_given_label(sampler: Sampler, known: Tensor, allowed: Allowed, rng
     _fill_gaps_(sampler, candidates, sampler.orders.features, allowed, rng)
     candidates[:, -1] = known[:, -1].repeat_interleave(CANDIDATES)
     log_weights = sampler.label_log_likelihood(candidates).view(len(known), CANDIDATES)
-    chosen = stratified(log_weights.T, rng)
+    chosen = sampler.draws.codes(log_weights.T, rng)
     return candidates.view(len(known), CANDIDATES, -1)[torch.arange(len(known)), chosen]

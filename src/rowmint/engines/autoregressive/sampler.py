@@ -11,7 +11,7 @@ from rowmint.columns import UNKNOWN
 from rowmint.engines.autoregressive.calibration import Calibration
 from rowmint.engines.autoregressive.orders import Orders
 from rowmint.engines.autoregressive.predictor import Decoder, Predictor
-from rowmint.engines.draws import logit_bias, stratified
+from rowmint.engines.draws import Draws, logit_bias
 from rowmint.engines.label import LabelModel
 
 Allowed = dict[int, Tensor]  # for some fields, (codes, 1): how far each code meets a condition, from 0 to 1
@@ -28,6 +28,7 @@ class Sampler:
     orders: Orders
     calibration: Calibration
     label_model: LabelModel | None  # without one, the network alone gives the label
+    draws: Draws
     temperature: float
     label_temperature: float
     balance_label_noise: bool = False
@@ -71,15 +72,15 @@ class Sampler:
                     if allowed and field in allowed:
                         weights *= probability_allowed(logits, allowed[field])
                         logits = restricted(logits, allowed[field])
-                    codes[:, field] = stratified(logits, rng)
+                    codes[:, field] = self.draws.codes(logits, rng)
                 decoder.append(codes[:, field])
         return weights.cpu().numpy()
 
     def draw_labels(self, codes: Tensor, logits: Tensor, rng: np.random.Generator) -> Tensor:
         """(rows,): a draw from the label's logits (classes, rows)."""
         if self.balance_label_noise and self.label_model and len(codes):
-            return stratified(logits, rng, self.label_model.priorities(codes, rng))
-        return stratified(logits, rng)
+            return self.draws.codes(logits, rng, self.label_model.priorities(codes, rng))
+        return self.draws.codes(logits, rng)
 
     def logits(self, codes: Tensor, field: int) -> Tensor:
         """(codes, rows): the calibrated prediction of one field, given each row's known cells."""

@@ -12,6 +12,7 @@ from rowmint.engines.compact.network import Network
 from rowmint.engines.compact.predictor import CompactPredictor
 from rowmint.engines.compact.task import MaximumLikelihood
 from rowmint.engines.dataset import Dataset
+from rowmint.engines.draws import Draws
 from rowmint.engines.options import Compact
 from rowmint.storage import Arrays
 from rowmint.training import Purpose, Run, rebuild, torch_generator, train, weights_of
@@ -42,6 +43,7 @@ class CompactEngine(AutoregressiveEngine[Compact]):
             self.orders,
             self.calibration,
             self.label_model,
+            Draws(self.options.draws),
             self.options.temperature,
             self.options.label_temperature,
             balance_label_noise=True,

@@ -11,7 +11,6 @@ from rowmint.columns import Field
 from rowmint.engines.metgan.modes import Modes
 from rowmint.engines.options import MeTGAN
 
-MAX_LEVELS = 20  # a number with no more values than this is a category
 MAX_SMALL = 100  # a field with more categories than this is embedded
 # A number jumps between common values, as prices do, if most of its codes are single values and one is frequent.
 STEPPED_CODE_SHARE, STEPPED_ROW_SHARE = 0.75, 0.2
@@ -85,7 +84,7 @@ def numeric_fields(fields: list[Field], counts: list[np.ndarray], options: MeTGA
     """Those that are learnt as a mode and an offset. Any other is learnt as a category."""
 
     def is_numeric(field: Field, counts: np.ndarray) -> bool:
-        if field.bounds is None or field.size <= MAX_LEVELS:
+        if field.bounds is None or len(field.bounds) < 2 or field.size <= options.levels:
             return False
         single_values = field.bounds[:, 0] == field.bounds[:, 1]
         stepped = single_values.mean() > STEPPED_CODE_SHARE and counts.max() > STEPPED_ROW_SHARE * counts.sum()

@@ -8,7 +8,7 @@ import torch
 
 from rowmint.engines.base import Engine, Wanted
 from rowmint.engines.dataset import Dataset
-from rowmint.engines.draws import logit_bias, resample, stratified
+from rowmint.engines.draws import Draws, logit_bias, stratified
 from rowmint.engines.label import LabelModel
 from rowmint.engines.metgan.encoding import Encoding, numeric_fields
 from rowmint.engines.metgan.modes import Modes
@@ -35,7 +35,7 @@ class MeTGANEngine(Engine[MeTGAN]):
 
     @property
     def sampler(self) -> GanSampler:
-        return GanSampler(self.generator, self.encoding, self.hardware)
+        return GanSampler(self.generator, self.encoding, self.hardware, Draws(self.options.draws))
 
     @property
     def _tree_fields(self) -> list[int]:
@@ -72,12 +72,12 @@ class MeTGANEngine(Engine[MeTGAN]):
         return LabelModel.fit(trained, held_back, [self.fields[at] for at in seen], rng, run)
 
     def _new_networks(self, random: torch.Generator) -> tuple[Generator, Critic]:
-        """The generator's choices start at their real shares."""
         generator, critic = Generator(self.encoding), Critic(self.encoding, self.options.pack)
         generator.initialise(random)
         critic.initialise(random)
-        log_shares = [np.log(shares + MIN_START_SHARE) for shares in self.encoding.choice_shares()]
-        generator.add_logit_bias([torch.from_numpy(each).float() for each in log_shares])
+        if self.options.calibrate:
+            log_shares = [np.log(shares + MIN_START_SHARE) for shares in self.encoding.choice_shares()]
+            generator.add_logit_bias([torch.from_numpy(each).float() for each in log_shares])
         return generator.to(self.hardware.device), critic.to(self.hardware.device)
 
     def _calibrate(self, rng: np.random.Generator) -> None:
@@ -97,16 +97,16 @@ class MeTGANEngine(Engine[MeTGAN]):
 
     def _draw(self, rows: int, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:
         """The rarest wanted category is the generator's condition, and rows that miss the rest are turned down."""
-        encoding, conditions = self.encoding, None
+        encoding, sampler, conditions = self.encoding, self.sampler, None
         steerable = [at for at in wanted if at in encoding.categorical]
         steered = min(steerable, key=lambda at: encoding.counts[at] @ wanted[at], default=None)
         if steered is not None:
-            categories = resample((encoding.counts[steered] + 1e-9) * wanted[steered], rows, rng)
+            categories = sampler.draws.indices((encoding.counts[steered] + 1e-9) * wanted[steered], rows, rng)
             conditions = encoding.first_condition[steered] + categories
-        codes = self.sampler.draw(rows, rng, conditions)
+        codes = sampler.draw(rows, rng, conditions)
         if self.label_model and self.options.label == "classifier" and steered != self.label:
             logits = self.label_model.logits(torch.from_numpy(codes[:, self._tree_fields]))
-            codes[:, -1] = stratified(logits, rng).numpy()
+            codes[:, -1] = sampler.draws.codes(logits, rng).numpy()
 
         acceptance = np.ones(rows)
         for at, weights in wanted.items():

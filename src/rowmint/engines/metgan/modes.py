@@ -7,8 +7,8 @@ import numpy as np
 
 from rowmint.columns import Field
 
-SPIKE = 0.05  # a single value with this share of the rows is a mode of its own
-FIT_VALUES = 2000  # enough for a mixture in one dimension
+SPIKE = 0.05  # beside slices, a single value with this share of the rows is a mode of its own
+MAX_FIT_VALUES = 100_000  # a mixture takes seconds on this many
 WEIGHT_PRIOR, MIN_WEIGHT = 0.001, 0.005  # of a mixture's modes, as CTGAN has them
 SLICE_REACH = 0.6  # of a slice's width; over a half, so that its ends need no saturated offset
 MAX_OFFSET = 0.99  # a tanh cannot reach 1
@@ -33,7 +33,8 @@ class Modes:
         ordered = len(field.bounds)
         ranges, own = np.zeros((field.size, 2)), np.ones(field.size, bool)
         ranges[:ordered] = _ranked(counts[:ordered]) if ranked else _standardised(field.bounds, counts[:ordered])
-        own[:ordered] = (field.bounds[:, 0] == field.bounds[:, 1]) & (counts[:ordered] >= SPIKE * counts.sum())
+        is_spike = (field.bounds[:, 0] == field.bounds[:, 1]) & (counts[:ordered] >= SPIKE * counts.sum())
+        own[:ordered] = is_spike & ranked
         others = np.where(own, 0, counts) + 1e-9
         mean, reach, responsibilities = _slices(ranges, others, most) if ranked else _mixture(ranges, others, most, rng)
         return cls(
@@ -69,10 +70,11 @@ class Modes:
 
 
 def _mixture(ranges: np.ndarray, counts: np.ndarray, most: int, rng: np.random.Generator) -> Found:
-    """The paper's modes."""
+    """The paper's modes. Their prior makes them narrower the more values they see, so they see one for each row."""
     from sklearn.mixture import BayesianGaussianMixture
 
-    values = rng.uniform(*ranges[rng.choice(len(counts), FIT_VALUES, p=counts / counts.sum())].T)[:, None]
+    size = int(np.clip(counts.sum(), most + 1, MAX_FIT_VALUES))
+    values = rng.uniform(*ranges[rng.choice(len(counts), size, p=counts / counts.sum())].T)[:, None]
     mixture = BayesianGaussianMixture(n_components=most, weight_concentration_prior=WEIGHT_PRIOR, random_state=0)
     with warnings.catch_warnings(action="ignore"):  # the mixture need not have converged
         mixture.fit(values)

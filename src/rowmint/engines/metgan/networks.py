@@ -11,8 +11,8 @@ from rowmint.training import Linear, zeros
 
 NOISE, BRANCH, HIDDEN = 64, 128, 256  # widths: of the noise, of each input's own layer, and of the layer after both
 LEAK, DROPOUT = 0.2, 0.5  # as CTGAN has them
-# The deviations that lookups start with. Those that are summed over a pack start smaller.
-GENERATOR_CONDITION_STD, KEY_STD, CRITIC_CONDITION_STD, SUMMED_CONDITION_STD = 0.3, 0.1, 0.2, 0.03
+# The deviations that lookups start with: beside embeddings, and in the paper's sparse layers.
+GENERATOR_CONDITION_STD, KEY_STD, CRITIC_CONDITION_STD, SPARSE_STD = 0.3, 0.1, 0.2, 0.05
 
 
 class Outputs(NamedTuple):
@@ -35,7 +35,9 @@ class Generator(nn.Module):
     @torch.no_grad()
     def initialise(self, generator: torch.Generator) -> None:
         self.noise.initialise(generator)
-        self.condition.weight.normal_(std=GENERATOR_CONDITION_STD, generator=generator)
+        self.condition.weight.normal_(
+            std=GENERATOR_CONDITION_STD if self.embedding else SPARSE_STD, generator=generator
+        )
         self.residual.initialise(generator)
         self.output.initialise(generator)
         for keys in self.keys:
@@ -57,30 +59,58 @@ class Generator(nn.Module):
         return Outputs(offsets.tanh(), logits, queries.view(len(self.keys), self.embedding, len(noise)))
 
 
+class SparseConditions(nn.Module):
+    """The paper's layer on a pack's one-hot conditions: a table for each place in the pack, whose rows are summed."""
+
+    def __init__(self, conditions: int, pack: int) -> None:
+        super().__init__()
+        self.conditions = conditions
+        self.weight, self.bias = nn.Parameter(zeros(pack * conditions, BRANCH)), nn.Parameter(zeros(BRANCH))
+
+    @torch.no_grad()
+    def initialise(self, generator: torch.Generator) -> None:
+        self.weight.normal_(std=SPARSE_STD, generator=generator)
+
+    def forward(self, packs: Tensor) -> Tensor:
+        """From (packs, pack) to (packs, BRANCH)."""
+        places = torch.arange(packs.shape[1], device=packs.device)
+        return F.embedding(packs + self.conditions * places, self.weight).sum(1) + self.bias
+
+
+class EmbeddedConditions(nn.Module):
+    """The rows of a pack share one small table."""
+
+    def __init__(self, conditions: int, pack: int, embedding: int) -> None:
+        super().__init__()
+        self.weight, self.mix = nn.Parameter(zeros(conditions, embedding)), Linear(pack * embedding, BRANCH)
+
+    @torch.no_grad()
+    def initialise(self, generator: torch.Generator) -> None:
+        self.weight.normal_(std=CRITIC_CONDITION_STD, generator=generator)
+        self.mix.initialise(generator)
+
+    def forward(self, packs: Tensor) -> Tensor:
+        """From (packs, pack) to (packs, BRANCH)."""
+        return self.mix(F.embedding(packs, self.weight).flatten(1))
+
+
 class Critic(nn.Module):
     """It scores packs of rows, so that it can see a lack of variety."""
 
     def __init__(self, encoding: Encoding, pack: int) -> None:
         super().__init__()
-        self.pack, self.conditions, embedding = pack, encoding.conditions, encoding.embedding
+        self.pack, conditions, embedding = pack, encoding.conditions, encoding.embedding
         self.rows = Linear(pack * sum(encoding.widths), BRANCH)
-        # With embeddings, the rows of a pack share one small table of conditions. The paper has one for each place.
-        if embedding:
-            self.condition = nn.Embedding.from_pretrained(zeros(self.conditions, embedding), freeze=False)
-        else:
-            table = zeros(pack * self.conditions, BRANCH)
-            self.condition = nn.EmbeddingBag.from_pretrained(table, freeze=False, mode="sum")
-        self.mix = Linear(pack * embedding, BRANCH) if embedding else None
+        self.conditions = (
+            EmbeddedConditions(conditions, pack, embedding) if embedding else SparseConditions(conditions, pack)
+        )
         self.hidden = Linear(2 * BRANCH, HIDDEN)
         self.output = Linear(HIDDEN, 1)
         self.vectors = nn.ParameterList(zeros(size, embedding) for size in encoding.sizes(encoding.large))
 
     @torch.no_grad()
     def initialise(self, generator: torch.Generator) -> None:
-        self.rows.initialise(generator)
-        std = CRITIC_CONDITION_STD if self.mix else SUMMED_CONDITION_STD
-        self.condition.weight.normal_(std=std, generator=generator)
-        for layer in filter(None, (self.mix, self.hidden, self.output)):
+        for layer in (self.rows, self.conditions, self.hidden, self.output):
             layer.initialise(generator)
         for vectors in self.vectors:
             vectors.normal_(generator=generator)
@@ -89,21 +119,25 @@ class Critic(nn.Module):
         """(rows, embedding): unit vectors, as a choice's slots are, so that the gradient penalty treats both alike."""
         return F.normalize(F.embedding(codes, self.vectors[large_field]), dim=-1)
 
-    def project_conditions(self, conditions: Tensor) -> Tensor:
-        """From (rows,) to (packs, BRANCH)."""
+    def project(self, rows: Tensor, conditions: Tensor) -> Tensor:
+        """The first layer, which is linear: from (rows, slots) and (rows,) to (packs, 2 * BRANCH)."""
         packs = conditions.view(-1, self.pack)
-        if self.mix:
-            return self.mix(self.condition(packs).flatten(1))
-        return self.condition(packs + self.conditions * torch.arange(self.pack, device=packs.device))
+        return torch.cat([self.rows(rows.reshape(len(packs), -1)).float(), self.conditions(packs).float()], 1)
 
-    def project_rows(self, rows: Tensor) -> Tensor:
-        """From (rows, slots) to (packs, BRANCH)."""
-        return self.rows(rows.reshape(len(rows) // self.pack, -1)).float()
+    def input_gradient_norm(self, gradient: Tensor) -> Tensor:
+        """(packs,): the norm of the gradient at the inputs, from that at their projection (packs, 2 * BRANCH).
 
-    def forward(self, rows: Tensor, conditions: Tensor, generator: torch.Generator) -> Tensor:
-        """(packs,) scores, from projected rows and conditions."""
-        hidden = _activate(torch.cat([rows, conditions], 1), generator)
-        return self.output(_activate(self.hidden(hidden), generator))[:, 0]
+        In the paper the one-hot conditions are inputs too. Embedded ones have no such form.
+        """
+        of_rows, of_conditions = gradient.chunk(2, 1)
+        parts = [of_rows @ self.rows.weight]
+        if isinstance(self.conditions, SparseConditions):
+            parts.append(of_conditions @ self.conditions.weight.T)
+        return torch.stack([part.float().norm(dim=1) for part in parts]).norm(dim=0)
+
+    def forward(self, projected: Tensor, generator: torch.Generator) -> Tensor:
+        """(packs,) scores."""
+        return self.output(_activate(self.hidden(_activate(projected, generator)), generator))[:, 0]
 
 
 def uniform_like(tensor: Tensor, generator: torch.Generator) -> Tensor:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rowmint.engines.draws import resample, stratified
+from rowmint.engines.draws import Draws, resample
 from rowmint.engines.metgan.encoding import Encoding
 from rowmint.engines.metgan.networks import NOISE, Generator, Outputs
 from rowmint.training import Hardware
@@ -20,11 +20,12 @@ class GanSampler:
     generator: Generator
     encoding: Encoding
     hardware: Hardware
+    draws: Draws
 
     def conditions(self, rows: int, rng: np.random.Generator) -> np.ndarray:
         """(rows,)"""
         counts = [self.encoding.counts[at] for at in self.encoding.categorical]
-        return resample(np.concatenate(counts or [np.ones(1)]), rows, rng)
+        return self.draws.indices(np.concatenate(counts or [np.ones(1)]), rows, rng)
 
     @torch.no_grad()
     def outputs(self, conditions: np.ndarray, rng: np.random.Generator) -> Outputs:
@@ -38,7 +39,7 @@ class GanSampler:
         encoding = self.encoding
         conditions = self.conditions(rows, rng) if conditions is None else conditions
         outputs = self.outputs(conditions, rng)
-        choices = [stratified(logits, rng).cpu().numpy() for logits in outputs.logits.split(encoding.choice_sizes)]
+        choices = [self.draws.codes(each, rng).cpu().numpy() for each in outputs.logits.split(encoding.choice_sizes)]
         categories, modes = choices[: len(encoding.small)], choices[len(encoding.small) :]
 
         codes = np.empty((rows, len(encoding.counts)), np.int64)
@@ -56,4 +57,4 @@ class GanSampler:
         keys, counts = self.generator.keys[large], self.encoding.counts[self.encoding.large[large]]
         parts = queries.split(ROWS_PER_CANDIDATES, 1)
         pools = [self.hardware.tensor(resample(counts, CANDIDATES, rng)) for _ in parts]
-        return torch.cat([pool[stratified(keys[pool] @ part, rng)] for pool, part in zip(pools, parts)])
+        return torch.cat([pool[self.draws.codes(keys[pool] @ part, rng)] for pool, part in zip(pools, parts)])

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from rowmint.engines.dataset import Dataset
+from rowmint.engines.draws import Draws
 from rowmint.engines.metgan.encoding import Encoding
 from rowmint.engines.metgan.moments import MomentLoss
 from rowmint.engines.metgan.networks import NOISE, Critic, Generator, uniform_like
@@ -54,7 +55,7 @@ class AdversarialTraining(Task):
         self.real, self.moment_loss = RealRows(encoding, train.codes), MomentLoss(encoding, label, self.hardware)
         self.batch = run.processes.share(options.batch, max(2, options.pack))  # whole packs, and two for batch norm
         self.optimisers = [
-            AdamW(self.network.parameters(), options.rate, BETAS, WEIGHT_DECAY),
+            AdamW(self.network.parameters(), options.rate, BETAS),
             AdamW(self.critic.parameters(), options.rate, BETAS),
         ]
         by_epochs = options.epochs and options.epochs * max(1, len(train) // options.batch)
@@ -78,7 +79,8 @@ class AdversarialTraining(Task):
         """How far the dependence between fields is from that in the held-back rows."""
         if not self.options.average:
             return 0
-        fake = GanSampler(network, self.encoding, self.hardware).draw(SCORED_ROWS, self.run.rng(Purpose.SCORE))
+        sampler = GanSampler(network, self.encoding, self.hardware, Draws("stratified"))
+        fake = sampler.draw(SCORED_ROWS, self.run.rng(Purpose.SCORE))
         return float(np.abs(self._covariance(fake) - self.held_back_covariance).mean())
 
     def _critic_loss(self, rng: np.random.Generator, random: torch.Generator) -> Tensor:
@@ -86,26 +88,28 @@ class AdversarialTraining(Task):
         conditions, codes = self.real.conditioned(self.batch, rng)
         with torch.no_grad():
             generated = self._generate(conditions, rng, random)
-        rows = torch.cat([self._fake_rows(_with_gumbel_noise(generated, random)), self._real_rows(codes, rng)])
+        # The paper packs the real rows in another order. Otherwise each faces a fake row of the same condition.
+        order = np.arange(self.batch) if self.options.embedding else rng.permutation(self.batch)
+        rows = torch.cat([self._fake_rows(_with_gumbel_noise(generated, random)), self._real_rows(codes[order], rng)])
         with self.hardware.autocast():
-            fake, real = critic.project_rows(rows).chunk(2)  # (packs, BRANCH)
-        # The projection is linear, so rows can be mixed after it, and their gradient follows from the gradient there.
+            fake, real = critic.project(rows, self.hardware.tensor(np.r_[conditions, conditions[order]])).chunk(2)
+        # The projection is linear, so packs can be mixed after it.
         mixed = torch.lerp(fake, real, uniform_like(fake[:, :1], random)).detach().requires_grad_()
-        projected_conditions = critic.project_conditions(generated.conditions).repeat(3, 1)
-        scores = critic(torch.cat([fake, real, mixed]), projected_conditions, random).view(3, -1)
-        [gradient] = torch.autograd.grad(scores[2].sum(), mixed, create_graph=True)
+        [gradient] = torch.autograd.grad(critic(mixed, random).sum(), mixed, create_graph=True)
         with self.hardware.autocast():
-            penalty = ((gradient @ critic.rows.weight).float().norm(dim=1) - 1).square().mean()
-        return scores[0].mean() - scores[1].mean() + GRADIENT_PENALTY * penalty
+            penalty = (critic.input_gradient_norm(gradient) - 1).square().mean()
+        fake_score, real_score = critic(torch.cat([fake, real]), random).view(2, -1).mean(1)
+        return fake_score - real_score + GRADIENT_PENALTY * penalty
 
     def _generator_loss(self, rng: np.random.Generator, random: torch.Generator) -> Tensor:
-        critic = self.critic
         conditions, codes = self.real.conditioned(self.batch, rng)
         generated = self._generate(conditions, rng, random)
         rows = self._fake_rows(_with_gumbel_noise(generated, random))
         with self.hardware.autocast():
-            fake = critic.project_rows(rows)
-        loss = -critic(fake, critic.project_conditions(generated.conditions), random).mean()
+            fake = self.critic.project(rows, generated.conditions)
+        loss = -self.critic(fake, random).mean()
+        if not self.options.embedding:  # as an L2 term, which Adam scales up for conditions that are seldom seen
+            loss = loss + WEIGHT_DECAY / 2 * sum(each.square().sum() for each in self.network.parameters())
         if self.encoding.small:
             loss = loss + self._condition_loss(generated)
         if self.options.moments:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rowmint.engines.autoregressive import AutoregressiveEngine, Orders, Sampler
 from rowmint.engines.dataset import Dataset
+from rowmint.engines.draws import Draws
 from rowmint.engines.options import PredLLM
 from rowmint.engines.pred_llm import backbone
 from rowmint.engines.pred_llm.cells import CellModel
@@ -49,6 +50,7 @@ class PredLLMEngine(AutoregressiveEngine[PredLLM]):
             self.orders,
             self.calibration,
             self.label_model if options.label == "classifier" else None,
+            Draws(options.draws),
             options.temperature,
             options.label_temperature,
         )
