@@ -1,6 +1,11 @@
 """Parquet as pandas, Spark and Hive leave it."""
 
 import datetime as dt
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -82,3 +87,15 @@ def test_a_folder_that_may_hold_deleted_rows_is_refused(log, tmp_path):
     (tmp_path / log).touch()
     with pytest.raises(RowmintError, match="deleted rows"):
         read_table(tmp_path)
+
+
+def test_the_recipe_for_shards_writes_the_whole_table(people, quick, tmp_path):
+    docs = (Path(__file__).parent.parent / "docs" / "files.md").read_text(encoding="utf-8")
+    [recipe] = re.findall(r"```python\n(.*?)```", docs, re.DOTALL)
+    (tmp_path / "recipe.py").write_text(recipe)
+    model = quick(people.assign(code=[f"K-{at:06}" for at in range(len(people))]))
+    model.save(tmp_path / "table.rowmint")
+    subprocess.run([sys.executable, "recipe.py"], cwd=tmp_path, env=os.environ | {"DASK_NUM_WORKERS": "2"}, check=True)
+    fake = read_table(tmp_path / "fake")
+    assert len(list((tmp_path / "fake").iterdir())) == 4 and fake.code.is_unique
+    pd.testing.assert_frame_equal(fake, model.sample(100_000, seed=1))
