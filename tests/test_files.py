@@ -296,8 +296,17 @@ def test_a_row_of_units_is_refused_but_one_of_gaps_is_not(tmp_path):
     header, rows = SALES.to_csv(index=False).split("\n", 1)
     (tmp_path / "t.csv").write_text(f"{header}\na,NA,n/a\n{rows}")
     assert len(read_table(tmp_path / "t.csv")) == 31
-    (tmp_path / "t.csv").write_text(f"{header}\n,pieces,(EUR)\n{rows}")
-    with pytest.raises(RowmintError, match="looks like units"):
+    for units in ("name,pieces,(EUR)", ",,EUR", ",-,$"):
+        (tmp_path / "t.csv").write_text(f"{header}\n{units}\n{rows}")
+        with pytest.raises(RowmintError, match="looks like units"):
+            read_table(tmp_path / "t.csv")
+
+
+def test_a_control_character_is_text_and_a_lone_header_is_empty(tmp_path):
+    (tmp_path / "t.csv").write_text(SALES.to_csv(index=False).replace("\na,", "\n\x1b[32ma,", 1))
+    assert read_table(tmp_path / "t.csv").shape == SALES.shape
+    (tmp_path / "t.csv").write_text("shop,units")
+    with pytest.raises(RowmintError, match="is empty"):
         read_table(tmp_path / "t.csv")
 
 

@@ -99,7 +99,7 @@ class Synthesizer:
 
     def sample_to(self, path: PathLike, rows: int | None = None, **request: Any) -> None:
         """Stream the rows of `sample` to a file, spelled as the real table was."""
-        check_table_output(Path(path))
+        check_table_output(Path(path), rows=None if request.get("shard") else rows)
         write(self._outputs(rows, **request), Path(path), self._model.metadata.schema.style)
 
     def impute(

@@ -25,7 +25,7 @@ def synth(
     reading: o.Reading,
 ) -> None:
     """Learn a table and write a synthetic one."""
-    o.check_outputs([table], out, save, judging.report)
+    o.check_outputs([table], out, save, judging.report, rows=rows)
     model = rowmint.Synthesizer(**training.arguments(), **planning.arguments())
     parts = evidence.split(table, judging, planning, reading)
     model.fit(parts.learnt if parts else table, **reading.arguments())

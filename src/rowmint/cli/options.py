@@ -135,12 +135,12 @@ def pairs(option: str, texts: list[str] | None, last: bool = True) -> dict[Any, 
     return {name.strip(): value.strip() for name, value in parts}
 
 
-def check_outputs(inputs: list[Path | None], table: Path | None, *others: Path | None) -> None:
+def check_outputs(inputs: list[Path | None], table: Path | None, *others: Path | None, rows: int | None = None) -> None:
     """Refuse, before any work is done, an output table or other file that cannot or must not be written."""
     from rowmint.sources import check_output, check_table_output
 
     if table:
-        check_table_output(table, *inputs)
+        check_table_output(table, *inputs, rows=rows)
     for at, path in enumerate(others):
         if path:
             check_output(path, *inputs, table, *others[:at])

@@ -33,7 +33,7 @@ def sample(
     reading: o.Reading,
 ) -> None:
     """Write new rows from a saved model."""
-    o.check_outputs([model, given], out)
+    o.check_outputs([model, given], out, rows=None if shard else rows)
     if shard is not None and not re.fullmatch(r"[0-9]+/[0-9]+", shard):
         raise RowmintError(f"--shard takes I/N, such as 2/8; got {shard!r}.")
     rowmint.load(model, device).set_options(**o.pairs("--set", settings, last=False)).sample_to(

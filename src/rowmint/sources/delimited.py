@@ -31,6 +31,7 @@ class DelimitedFile:
     region: Region
     header_end: int  # the count of lines up to and with the header
     aligned: bool  # a run of spaces is one separator
+    has_rows: bool
 
     @classmethod
     def open(cls, file: TableFile, encoding: str | None, trust_header: bool) -> "DelimitedFile":
@@ -45,10 +46,10 @@ class DelimitedFile:
         region = Region.find([row for _, row in numbered], ends, trust_header)
         newline = "\r\n" if lines[0].endswith("\r\n") else "\n"
         style = Style(delimiter=delimiter, encoding=encoding, newline=newline, header=region.header)
-        return cls(file, style, region, ends[region.header_row], aligned)
+        return cls(file, style, region, ends[region.header_row], aligned, has_rows=region.header_row < len(ends) - 1)
 
     def batches(self) -> Iterator[pd.DataFrame]:
-        return self.region.tables(self._uneven_pages(0) if self.aligned else self._pages())
+        return self.region.tables(self._uneven_pages(0) if self.aligned or not self.has_rows else self._pages())
 
     def _pages(self) -> Iterator[pa.Table]:
         """Arrow is fast, but reads only rows of one length. From the first that has another, Python takes over."""

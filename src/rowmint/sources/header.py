@@ -31,6 +31,8 @@ def check_header(row: Sequence[str], body: Sequence[Sequence[str]], line: int) -
     """Refuse a row unless more of its cells stand out from their columns, as names do, than blend in."""
     names = [cell.strip() for cell in row]
     rows = [cells for other in body if (cells := [cell.strip() for cell in other]) != names]
+    if len(rows) > MIN_ROWS and _is_subheading(rows[0], rows[1:]):
+        raise RowmintError(f"the row under line {line} looks like units or a second header. Delete it.")
     series, repeated = _is_series(names), len(rows) < len(body)
     roles = Counter(
         "name" if series and name.isdecimal() else _role(name, [cell for cell in below if cell], repeated)
@@ -38,8 +40,6 @@ def check_header(row: Sequence[str], body: Sequence[Sequence[str]], line: int) -
         if name
     )
     if roles["name"] > roles["value"] or (not roles["value"] and len(body) < MIN_ROWS):
-        if len(rows) > MIN_ROWS and _is_subheading(rows[0], rows[1:]):
-            raise RowmintError(f"the row under line {line} looks like units or a second header. Delete it.")
         return
     verdict = "looks like data, not column names" if roles["value"] else "could be data as well as column names"
     raise RowmintError(
@@ -66,10 +66,13 @@ def _role(cell: str, below: list[str], repeated: bool) -> Role | None:
 
 
 def _is_subheading(row: list[str], body: list[list[str]]) -> bool:
-    """Whether a row has words over most columns of numbers, and not just words for a missing value."""
+    """Whether a row has units over most columns of numbers, or has nothing but units and dashes."""
     numeric = [cell for cell, *below in zip(row, *body) if {_shape(each) for each in below if each} in NUMERIC]
-    worded = [cell for cell in numeric if _shape(cell) not in ("number", "year") and not NO_VALUE.fullmatch(cell)]
-    return len(worded) > max(1, len(numeric) / 2)
+    units = [cell for cell in numeric if _shape(cell) not in ("number", "year") and not NO_VALUE.fullmatch(cell)]
+    if len(units) > max(1, len(numeric) / 2):
+        return True
+    is_bare = not any(character.isalnum() for cell in row if cell not in units for character in cell)
+    return is_bare and any(row) and not all(row) and row not in body
 
 
 def _shape(cell: str) -> str:

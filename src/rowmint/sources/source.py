@@ -75,7 +75,7 @@ class Source:
         if self.file is None or self.file.format != "delimited":
             return Style()
         with _explained(self.path):
-            return self._delimited(self.file).style
+            return self._delimited.style
 
     def with_header(self) -> "Source":
         """The same table, whose first row is known to name its columns."""
@@ -101,14 +101,16 @@ class Source:
             return next(self.batches())
         return pd.concat(list(self.batches()) or [pd.DataFrame()], ignore_index=True)
 
-    def _delimited(self, file: TableFile) -> DelimitedFile:
-        return DelimitedFile.open(file, self.reading.get("encoding"), bool(self.reading.get("header")))
+    @cached_property
+    def _delimited(self) -> DelimitedFile:
+        assert self.file
+        return DelimitedFile.open(self.file, self.reading.get("encoding"), bool(self.reading.get("header")))
 
     def _read(self, file: TableFile) -> Iterator[pd.DataFrame]:
         with _explained(self.path):
             match file.format:
                 case "delimited":
-                    yield from self._delimited(file).batches()
+                    yield from self._delimited.batches()
                 case "json" | "jsonl":
                     yield from records.read(file, self.reading.get("encoding"))
                 case "parquet":
