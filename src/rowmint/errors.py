@@ -1,11 +1,15 @@
 """The errors that rowmint raises on purpose."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class RowmintError(ValueError):
     """A mistake in what the user asked for. The message is one line with the cause and the way out."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_passwords(message))
 
 
 class Interrupted(RowmintError):
@@ -20,3 +24,9 @@ def unknown(what: str, name: object, known: Iterable[object]) -> RowmintError:
     listing = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
     hint = f"Did you mean {by_lowercase[nearest[0]]!r}?" if nearest else f"Choose from: {listing}."
     return RowmintError(f"There is no {what} {name!r}. {hint}")
+
+
+def without_passwords(message: str) -> str:
+    """A message may repeat a URL that was given where none belongs, even as a path, which has lost a slash."""
+    message = re.sub(r"(\w:/+[^\s:/]*:)\S*@", r"\1***@", message)
+    return re.sub(r"(?i)([?&](?:password|pwd)=)[^\s&]*", r"\1***", message)

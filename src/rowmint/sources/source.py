@@ -19,6 +19,10 @@ from python_calamine import CalamineError
 
 from rowmint.errors import RowmintError, unknown
 from rowmint.sources import arrow, parquet, records, statistical, workbook
+from rowmint.sources.databases.address import Server, address_of, dialect_at
+from rowmint.sources.databases.catalog import spelling_of
+from rowmint.sources.databases.folder import tables_in
+from rowmint.sources.databases.snapshot import one_table
 from rowmint.sources.delimited import DelimitedFile
 from rowmint.sources.files import STANDARD_STREAM, TableFile
 from rowmint.sources.formats import Style
@@ -46,6 +50,7 @@ class Reading(TypedDict, total=False):
 
     encoding: str | None
     sheet: str | int | None
+    table_name: str | None  # in a database
     decimal: Literal[".", ","] | None
     day_first: bool | None
     header: bool | None  # True if the first row names the columns, however much it looks like the others
@@ -63,9 +68,8 @@ class Source:
             vars(self).update(vars(table))
             return
         self.reading = reading
-        self.path = Path(table).expanduser() if isinstance(table, str | os.PathLike) else None
-        self.file = _locate(self.path) if self.path else None
-        self.frame = pd.DataFrame() if self.path else _as_frame(table)
+        self.path, self.file = _find(table, reading.get("table_name"))
+        self.frame = pd.DataFrame() if self.file else _as_frame(table)
         # Whether the cells are text that stands for typed values.
         self.is_text = self.file is not None and self.file.format in ("delimited", "workbook")
 
@@ -121,6 +125,20 @@ class Source:
                     yield from workbook.read(file, self.reading.get("sheet"), bool(self.reading.get("header")))
                 case "statistical":
                     yield statistical.read(file.path, file.suffix, self.reading.get("encoding"))
+
+
+def _find(table: TableLike, name: str | None) -> tuple[Path | None, TableFile | None]:
+    """The path that the user knows a table by, if any, and the file to read, if it is not in memory."""
+    if not isinstance(table, str | os.PathLike | Server):
+        return None, table if isinstance(table, TableFile) else None
+    address = address_of(table)
+    if isinstance(address, Server) or dialect_at(address):
+        return None, one_table(address, name)
+    if name is not None and address.is_dir() and (tables := tables_in(address)):
+        address = tables[spelling_of(name, tables, "table")]
+    elif name is not None:
+        raise RowmintError(f"{address} is no database, so --table does not apply. A workbook takes --sheet.")
+    return address, _locate(address)
 
 
 def _locate(path: Path) -> TableFile:

@@ -5,16 +5,18 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from rowmint.errors import RowmintError, unknown
 from rowmint.sources.files import TableFile
 from rowmint.sources.region import PREVIEW_ROWS, Region
 
+NOTE_ROWS = 3
 ZERO_PADDED = r"00+(?:\\?[- ]0+)*"  # a number format such as 00000 or 000-00-0000
 
 
@@ -38,11 +40,23 @@ def read(file: TableFile, sheet: str | int | None, trust_header: bool) -> Iterat
     return region.tables([pa.table(body)])
 
 
+def table_sheets(path: Path) -> list[str]:
+    """The sheets that hold anything, if several of them hold more than a note."""
+    with suppress(CalamineError, OSError), CalamineWorkbook.from_path(path) as book:  # reading it names the damage
+        if len(book.sheet_names) > 1 and len(_sheets_above(book, NOTE_ROWS)) > 1:
+            return _sheets_above(book, 0)
+    return []
+
+
+def _sheets_above(book: CalamineWorkbook, rows: int) -> list[str]:
+    visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+    return [name for name in visible if book.get_sheet_by_name(name, load_merged_cells=False).height > rows]
+
+
 def _choose(book: CalamineWorkbook, sheet: str | int | None) -> str:
     names = book.sheet_names
     if sheet is None:
-        visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-        tables = [name for name in visible if book.get_sheet_by_name(name, load_merged_cells=False).height > 3]
+        tables = _sheets_above(book, NOTE_ROWS)
         if len(tables) > 1:
             raise RowmintError(f"it has several sheets ({', '.join(tables)}). Choose one with --sheet.")
         return (tables or names)[0]

@@ -1,7 +1,8 @@
 """Writing an Excel workbook."""
 
 import datetime as dt
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from tempfile import TemporaryDirectory
 from typing import IO, Any
@@ -22,6 +23,9 @@ NUMBER_FORMATS = {
     dt.time: "hh:mm:ss",
     dt.timedelta: "[h]:mm:ss",
 }
+SHEET_NAME = r"(?!')[^][:*?/\\]{1,31}(?<!')"
+
+Columns = dict[str, tuple[list[Any], str | None]]  # by name: the cells, and their number format
 
 
 def check_height(rows: int) -> None:
@@ -29,31 +33,52 @@ def check_height(rows: int) -> None:
         raise RowmintError(f"A sheet holds at most {MAX_ROWS:,} rows. Write a .csv or .parquet file.")
 
 
+def check_sheet_names(names: Iterable[str]) -> None:
+    seen = set()
+    for name in names:
+        if not re.fullmatch(SHEET_NAME, name) or name.lower() in seen:
+            raise RowmintError(f"A sheet cannot be called {name!r}. Write a .sqlite file or a folder.")
+        seen.add(name.lower())
+
+
 def write(tables: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
-    held: list[pd.DataFrame] = []
-    for table in tables:  # writing takes far longer than drawing, so every limit is checked first
-        held.append(table)
-        check_height(sum(map(len, held)))
-    table = pd.concat(held, ignore_index=True)
-    columns = [_as_cells(values) for _, values in table.items()]
+    write_sheets({"Sheet1": tables}, file)
+
+
+def write_sheets(sheets: Mapping[str, Iterable[pd.DataFrame]], file: IO[bytes]) -> None:
+    # Writing takes far longer than drawing, so every limit is checked first.
+    pages = {name: _as_columns(tables) for name, tables in sheets.items()}
     with TemporaryDirectory(prefix="rowmint-") as scratch:
         settings = {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True, "nan_inf_to_errors": True}
         book = xlsxwriter.Workbook(file, settings)
-        sheet = book.add_worksheet()
-        sheet.set_column(0, table.shape[1] - 1, 22)
-        formats = [code and book.add_format({"num_format": code}) for _, code in columns]
-        for at, name in enumerate(table):
-            sheet.write_string(0, at, str(name))
-        for line, row in enumerate(zip(*(cells for cells, _ in columns)), 1):
-            for at, cell in enumerate(row):
-                if isinstance(cell, str):
-                    sheet.write_string(line, at, cell)  # never taken for a formula or a link
-                elif cell is not None:
-                    sheet.write(line, at, cell, formats[at])
+        for name, columns in pages.items():
+            _write_sheet(book, name, columns)
         try:
             book.close()
         except FileCreateError as error:
             raise error.args[0] from None
+
+
+def _as_columns(tables: Iterable[pd.DataFrame]) -> Columns:
+    held: list[pd.DataFrame] = []
+    for table in tables:
+        held.append(table)
+        check_height(sum(map(len, held)))
+    return {str(name): _as_cells(values) for name, values in pd.concat(held, ignore_index=True).items()}
+
+
+def _write_sheet(book: xlsxwriter.Workbook, title: str, columns: Columns) -> None:
+    sheet = book.add_worksheet(title)
+    sheet.set_column(0, len(columns) - 1, 22)
+    formats = [code and book.add_format({"num_format": code}) for _, code in columns.values()]
+    for at, name in enumerate(columns):
+        sheet.write_string(0, at, name)
+    for line, row in enumerate(zip(*(cells for cells, _ in columns.values())), 1):
+        for at, cell in enumerate(row):
+            if isinstance(cell, str):
+                sheet.write_string(line, at, cell)  # never taken for a formula or a link
+            elif cell is not None:
+                sheet.write(line, at, cell, formats[at])
 
 
 def _as_cells(values: pd.Series) -> tuple[list[Any], str | None]:

@@ -1,0 +1,1 @@
+"""Catalogs, and the SQL files, servers, folders and workbooks that hold several tables."""
