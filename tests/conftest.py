@@ -93,3 +93,12 @@ def command(capsys, tmp_path, monkeypatch):
         return exit_.value.code or 0, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def shop(tmp_path_factory):
+    """The example database, which no test may change."""
+    from databases import make_shop
+
+    make_shop(path := tmp_path_factory.mktemp("shop") / "shop.sqlite", customers=150)
+    return path

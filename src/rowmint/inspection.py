@@ -1,5 +1,7 @@
 """Looking at a table or a model without training anything."""
 
+import logging
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
@@ -9,10 +11,14 @@ import pandas as pd
 from rowmint import storage
 from rowmint.columns import Name
 from rowmint.columns.infer import typed_table
+from rowmint.database import find_structure
 from rowmint.errors import RowmintError
 from rowmint.plan import Plan
+from rowmint.plan_file import write_plan
 from rowmint.privacy import MIN_HOLDERS
-from rowmint.sources import Reading, Source, TableLike
+from rowmint.sources import Reading, Source, TableLike, check_output
+from rowmint.sources.databases.address import address_of
+from rowmint.sources.tables import is_database, read_database
 from rowmint.table.metadata import Metadata
 
 
@@ -42,25 +48,46 @@ def inspect(
     keep: Name | Sequence[Name] | None = None,
     drop: Name | Sequence[Name] | None = None,
     min_holders: int = MIN_HOLDERS,
+    primary_keys: str | Sequence[str] | None = None,
+    foreign_keys: str | Sequence[str] | None = None,
+    plan: str | os.PathLike[str] | None = None,
     **reading: Unpack[Reading],
 ) -> dict[str, Any]:
     """What rowmint makes of a table, or has made of one. Nothing is trained.
 
     Args:
         table: Whatever `Synthesizer.fit` takes, or the path of a model file.
-        target, columns, rules, protect, entity, time, keep, drop, min_holders: As for `Synthesizer`.
+        target, columns, rules, protect, entity, time, keep, drop, min_holders, primary_keys, foreign_keys: As for
+            `Synthesizer`.
+        plan: A TOML file of such choices. If there is none yet, it is written with every decision.
         **reading: As for `read_table`.
 
     Returns:
         The count of `rows`, who the `people` are, the `target`, each of the `columns` with its kind, the reason and
         its protection, and the `relations`. For a model, also its `engine` and `options`.
+        For a database, its `tables` with their keys and roles, its `links`, the paths in `agreements`, and
+        `questions` about doubtful links.
     """
-    source = Source(table, **reading)
-    if source.path and (source.path.suffix == ".rowmint" or storage.is_stored(source.path)):
-        return _inspect_model(source.path)
+    path = address_of(table) if isinstance(table, str | os.PathLike) else None
+    if isinstance(path, Path) and (path.suffix == ".rowmint" or storage.is_stored(path)):
+        return _inspect_model(path)
+    new_file = Path(plan) if plan and not Path(plan).expanduser().exists() else None
+    if new_file:
+        check_output(new_file)
     privacy = {"protect": protect, "entity": entity, "keep": keep, "drop": drop, "min_holders": min_holders}
-    plan = Plan.of(target=target, time=time, columns=columns, rules=rules, **privacy)
-    return Metadata.fit(source, plan)[0].describe()
+    keys = {"primary_keys": primary_keys, "foreign_keys": foreign_keys}
+    chosen = Plan.of(
+        None if new_file else plan, target=target, time=time, columns=columns, rules=rules, **privacy, **keys
+    )
+    if is_database(table, **reading):
+        database = read_database(table, [str(name) for name in chosen.drop], **reading)
+        description = find_structure(database, chosen)[0].describe()
+    else:
+        description = Metadata.fit(Source(table, **reading), chosen)[0].describe()
+    if new_file:
+        write_plan(new_file, chosen.choices(), description)
+        logging.getLogger("rowmint").info("Wrote the plan to %s.", new_file)
+    return description
 
 
 def _inspect_model(path: Path) -> dict[str, Any]:

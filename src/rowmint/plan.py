@@ -2,14 +2,18 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rowmint.errors import RowmintError, unknown
+from rowmint.plan_file import read_plan
 from rowmint.privacy import MIN_HOLDERS, Name
+
+LISTS = ("rules", "keep", "drop", "primary_keys", "foreign_keys")
 
 
 @dataclass(frozen=True)
@@ -25,18 +29,33 @@ class Plan:
     keep: Sequence[Name] = ()
     drop: Sequence[Name] = ()
     min_holders: int = MIN_HOLDERS
+    primary_keys: Sequence[str] = ()  # of a database, as TABLE.COLUMN
+    foreign_keys: Sequence[str] = ()  # as TABLE.COLUMN=PARENT
 
     def __post_init__(self) -> None:
         if not isinstance(self.min_holders, Integral) or self.min_holders < 1:
             raise RowmintError(f"min_holders must be a whole number, 1 or more; got {self.min_holders!r}.")
 
     @classmethod
-    def of(cls, **choices: Any) -> "Plan":
-        """From arguments as users give them: None leaves a choice open, and one name stands for a list of it."""
-        given = {name: value for name, value in choices.items() if value is not None}
-        for name in given.keys() & {"rules", "entity", "keep", "drop"}:
-            given[name] = [given[name]] if isinstance(given[name], Name) else list(given[name])
+    def of(cls, plan: Any = None, **choices: Any) -> "Plan":
+        """From arguments as users give them: None leaves a choice open, and one name stands for a list of it.
+
+        They are laid over those of the file at `plan`: lists and kinds add up, and the rest take precedence.
+        """
+        given = _as_lists({name: value for name, value in choices.items() if value is not None})
+        for name, value in _as_lists(read_plan(Path(plan)) if plan else {}).items():
+            if name == "columns":
+                given[name] = value | dict(given.get(name, {}))
+            elif name in LISTS:
+                given[name] = list(dict.fromkeys([*value, *given.get(name, [])]))
+            elif given.get(name, getattr(cls, name)) == getattr(cls, name):
+                given[name] = value
         return cls(**given)
+
+    @classmethod
+    def held_by(cls, holder: Any) -> "Plan":
+        """From the attributes of something that takes these choices as parameters."""
+        return cls.of(holder.plan, **{each.name: getattr(holder, each.name) for each in fields(cls)})
 
     def choices(self) -> dict[str, Any]:
         """The inverse of `of`."""
@@ -53,6 +72,8 @@ class Plan:
 
     def for_columns(self, names: Iterable[Name]) -> "Plan":
         """The same choices, with each column spelled as the table spells it."""
+        if self.primary_keys or self.foreign_keys:
+            raise RowmintError("--primary-key and --foreign-key are for databases, and this is one table.")
         names = list(names)
         entity = self.entity
         if entity and str(entity[0]).lower() == "none" and find_name(entity[0], names, required=False) is None:
@@ -71,6 +92,11 @@ class Plan:
         if len(set(plan.drop)) == len(names):
             raise RowmintError("Every column is dropped. Leave at least one.")
         return plan
+
+
+def _as_lists(choices: dict[str, Any]) -> dict[str, Any]:
+    lists = {name: value for name, value in choices.items() if name in (*LISTS, "entity")}
+    return choices | {name: [value] if isinstance(value, Name) else list(value) for name, value in lists.items()}
 
 
 def find_name(name: Name, names: Iterable[Name], required: bool = True) -> Any:

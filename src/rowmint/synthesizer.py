@@ -47,6 +47,9 @@ class Synthesizer:
     keep: Name | Sequence[Name] | None = None
     drop: Name | Sequence[Name] | None = None
     min_holders: int = MIN_HOLDERS
+    primary_keys: str | Sequence[str] | None = None
+    foreign_keys: str | Sequence[str] | None = None
+    plan: PathLike | None = None
     max_time: float | None = None
     device: str | None = None
     progress: bool = True
@@ -60,7 +63,7 @@ class Synthesizer:
         deadline = time.monotonic() + (self.max_time or math.inf)
         options, processes, seed = options_for(self.engine), Processes.from_environment(), _checked(self.seed)
         hardware = Hardware.choose(self.device, options.precision, processes.local_rank)
-        plan = Plan.of(**{field.name: getattr(self, field.name) for field in dataclasses.fields(Plan)})
+        plan = Plan.held_by(self)
         metadata, codes, person = Metadata.fit(Source(table, **reading), plan)
         if processes.is_first:
             metadata.announce()

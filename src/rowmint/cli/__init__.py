@@ -8,7 +8,7 @@ import sys
 from typer.exceptions import TyperException
 
 from rowmint.cli.app import app
-from rowmint.errors import Interrupted, RowmintError
+from rowmint.errors import Interrupted, RowmintError, without_passwords
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -25,5 +25,5 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(130 if isinstance(error, Interrupted) else 1)
     except TyperException as error:
         if message := error.format_message():
-            log.error("rowmint: %s See --help.", message.rstrip(".") + ".")
+            log.error("rowmint: %s See --help.", without_passwords(message.rstrip(".")) + ".")
         sys.exit(2)

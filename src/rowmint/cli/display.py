@@ -8,6 +8,13 @@ from rich.console import Console
 from rich.table import Table
 
 MAX_LINES = 8
+ROLES = {"list": "copied", "people": "people", "child": "child", "other": "synthesised"}
+LINK_NOTES = {
+    "is_owner": "owner",
+    "is_one_to_one": "one to one",
+    "is_optional": "optional",
+    "is_late": "closes a cycle",
+}
 
 log = logging.getLogger("rowmint")
 
@@ -19,8 +26,7 @@ def as_json(document: dict[str, Any]) -> None:
 def columns(description: dict[str, Any]) -> None:
     from rowmint.privacy import Entity
 
-    console = Console(markup=False, highlight=False, emoji=False)
-    console.width = console.width if console.is_terminal else 240
+    console = _console()
     facts = [f"{description['rows']:,} rows", f"{len(description['columns'])} columns"]
     facts += [f"{fact} {description[fact]}" for fact in ("target", "engine") if description.get(fact) is not None]
     table = Table("Column", "Kind", "Why", "Protection", box=None, pad_edge=False)
@@ -32,6 +38,31 @@ def columns(description: dict[str, Any]) -> None:
     console.print(_printable(who), ", ".join(facts), "", table, sep="\n")
     if description["relations"]:
         console.print("\nRelations", *(f"  {_printable(each)}" for each in description["relations"]), sep="\n")
+
+
+def tables(description: dict[str, Any]) -> None:
+    """A database's tables in the order that they are drawn in, and then its links."""
+    console, people = _console(), description["people"]
+    listing = Table("Table", "Rows", "Key", "Role", "Why", box=None, pad_edge=False)
+    listing.columns[1].justify = "right"
+    for each in description["tables"]:
+        key = ", ".join(each["key"]) + (f" ({each['key_origin']})" if each["key"] else "")
+        listing.add_row(*map(_printable, [each["name"], f"{each['rows']:,}", key, ROLES[each["role"]], each["reason"]]))
+    links = Table("Link", "Parent", "From", "Notes", box=None, pad_edge=False)
+    for each in description["links"]:
+        notes = [note for flag, note in LINK_NOTES.items() if each[flag]]
+        notes += [f"{each['orphans']:,} without their parent"] if each["orphans"] else []
+        cells = [f"{each['table']}.{','.join(each['columns'])}", each["parent"], each["origin"], ", ".join(notes)]
+        links.add_row(*map(_printable, cells))
+    for column in (listing.columns[0], listing.columns[2], *links.columns[:2]):
+        column.overflow = "fold"
+    who = f"{people['count']:,} people, the rows of {', '.join(people['tables']) or 'no table'}. --entity changes that."
+    console.print(_printable(who), f"{description['rows']:,} rows, {listing.row_count} tables", "", listing, sep="\n")
+    console.print("", links if links.row_count else "No links. --foreign-key sets one.", sep="\n")
+    questions = [each["text"] for each in description["questions"]]
+    for title, lines in (("Paths that agree", description["agreements"]), ("In doubt", questions)):
+        if lines:
+            console.print(f"\n{title}", *(f"  {_printable(each)}" for each in lines), sep="\n")
 
 
 def summary(description: dict[str, Any]) -> None:
@@ -47,6 +78,12 @@ def summary(description: dict[str, Any]) -> None:
         lines.append(f"kept in every row: {_some([_printable(each) for each in description['relations']])}")
     for line in lines:
         log.info("  %s", line)
+
+
+def _console() -> Console:
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.width = console.width if console.is_terminal else 240
+    return console
 
 
 def _some(items: list[str]) -> str:

@@ -30,8 +30,8 @@ class Judging:
 
 
 def evaluate(
-    real: Annotated[Path, Argument(help="The rows that the generator learnt from.")],
-    fake: Annotated[Path, Argument(help="Any generator's output.")],
+    real: Annotated[Any, Argument(parser=o.source, help="The rows that the generator learnt from.")],
+    fake: Annotated[Any, Argument(parser=o.source, help="Any generator's output.")],
     *,
     holdout: Annotated[Path | None, Option(metavar="TABLE", help="Rows of people it never saw.")] = None,
     json: o.Json = False,
@@ -74,14 +74,20 @@ def split(table: Path, judging: Judging, planning: o.Planning, reading: o.Readin
 
 
 def report_on(model: Any, parts: "Split", out: Path, judging: Judging, reading: o.Reading) -> None:
-    choices = {
-        name: getattr(model, name) for name in ("target", "columns", "entity", "time", "keep", "drop", "min_holders")
-    }
+    from rowmint.plan import Plan
+
+    chosen = Plan.held_by(model).choices()
+    choices = {name: chosen[name] for name in ("target", "columns", "entity", "time", "keep", "drop", "min_holders")}
     evaluation = rowmint.evaluate(
         parts.learnt, out, holdout=parts.holdout, encoding=reading.encoding, **choices, **judging.arguments()
     )
     description = model.describe()
-    settings = {name: getattr(model, name) for name in ("seed", "protect", "rules", "max_time")}
+    settings = {
+        "seed": model.seed,
+        "protect": chosen["protect"],
+        "rules": chosen["rules"] or None,
+        "max_time": model.max_time,
+    }
     evaluation.model = description | {"settings": {"engine": description["engine"]} | settings | description["options"]}
     evaluation.to_html(judging.report)
     if held := parts.people - evaluation.tables.real.people:

@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -65,15 +65,16 @@ def fit(
 
 
 def inspect(
-    path: Annotated[Path, Argument(metavar="TABLE-OR-MODEL")],
+    path: Annotated[Any, Argument(parser=o.source, metavar="SOURCE-OR-MODEL")],
     *,
     json: o.Json = False,
     planning: o.Planning,
     reading: o.Reading,
 ) -> None:
-    """Show who the people are, each column's kind and protection, and the relations between columns."""
+    """Show who the people are, the columns' kinds, protection and relations; or a database's tables and links."""
     description = rowmint.inspect(path, **planning.arguments(), **reading.arguments())
-    (display.as_json if json else display.columns)(description)
+    show = display.tables if "tables" in description else display.columns
+    (display.as_json if json else show)(description)
 
 
 def _is_first_process() -> bool:

@@ -24,7 +24,14 @@ def _reading(*names: str, **settings: Any) -> Any:
     return Option(*names, **settings, rich_help_panel="Reading", show_default=False)
 
 
-Table = Annotated[Path, Argument(help="A CSV, TSV, Excel, Parquet or JSON Lines file.")]
+def source(text: str) -> Any:
+    """A path, or a URL that never shows its password."""
+    from rowmint.sources.databases.address import address_of
+
+    return address_of(text)
+
+
+Table = Annotated[Any, Argument(parser=source, help="A CSV, TSV, Excel, Parquet or JSON Lines file.")]
 Model = Annotated[Path, Argument(help="A model file from `rowmint fit`.")]
 Out = Annotated[Path, Option("--out", "-o", help="The file to write; its extension sets the format.")]
 Rows = Annotated[int | None, Option(min=0, metavar="N", help="How many rows. By default, as many as the real table.")]
@@ -72,9 +79,19 @@ class Planning(Columns):
     no_protect: Annotated[bool, _protection("--no-protect", help="Let rare, extreme and personal values through.")] = (
         False
     )
+    primary_key: Annotated[Names, _fitting(metavar="TABLE.COLUMN", help="A key that a database does not declare.")] = (
+        None
+    )
+    foreign_key: Annotated[
+        Names, _fitting(metavar="TABLE.COLUMN=PARENT", help="A link that it does not declare, or =none for no link.")
+    ] = None
+    plan: Annotated[
+        Path | None, _fitting(metavar="FILE.toml", help="These choices as a file. `inspect` writes it if it is new.")
+    ] = None
 
     def arguments(self) -> dict[str, Any]:
         arguments = super().arguments()
+        arguments |= {f"{name}s": arguments.pop(name, None) for name in ("primary_key", "foreign_key")}
         arguments["rules"], arguments["protect"] = arguments.pop("rule", None), not arguments.pop("no_protect")
         return arguments
 
@@ -98,6 +115,7 @@ class Training:
 class Reading:
     encoding: Annotated[str | None, _reading(help="A text file's encoding, where its bytes leave it open.")] = None
     sheet: Annotated[str | None, _reading(help="A workbook's sheet, by name or by number from 1.")] = None
+    table_name: Annotated[str | None, _reading("--table", metavar="NAME", help="One table of a database.")] = None
     decimal: Annotated[
         str | None, _reading(metavar="MARK", help="The decimal mark, where 1,234 could be read both ways.")
     ] = None
@@ -139,6 +157,7 @@ def check_outputs(inputs: list[Path | None], table: Path | None, *others: Path |
     """Refuse, before any work is done, an output table or other file that cannot or must not be written."""
     from rowmint.sources import check_output, check_table_output
 
+    inputs = [each for each in inputs if isinstance(each, Path)]  # no file is a server
     if table:
         check_table_output(table, *inputs, rows=rows)
     for at, path in enumerate(others):
