@@ -2,10 +2,49 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import torch.nn.functional as F
 from conftest import make_people
 
 import rowmint
+from rowmint.columns import UNKNOWN, Field
+from rowmint.engines.compact.network import Network
+from rowmint.engines.compact.predictor import CompactPredictor
+from rowmint.engines.dataset import Dataset
 from rowmint.engines.draws import logit_bias, stratified
+from rowmint.privacy import Protection
+
+
+@pytest.mark.parametrize("n_context", [0, 2])
+@pytest.mark.parametrize("shuffled", [False, True])
+@torch.no_grad()
+def test_training_decoding_and_querying_give_the_same_probabilities(n_context, shuffled):
+    rng, generator, sizes = np.random.default_rng(0), torch.Generator().manual_seed(0), [3, 200, 2, 40, 250, 5]
+    fields = [Field("x", size, list, np.zeros((size, 2)) if size > 10 else None) for size in sizes]
+    ranks = (rng.random((300, 1)) + rng.random((300, len(sizes)))) / 2
+    data = Dataset((ranks * sizes).astype(int), Protection(1, None), np.zeros(300, bool))
+    network = Network(fields, n_context, width=16)
+    network.initialise(fields, data, data, generator)
+    for parameter in network.parameters():  # as if trained, since a new network leaves the copula alone
+        parameter += 0.2 * torch.randn(parameter.shape, generator=generator)
+    network.residual_scale.fill_(0.7)
+
+    codes, own = torch.from_numpy(data.codes), list(range(n_context, len(sizes)))
+    order = rng.permutation(own).tolist() if shuffled else own
+    [in_training] = network(codes, order, torch.float32, residual_scales=[0.7])
+    predictor = CompactPredictor(network, torch.float32)
+    decoder, known = predictor.decoder([*range(n_context), *order], len(codes)), torch.full_like(codes, UNKNOWN)
+    queries = []
+    for field in [*range(n_context), *order]:
+        if field >= n_context:
+            for logits in (decoder.logits(), predictor.logits(known, field)):
+                losses = F.cross_entropy(logits.T, codes[:, field], reduction="none")
+                torch.testing.assert_close(losses, in_training[field - n_context], atol=1e-3, rtol=0)
+            queries.append(known.clone())
+        decoder.append(codes[:, field])
+        known[:, field] = codes[:, field]
+
+    apart = torch.cat([predictor.logits(each, order[-1]) for each in queries], 1)
+    torch.testing.assert_close(predictor.logits(torch.cat(queries), order[-1]), apart, atol=1e-3, rtol=0)
 
 
 def test_stratified_draws_follow_their_probabilities_and_stay_independent():
@@ -69,8 +108,8 @@ def test_labels_follow_a_rule_among_noise():
 
 def test_a_label_temperature_sharpens_labels_and_keeps_their_shares(people):
     model = rowmint.Synthesizer(target="rich", seed=0).fit(people)
-    plain, sharp = model.sample(10_000), model.set_options(label_temperature=0.3).sample(10_000)
-    assert (model.predict(sharp) == sharp.rich).mean() > (model.predict(plain) == plain.rich).mean() + 0.01
+    usual, sharp = model.sample(10_000), model.set_options(label_temperature=0.3).sample(10_000)
+    assert (model.predict(sharp) == sharp.rich).mean() > (model.predict(usual) == usual.rich).mean() + 0.01
     assert (sharp.rich == "yes").mean() == pytest.approx((people.rich == "yes").mean(), abs=0.01)
 
 
