@@ -60,9 +60,9 @@ class Regression:
 
     def compare(self, rows: Rows) -> "Comparison":
         real, other = self.real, self.unseen if self.unseen and rows is self.tables.holdout else self.fake
-        # The noise is that of real people, as many as the table has, so that vague estimates earn no allowance.
-        spread = np.sqrt(self.tables.real.effective_size(ROWS) / rows.effective_size(ROWS))
-        errors = real.errors.clip(1e-12), (real.errors * spread).clip(1e-12)
+        # Its errors are held near those of as many real people, so that vague estimates earn little allowance.
+        expected = real.errors * np.sqrt(self.tables.real.effective_size(ROWS) / rows.effective_size(ROWS))
+        errors = real.errors.clip(1e-12), other.errors.clip(expected, 2 * expected)
         sizes = np.abs(real.coefficients), np.abs(other.coefficients)
         difference = np.abs(other.coefficients - real.coefficients)
         return Comparison(
@@ -169,7 +169,7 @@ class Effects(Evidence):
             ),
             key=lambda each: each[0] * each[3],
         )
-        at_least = stats.binomtest(changed, clear).proportion_ci(method="wilson").low
+        at_least = stats.binomtest(changed, clear).proportion_ci().low
         alone = min(WARN_ONLY, distance / BLATANT, 2 * change)  # it must also have changed by half
         ours, theirs = regression.real.coefficients[at], regression.fake.coefficients[at]
         text = (

@@ -34,7 +34,7 @@ class ImpossibleRows(Evidence):
     def __init__(self, tables: Tables) -> None:
         super().__init__()
         self.tables, real = tables, tables.real
-        # Real rows with a pair of values that no other person has tell how often new people would bring a new pair.
+        # Real rows that break what all other people obey tell how often a new person would break a law.
         self.is_alone = np.zeros(len(real.numbers), bool)
         quantities = np.flatnonzero([each.is_quantity for each in tables.variables])
         laws = [*self._pairs(), *self._orders(quantities), *self._equations(quantities)]
@@ -76,10 +76,14 @@ class ImpossibleRows(Evidence):
         real = self.tables.real
         cells = np.ascontiguousarray(real.numbers.T)
         for low, high in permutations(_some(quantities, ORDERED), 2):
-            if not (cells[low] > cells[high]).any():
-                by_chance = (cells[low] > np.roll(cells[high], 1)).mean()  # the rows are in random order
-                if by_chance * real.effective_sizes[[low, high]].min() >= EXPECTED:
-                    yield Law((low, high), partial(_is_above, low, high))
+            breaks = cells[low] > cells[high]
+            by_chance = (cells[low] > np.roll(cells[high], 1)).mean()  # the rows are in random order
+            if by_chance * real.effective_sizes[[low, high]].min() < EXPECTED:
+                continue
+            if not breaks.any():
+                yield Law((low, high), partial(_is_above, low, high))
+            elif np.ptp(real.person[: len(breaks)][breaks]) == 0:
+                self.is_alone |= breaks
 
     def _equations(self, quantities: np.ndarray) -> Iterator[Law]:
         real, chosen = self.tables.real, _some(quantities, COMPUTED)

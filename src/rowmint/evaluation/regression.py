@@ -35,6 +35,8 @@ def regress(terms: np.ndarray, outcome: np.ndarray, person: np.ndarray, logistic
 
     design = np.c_[terms, np.ones(len(terms))]
     bread = np.linalg.inv((design.T * weights) @ design + PENALTY * np.eye(design.shape[1]))
+    leverage = weights * ((design @ bread) * design).sum(1)
+    residuals /= 1 - leverage  # as in HC3: a row that pulls the fit towards itself hides its own error
     scores = sparse.csr_array((residuals, (person, np.arange(len(person))))) @ design  # (people, terms + 1)
     # The sandwich estimate allows for people with several rows, but is too small for a term that few rows have.
     variances = np.maximum(((scores @ bread) ** 2).sum(0), dispersion * bread.diagonal())

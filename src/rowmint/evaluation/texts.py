@@ -94,7 +94,7 @@ class TextUtility(Evidence):
         model = Ridge(solver="sparse_cg", tol=1e-2).fit(weighting.transform(words), outcomes)
         guesses = model.predict(weighting.transform(test_words)).reshape(truth.shape)
         guesses, truth = guesses - guesses.mean(0), truth - truth.mean(0)
-        return float((guesses * truth).sum() / max(1e-12, np.linalg.norm(guesses) * np.linalg.norm(truth)))
+        return float(min(1, (guesses * truth).sum() / max(1e-12, np.linalg.norm(guesses) * np.linalg.norm(truth))))
 
     def _labelled(self, texts: Texts, at: int) -> tuple[np.ndarray, np.ndarray]:
         numbers = texts.rows.numbers[: len(texts.lengths), at]
