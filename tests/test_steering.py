@@ -43,9 +43,11 @@ def test_a_condition_gives_the_conditional_distribution(model, plain_rows, where
         assert fake.pay.median() == pytest.approx(matching.pay.median(), rel=0.1)
 
 
-def test_a_rare_condition_gives_no_rows_that_contradict_themselves(model):
-    """Most people over 60 are retired, but none of the retired are rich."""
-    assert (model.sample(3000, where="rich == 'yes' and age > 60", seed=0).job == "retired").mean() < 0.1
+def test_a_rare_condition_is_about_as_true_as_a_filter(model):
+    """Most people over 60 are retired, but none of the retired are rich. Drawing the label first makes half so."""
+    condition = "rich == 'yes' and age > 60"
+    drawn, filtered = model.sample(3000, where=condition, seed=0), model.sample(60_000, seed=0).query(condition)
+    assert (drawn.job == "retired").mean() < min(0.04, (filtered.job == "retired").mean() + 0.02)
 
 
 def test_exact_and_missing_values_as_conditions(model):

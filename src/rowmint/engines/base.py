@@ -1,5 +1,6 @@
 """What every engine does: it learns rows of integer codes, and draws new ones given a context."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -17,6 +18,8 @@ from rowmint.errors import RowmintError
 from rowmint.storage import Arrays
 from rowmint.training import Hardware, Run
 from rowmint.training.threads import one_thread, side_by_side, sleeping_threads
+
+CONSTANT_BATCH_ROWS = 2**16  # where every field has one code, so that nothing is drawn
 
 Settings = TypeVar("Settings", bound=Options)
 Wanted = dict[int, np.ndarray]  # for some fields, (codes,): how far each code meets a condition, from 0 to 1
@@ -59,9 +62,10 @@ class Engine(ABC, Generic[Settings]):
     @property
     def batch_rows(self) -> int:
         """How many rows are drawn at a time."""
-        return self._batch_rows() if self._own_columns else 2**16
+        return self._batch_rows() if self._own_columns else CONSTANT_BATCH_ROWS
 
     def fit(self, data: Dataset, run: Run, context: np.ndarray | None = None) -> None:
+        """Learn the rows of `data`, each given its row of `context`."""
         if self._own_columns:
             with self._threads():
                 self._fit(replace(data, codes=self._joined(data.codes, context)), run)
@@ -78,8 +82,8 @@ class Engine(ABC, Generic[Settings]):
             return np.zeros((rows, self._width), np.int32)
         wanted = self._renumbered(wanted or {})
         if context is None and not self.n_context:
-            sizes = np.diff(np.linspace(0, rows, self._batch_count(rows) + 1).round().astype(int)).tolist()
-            return self._gather(self._draw, sizes, rng, wanted)
+            edges = np.linspace(0, rows, self._batch_count(rows) + 1).round().astype(int)  # of even batches
+            return self._gather(self._draw, np.diff(edges).tolist(), rng, wanted)
         unknown = np.full((rows, self._width), UNKNOWN, np.int8)
         return self._gather(self._draw_given_context, self._batches(unknown, context), rng, wanted)
 
@@ -99,6 +103,7 @@ class Engine(ABC, Generic[Settings]):
         return self._run([partial(self._probabilities, batch, self._index(field)) for batch in batches])
 
     def save(self) -> tuple[dict[str, Any], Arrays]:
+        """What `fit` learnt, as a JSON document and named arrays, which `load` takes back."""
         return self._save() if self._own_columns else ({}, {})
 
     def load(self, document: dict[str, Any], arrays: Arrays) -> None:
@@ -156,7 +161,7 @@ class Engine(ABC, Generic[Settings]):
         return np.hstack([context, own])
 
     def _batch_count(self, rows: int) -> int:
-        return max(1, -(-rows // self.batch_rows))
+        return max(1, math.ceil(rows / self.batch_rows))
 
     def _batches(self, known: np.ndarray, context: np.ndarray | None) -> list[np.ndarray]:
         return np.array_split(self._joined(known, context).astype(np.int32), self._batch_count(len(known)))

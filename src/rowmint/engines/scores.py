@@ -6,11 +6,13 @@ from scipy.special import ndtr, ndtri
 from rowmint.columns import Field
 
 STUDENT_DF = 6  # degrees of freedom of the densities that are laid over scores; heavy tails forgive outliers
-BASIS_SIZE = 10  # smooth functions of a score
+BASIS_SIZE = 10  # smooth functions of a score; few enough that they cannot single out a bin
 MAX_PREDICTORS = 64  # ordered fields that place an unordered one's codes; it bounds the cost on wide tables
 WHITENING_RIDGE = 0.3  # keeps their faintest directions from being blown up
 MEAN_SHRINKAGE = 10  # rows at 0 that each code's mean is averaged with
-MAX_SCORE = 4
+MAX_SCORE = 4  # a rare category is placed no further out than a number's rarest bin
+SHARE_PSEUDOCOUNT, SCORE_PSEUDOCOUNT = 0.01, 0.1  # rows added to each code, so that an unseen one stays finite
+ASSOCIATION_FLOOR_ROWS = 10  # over the rows, about phi squared's standard error; it keeps any pair from being ruled out
 COARSE_BINS = 6  # few enough that the cells of a pair of fields are filled in a small table
 
 # A code that this many people hold gets half of its own vector. Bins have their neighbours to learn from, so they
@@ -21,7 +23,7 @@ FEW_BINS = 8  # up to this many are each learnt on their own, as categories are
 
 def log_shares(counts: np.ndarray) -> np.ndarray:
     """(codes,): finite even for a code that no row has."""
-    return np.log((counts + 0.01) / counts.sum())
+    return np.log((counts + SHARE_PSEUDOCOUNT) / counts.sum())
 
 
 def normal_scores(field: Field, counts: np.ndarray) -> np.ndarray:
@@ -31,7 +33,8 @@ def normal_scores(field: Field, counts: np.ndarray) -> np.ndarray:
     if field.size == 2:  # two codes are in order either way
         ordered = 2
     if ordered > 1:
-        shares = (counts[:ordered] + 0.1) / (counts[:ordered] + 0.1).sum()
+        smoothed = counts[:ordered] + SCORE_PSEUDOCOUNT
+        shares = smoothed / smoothed.sum()
         centred = ndtri(shares.cumsum() - shares / 2)
         centred -= centred @ shares
         scores[:ordered] = centred / np.sqrt(centred**2 @ shares)
@@ -100,5 +103,4 @@ def association(codes: np.ndarray, counts: list[np.ndarray]) -> np.ndarray:
     phi_squared = np.square(residuals.T @ residuals).reshape(fields, COARSE_BINS, fields, COARSE_BINS).sum((1, 3))
     degrees = (shares > 0).reshape(fields, -1).sum(1) - 1
     corrected = (phi_squared - np.outer(degrees, degrees) / rows).clip(0) * (1 - np.eye(fields))
-    noise_floor = 10 / rows  # about the standard error, so that no pair is ruled out
-    return np.sqrt(corrected + noise_floor)
+    return np.sqrt(corrected + ASSOCIATION_FLOOR_ROWS / rows)

@@ -176,7 +176,7 @@ def _progress_bar(run: Run) -> Progress:
     console = Console(stderr=True)
     shown = run.progress and run.processes.is_first and (console.is_terminal or console.is_jupyter)
     columns = (*Progress.get_default_columns()[:3], TimeElapsedColumn())
-    return Progress(*columns, console=console, transient=True, disable=not shown)
+    return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not shown)
 
 
 @contextmanager

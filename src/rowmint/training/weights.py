@@ -1,4 +1,4 @@
-"""A network's weights: how they start, and their way to plain arrays and back.
+"""A network's weights: how they start, and their way to NumPy arrays and back.
 
 A network is built from zeros, in float32 whatever torch's default is. It then either loads its weights, or draws them
 from a generator that it is handed. So building one never touches torch's global generator.

@@ -18,13 +18,15 @@ STRICTNESS = 2  # a row is sure to pass the own order's check from this many tim
 
 
 def draw_where(sampler: Sampler, rows: int, allowed: Allowed, rng: np.random.Generator) -> Tensor:
-    """A network that draws in the own order knows it better than any other. So that order draws a common condition
-    itself, and checks the rows of a rare one.
+    """(at most `rows`, fields)
+
+    A network that draws in the own order knows it better than any other. So that order draws a common condition
+    itself, and checks the rows of a rare one. One that draws in shuffled orders simply puts the condition first.
     """
     leading = _leading_fields(sampler, allowed)
     if sampler.orders.start != "own":
         codes = _conditioned_first(sampler, rows, leading, allowed, rng)
-    elif sampler.fill_(sampler.blank(MIN_POOL), leading, rng, allowed).mean() >= COMMON:
+    elif _share_that_meets(sampler, leading, allowed, rng) >= COMMON:
         codes = _in_own_order(sampler, rows, allowed, rng)
     else:
         codes = _conditioned_first(sampler, max(rows, MIN_POOL), leading, allowed, rng)
@@ -37,6 +39,11 @@ def _leading_fields(sampler: Sampler, allowed: Allowed) -> list[int]:
     orders, shares = sampler.orders, sampler.calibration.shares
     fields = [at for at in allowed if at != orders.label or orders.label_can_lead]
     return sorted(fields, key=lambda at: float(shares[at] @ allowed[at][:, 0]))
+
+
+def _share_that_meets(sampler: Sampler, leading: list[int], allowed: Allowed, rng: np.random.Generator) -> float:
+    """An estimate of how many unconditioned rows would meet the condition: the mean weight of a trial pool."""
+    return float(sampler.fill_(sampler.blank(MIN_POOL), leading, rng, allowed).mean())
 
 
 def _conditioned_first(

@@ -38,7 +38,10 @@ class AutoregressiveEngine(Engine[Settings]):
     def _fit_network(
         self, data: Dataset, trained: Dataset, held_back: Dataset, rng: np.random.Generator, run: Run
     ) -> None:
-        """`trained` and `held_back` are the two parts of `data`."""
+        """Train the network, and then fit whatever needs its predictions, such as the calibration.
+
+        `trained` and `held_back` are the two parts of `data`.
+        """
 
     @abstractmethod
     def _save_network(self) -> tuple[dict[str, Any], Arrays]: ...
@@ -48,7 +51,8 @@ class AutoregressiveEngine(Engine[Settings]):
 
     def _fit(self, data: Dataset, run: Run) -> None:
         self.vocabulary = Vocabulary.fit(data, self.fields, self.n_context)
-        data, fields = replace(data, codes=self.vocabulary.group(data.codes)), self.vocabulary.fields
+        fields = self.vocabulary.fields
+        data = replace(data, codes=self.vocabulary.group(data.codes))
         self.calibration = Calibration.unbiased(data.counts(fields), self.orders, self.hardware)
         rng = run.rng(Purpose.FIT)
         trained, held_back = data.split(rng)
@@ -97,6 +101,7 @@ class AutoregressiveEngine(Engine[Settings]):
         return self.hardware.tensor(self.vocabulary.group(known))
 
     def _allowed(self, wanted: Wanted) -> Allowed:
+        """The same condition, on the network's codes and on its device."""
         grouped = self.vocabulary.group_wanted(wanted)
         return {at: self.hardware.tensor(weights, torch.float32)[:, None] for at, weights in grouped.items()}
 

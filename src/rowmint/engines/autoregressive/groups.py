@@ -10,7 +10,7 @@ from rowmint.columns import UNKNOWN, Field
 from rowmint.engines.dataset import Dataset
 from rowmint.engines.scores import MAX_PREDICTORS, first_component
 
-MAX_CODES = 256  # of a category that a network sees whole
+MAX_CODES = 256  # of a category that a network sees whole; every drawn row pays for a softmax over them
 NONE = -1  # in place of a partner, or of a category's code in it
 
 MIN_GAIN = 0.1  # in nats; a weaker partner is ignored
@@ -20,7 +20,7 @@ MEAN_SHRINKAGE = 5  # rows at 0 that each category's mean is averaged with
 # Three kinds of cut share the `MAX_CODES` groups. A frequent category or a main partner code can take two cuts.
 EVEN_GROUPS = MAX_CODES // 3
 MAX_FREQUENT, MAX_MAIN_PARTNER_CODES = 43, 62
-MIN_FREQUENT_SHARE = 1 / (4 * MAX_CODES)
+MIN_FREQUENT_SHARE = 1 / (4 * MAX_CODES)  # a rarer category has too few rows to be worth a group of its own
 
 
 @dataclass(frozen=True)
@@ -102,9 +102,8 @@ class Groups:
 
         def position(bounds: np.ndarray) -> np.ndarray:
             low, high = bounds
-            return (np.searchsorted(cumulative, low + uniforms * (high - low), "right") - 1).clip(
-                max=len(self.members) - 1
-            )
+            after = np.searchsorted(cumulative, low + uniforms * (high - low), "right")
+            return (after - 1).clip(max=len(self.members) - 1)
 
         uniforms = rng.random(len(groups))
         in_group = interval(self.group, groups)  # (2, rows)

@@ -19,9 +19,9 @@ from rowmint.training import Purpose, Run, rebuild, torch_generator, train, weig
 
 # A batch on the CPU is large enough to hide Python's overhead, and small enough for the cache and for several cores.
 BATCH_CELLS, MIN_BATCH_ROWS, MAX_BATCH_ROWS = 250_000, 6000, 18_000
-GPU_BATCH_ROWS = 65_536
+GPU_BATCH_ROWS = 65_536  # enough to hide the launch of each small kernel
 SAMPLE_CELLS = 3_000_000  # that the copula and the calibration look at; it bounds their cost on wide tables
-MIN_COPULA_ROWS = 10_000
+MIN_COPULA_ROWS = 10_000  # they give each correlation to within 0.01
 # Calibration draws more rows than the table has, so that its own error is the smaller one.
 CALIBRATION_ROWS_PER_ROW, MIN_CALIBRATION_ROWS, MAX_CALIBRATION_ROWS = 8, 2048, 16_384
 
@@ -57,21 +57,25 @@ class CompactEngine(AutoregressiveEngine[Compact]):
     def _fit_network(
         self, data: Dataset, trained: Dataset, held_back: Dataset, rng: np.random.Generator, run: Run
     ) -> None:
+        network = self._trained_network(data, trained, held_back, rng, run)
+        self.predictor = CompactPredictor(network, self.hardware.dtype)
+        if self.label_model:
+            self.label_model = self.label_model.blended(self._network_label_logits, trained, held_back).refitted(data)
+        rows = min(CALIBRATION_ROWS_PER_ROW * len(data), SAMPLE_CELLS // len(self.fields), MAX_CALIBRATION_ROWS)
+        self._calibrate(data, max(MIN_CALIBRATION_ROWS, rows), rng)
+
+    def _trained_network(
+        self, data: Dataset, trained: Dataset, held_back: Dataset, rng: np.random.Generator, run: Run
+    ) -> Network:
         fields, settings = self.vocabulary.fields, Hyperparameters.of(trained, self.options)
-        sample_rows = SAMPLE_CELLS // len(fields)
         network = Network(fields, self.n_context, settings.width)
-        sample = trained.head(max(MIN_COPULA_ROWS, sample_rows))
+        sample = trained.head(max(MIN_COPULA_ROWS, SAMPLE_CELLS // len(fields)))
         network.initialise(fields, data, sample, torch_generator(run.rng(Purpose.FIT)))
 
         task = MaximumLikelihood(network.to(self.hardware.device), self.orders, settings, trained, held_back, run)
         train(task, run)
         network.residual_scale.copy_(task.residual_scales(rng))
-        self.predictor = CompactPredictor(network, self.hardware.dtype)
-
-        if self.label_model:
-            self.label_model = self.label_model.blended(self._network_label_logits, trained, held_back).refitted(data)
-        rows = min(CALIBRATION_ROWS_PER_ROW * len(data), sample_rows, MAX_CALIBRATION_ROWS)
-        self._calibrate(data, max(MIN_CALIBRATION_ROWS, rows), rng)
+        return network
 
     @torch.inference_mode()
     def _network_label_logits(self, codes: np.ndarray) -> torch.Tensor:

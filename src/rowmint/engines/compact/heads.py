@@ -10,7 +10,7 @@ from rowmint.columns import Field
 from rowmint.engines.scores import BASIS_SIZE, STUDENT_DF, log_shares, per_code_scale, smooth_basis
 from rowmint.training import zeros
 
-EMBEDDING_STD = 0.2
+EMBEDDING_STD = 0.2  # at the start; small beside a field's own vector, so that the first hidden vectors are calm
 PADDING_LOGIT = -1e4  # finite, so that gradients are too
 OUTPUT_SCALE = 0.25  # slows the output layer, so that the first steps do not undo the copula
 MAX_LOG_NARROWING = 4  # of the density, by the network

@@ -30,17 +30,17 @@ class Hyperparameters:
     average_steps: float
     lr: float = 0.015  # high, since runs are short and the weights are averaged
     betas: tuple[float, float] = (0.9, 0.98)  # the second moment has only a few hundred steps to settle
-    max_grad_norm: float = 1.0
-    warmup_steps: int = 20
+    max_grad_norm: float = 1.0  # a small batch with a rare code in it has a wild gradient
+    warmup_steps: int = 20  # while Adam's second moment is still a guess
     final_lr_scale: float = 0.02  # reached by a linear decay over the second half
-    patience: int = 3
+    patience: int = 3  # scores without a gain, which is a quarter of the longest run
     shuffle_every: int = 3  # the other steps have the own order, which most rows are drawn in
     label_weight: float = 2  # in the loss, beside 1 for each feature
     overfit_penalty: float = 0.35  # what a nat of advantage for trained over held-back rows costs, in nats of fit
 
     @classmethod
-    def of(cls, train: Dataset, options: Compact) -> "Hyperparameters":
-        rows = len(train)
+    def of(cls, trained: Dataset, options: Compact) -> "Hyperparameters":
+        rows = len(trained)
         batch = min(rows / MIN_BATCHES_PER_EPOCH, BATCH_PER_ROOT_ROW * rows**0.5)
         enough_steps = min(STEPS_PER_ROOT_ROW * rows**0.5, SLOW_STEPS_FACTOR * rows**SLOW_STEPS_POWER)
         steps = options.steps or int(np.clip(enough_steps, MIN_STEPS, MAX_STEPS))
@@ -48,7 +48,7 @@ class Hyperparameters:
             width=options.width or (LARGE_WIDTH if rows > LARGE_ROWS else SMALL_WIDTH),
             batch=options.batch or int(np.clip(batch, MIN_BATCH, MAX_BATCH)),
             steps=steps,
-            noise=min(MAX_NOISE, NOISE_FOR_ONE_PERSON / train.people**0.5),
+            noise=min(MAX_NOISE, NOISE_FOR_ONE_PERSON / trained.people**0.5),
             weight_decay=min(MAX_WEIGHT_DECAY, TOTAL_WEIGHT_DECAY / steps),
             check_every=max(MIN_CHECK_STEPS, steps // CHECKS),
             average_steps=max(MIN_AVERAGED_STEPS, AVERAGED_SHARE * steps),

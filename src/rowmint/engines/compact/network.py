@@ -20,7 +20,7 @@ from rowmint.engines.dataset import Dataset
 from rowmint.engines.scores import all_scores, association
 from rowmint.training import Linear, zeros
 
-BLOCKS = 2
+BLOCKS = 2  # the fewest that let interactions build on each other; every drawn cell passes through all
 FIELD_STD, MEAN_STD = 0.5, 0.1  # at the start, a field's own vector outweighs the one that its copula mean scales
 ATTENTION_GAIN = 3  # lets attention move faster than the other weights, since it starts furthest from its end
 ASSOCIATION_ROWS = 5000  # enough for a start that training goes on from
@@ -101,32 +101,45 @@ class Network(nn.Module):
         cells before it in an order of the own fields. `codes` is (rows, fields); `noise` (rows, width) is added to
         every embedding.
         """
-        buckets, own = self.buckets, self.buckets.n_own
+        buckets = self.buckets
         slots_in_order = codes.new_tensor([buckets.slot_of[at] for at in [*range(buckets.n_context), *order]])
-        step = slots_in_order.argsort()  # (slots,) when each is drawn
         tokens = self.tokens(codes)  # (slots, rows)
-
-        coefficients, std = self.copula.in_order(slots_in_order)
-        mean = (coefficients[step[:own]][:, step] @ self.token_scores()[tokens])[:, None]  # (own, 1, rows)
-        std = std[step[:own], None, None]
-
         input_table, output_vectors = self.tables()
-        embedded = input_table.index_select(0, tokens.flatten()).to(dtype).view(*tokens.shape, -1)
-        if noise is not None:
-            embedded = embedded + noise  # (slots, rows, width)
-        attention = self.attention_weights() * (step[:own, None] > step)  # (own, slots), with a causal mask
-        pooled = (attention.to(dtype) @ embedded.flatten(1)).view(own, len(codes), self.width)
-        hidden = self.trunk(dtype).hidden(pooled, mean)
 
-        sizes, truth = [len(bucket) for bucket in buckets.own], codes.T[buckets.field_in[:own]]
-        by_bucket = list(zip(self.heads, output_vectors, *(each.split(sizes) for each in (truth, hidden, mean, std))))
+        mean, std = self._regressed(tokens, slots_in_order)
+        pooled = self._pooled(input_table, tokens, slots_in_order, dtype, noise)
+        hidden = self.trunk(dtype).hidden(pooled, mean)  # (own, rows, width)
+
+        targets = codes.T[buckets.field_in[: buckets.n_own]]  # (own, rows)
+        sizes = [len(bucket) for bucket in buckets.own]
+        by_bucket = list(zip(self.heads, output_vectors, *(each.split(sizes) for each in (targets, hidden, mean, std))))
         losses = []
         for scale in residual_scales:
-            for heads, vectors, targets, *inputs in by_bucket:
-                logits = heads.output_layer(vectors, scale, dtype).logits(*inputs)
-                losses.append(F.cross_entropy(logits, targets, reduction="none"))
-        by_slot = torch.cat(losses).view(len(residual_scales), own, len(codes))
+            for heads, vectors, bucket_targets, *inputs in by_bucket:
+                logits = heads.output_layer(vectors, scale, dtype).logits(*inputs)  # (fields, codes, rows)
+                losses.append(F.cross_entropy(logits, bucket_targets, reduction="none"))
+        by_slot = torch.cat(losses).view(len(residual_scales), buckets.n_own, len(codes))
         return by_slot[:, buckets.slot_of[buckets.n_context :]]
+
+    def _regressed(self, tokens: Tensor, slots_in_order: Tensor) -> tuple[Tensor, Tensor]:
+        """The copula's mean (own, 1, rows) and std (own, 1, 1) for each cell, given the cells before it."""
+        step = slots_in_order.argsort()  # (slots,) when each is drawn
+        own_steps = step[: self.buckets.n_own]
+        coefficients, std = self.copula.in_order(slots_in_order)
+        mean = coefficients[own_steps][:, step] @ self.token_scores()[tokens]
+        return mean[:, None], std[own_steps, None, None]
+
+    def _pooled(
+        self, table: Tensor, tokens: Tensor, slots_in_order: Tensor, dtype: torch.dtype, noise: Tensor | None
+    ) -> Tensor:
+        """(own, rows, width): for each cell, the weighted sum of the embeddings of the cells before it."""
+        embedded = table.index_select(0, tokens.flatten()).to(dtype).view(*tokens.shape, -1)  # (slots, rows, width)
+        if noise is not None:
+            embedded = embedded + noise
+        step = slots_in_order.argsort()
+        causal_mask = step[: self.buckets.n_own, None] > step  # (own, slots)
+        attention = (self.attention_weights() * causal_mask).to(dtype)
+        return (attention @ embedded.flatten(1)).view(-1, *embedded.shape[1:])
 
     def tokens(self, codes: Tensor) -> Tensor:
         """(slots, rows): codes (rows, fields) as rows of the embedding table."""

@@ -33,6 +33,7 @@ class CompactPredictor:
         return CompactDecoder(self, order, rows)
 
     def logits(self, codes: Tensor, field: int) -> Tensor:
+        """(codes, rows): one field's, given the known cells of `codes` (rows, fields)."""
         buckets = self.network.buckets
         slot = buckets.slot_of[field]
         known = (codes != UNKNOWN)[:, buckets.field_in].float()  # (rows, slots)
@@ -40,7 +41,8 @@ class CompactPredictor:
         pooled = F.embedding_bag(tokens, self.embeddings, mode="sum", per_sample_weights=known * self.attention[slot])
         coefficients, std = self.network.copula.given(known, slot)
         mean = (coefficients * self.scores[tokens]).sum(1)
-        return self.output(slot, pooled.to(self.dtype), mean, std, in_own_order=field == codes.shape[1] - 1)
+        is_last = field == codes.shape[1] - 1  # only the last field is asked about as the own order has it
+        return self.output(slot, pooled.to(self.dtype), mean, std, in_own_order=is_last)
 
     def output(self, slot: int, pooled: Tensor, mean: Tensor, std: Tensor, in_own_order: bool) -> Tensor:
         """(codes, rows) logits, from the pooled embeddings (rows, width) and the copula's mean (rows,) and std."""

@@ -24,7 +24,13 @@ class MaximumLikelihood(Task):
     network: Network
 
     def __init__(
-        self, network: Network, orders: Orders, settings: Hyperparameters, train: Dataset, held_back: Dataset, run: Run
+        self,
+        network: Network,
+        orders: Orders,
+        settings: Hyperparameters,
+        trained: Dataset,
+        held_back: Dataset,
+        run: Run,
     ) -> None:
         hardware = run.hardware
         self.network, self.orders, self.settings, self.dtype = network, orders, settings, hardware.dtype
@@ -34,14 +40,14 @@ class MaximumLikelihood(Task):
         self.optimisers = [
             AdamW(network.parameters(), settings.lr, settings.betas, settings.weight_decay, settings.max_grad_norm)
         ]
-        self.codes = torch.from_numpy(train.codes).to(hardware.device)  # (rows, fields), in their own small type
+        self.codes = torch.from_numpy(trained.codes).to(hardware.device)  # (rows, fields), in their own small type
         field_weights = [settings.label_weight if at == orders.label else 1 for at in orders.own]
         self.field_weights = hardware.tensor(field_weights, torch.float32)
 
         scored_rows = int(np.clip(SCORED_CELLS / len(orders.own), MIN_SCORED_ROWS, MAX_SCORED_ROWS))
         scored = held_back.head(scored_rows)
         self.held_back, self.held_back_person = hardware.tensor(scored.codes), hardware.tensor(scored.person)
-        self.trained = hardware.tensor(train.codes[:scored_rows])
+        self.trained = hardware.tensor(trained.codes[:scored_rows])
 
     def losses(self, step: int, rng: np.random.Generator) -> Iterator[tuple[Tensor, AdamW]]:
         device = self.codes.device

@@ -20,18 +20,22 @@ MIN_DEPTH, MAX_DEPTH = 3, 8  # a leaf's number is one byte
 FEW_VALUES = 4  # a number with no more codes is learnt as classes
 MEAN_SHRINKAGE = 20  # rows at the mean that each category's mean label is averaged with
 LINEAR_ROWS, LINEAR_ROWS_PER_FIELD = 4096, 5  # enough for a ridge regression
+PSEUDOCOUNT = 0.5  # Jeffreys' prior on the label's codes
+MIN_PROBABILITY, MIN_VARIANCE = 1e-4, 1e-4  # floors that keep a perfect fit, or one wild row, from giving infinities
 
 
 def fit_trees(
-    train: Dataset, held_back: np.ndarray, fields: list[Field], rng: np.random.Generator, deadline: float
+    trained: Dataset, held_back: np.ndarray, fields: list[Field], rng: np.random.Generator, deadline: float
 ) -> Trees:
+    """`held_back` holds codes (rows, fields). Where there are two ways to start, a short trial chooses."""
+
     def trial_likelihood(start: Trees) -> float:
-        logits = _boost(start, train, held_back, TRIAL_TREES, rng, deadline).logits(held_back)
+        logits = _boost(start, trained, held_back, TRIAL_TREES, rng, deadline).logits(held_back)
         return log_softmax(logits, 0)[held_back[:, -1], np.arange(len(held_back))].sum()
 
-    starts = _starts(train.codes, fields)
+    starts = _starts(trained.codes, fields)
     best = max(starts, key=trial_likelihood) if len(starts) > 1 else starts[0]
-    return _boost(best, train, held_back, MAX_TREES, rng, deadline)
+    return _boost(best, trained, held_back, MAX_TREES, rng, deadline)
 
 
 def refit_leaves(trees: Trees, data: Dataset) -> Trees:
@@ -47,24 +51,24 @@ def refit_leaves(trees: Trees, data: Dataset) -> Trees:
 
 
 def _boost(
-    start: Trees, train: Dataset, held_back: np.ndarray, most: int, rng: np.random.Generator, deadline: float
+    start: Trees, trained: Dataset, held_back: np.ndarray, most: int, rng: np.random.Generator, deadline: float
 ) -> Trees:
     """Add trees while they help on the held-back rows."""
-    depth = int(np.clip(np.log2(train.people) - LOG2_LEAF_PEOPLE, MIN_DEPTH, MAX_DEPTH))
-    codes = np.concatenate([train.codes, held_back])
-    trained, held = slice(len(train)), slice(len(train), None)
+    depth = int(np.clip(np.log2(trained.people) - LOG2_LEAF_PEOPLE, MIN_DEPTH, MAX_DEPTH))
+    codes = np.concatenate([trained.codes, held_back])
+    in_training, held = slice(len(trained)), slice(len(trained), None)
     ranked, labels, outputs = start.ranked(codes), codes[:, -1], start.initial_outputs(codes)
     splits, leaves, losses = [], [], []
     for _ in range(most):
-        gradient, hessian = _derivatives(start, outputs[:, trained], labels[trained])
-        splits.append(choose_splits(ranked[:, trained], gradient, hessian, depth, rng))
+        gradient, hessian = _derivatives(start, outputs[:, in_training], labels[in_training])
+        splits.append(choose_splits(ranked[:, in_training], gradient, hessian, depth, rng))
         [leaf] = leaves_of(ranked, splits[-1][None]).astype(int)
-        leaves.append(_leaf_values(leaf[trained], gradient, hessian, 2**depth, train))
+        leaves.append(_leaf_values(leaf[in_training], gradient, hessian, 2**depth, trained))
         outputs += leaves[-1].T[:, leaf]
         losses.append(_loss(start, outputs[:, held], labels[held]))
         if len(losses) - np.argmin(losses) > PATIENCE or time.monotonic() > deadline:
             break
-    error_scale = np.sqrt(losses[-1] * (STUDENT_DF - 2) / STUDENT_DF + 1e-4)  # gives the held-back variance
+    error_scale = np.sqrt(losses[-1] * (STUDENT_DF - 2) / STUDENT_DF + MIN_VARIANCE)  # gives the held-back variance
     return replace(start, splits=np.array(splits), leaves=np.array(leaves), error_scale=np.array(error_scale))
 
 
@@ -81,7 +85,8 @@ def _loss(trees: Trees, outputs: np.ndarray, labels: np.ndarray) -> float:
     gradient, _ = _derivatives(trees, outputs, labels)
     if trees.is_regressor:
         return float((gradient**2).mean())
-    return float(-np.log(1.0001 + gradient.min(0)).mean())  # only the true class has a gradient below 0
+    true_probability = 1 + gradient.min(0)  # only the true class has a gradient below 0
+    return float(-np.log(true_probability + MIN_PROBABILITY).mean())
 
 
 def _leaf_values(leaf: np.ndarray, gradient: np.ndarray, hessian: np.ndarray, size: int, data: Dataset) -> np.ndarray:
@@ -95,12 +100,13 @@ def _leaf_values(leaf: np.ndarray, gradient: np.ndarray, hessian: np.ndarray, si
 def _starts(codes: np.ndarray, fields: list[Field]) -> list[Trees]:
     """Models with no trees yet. A number has two: on its ranks, for long tails, and on its values, for sums."""
     label, empty = fields[-1], np.zeros(0)
-    counts = np.bincount(codes[:, -1], minlength=label.size) + 0.5
+    counts = np.bincount(codes[:, -1], minlength=label.size) + PSEUDOCOUNT
     no_linear = np.zeros((len(fields) - 1, max(field.size for field in fields)), np.float32)
 
     def start(label_values: np.ndarray, linear: np.ndarray) -> Trees:
         ranks = _ranks(codes, fields, label_values if len(label_values) else np.arange(label.size))
-        return Trees(np.log(counts / counts.sum()), label_values, linear, ranks, empty, empty, empty)
+        log_prior = np.log(counts / counts.sum())
+        return Trees(log_prior, label_values, linear, ranks, splits=empty, leaves=empty, error_scale=empty)
 
     if label.bounds is None or label.size <= FEW_VALUES:
         return [start(empty, no_linear)]

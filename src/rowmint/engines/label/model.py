@@ -40,16 +40,16 @@ class LabelModel:
 
     @classmethod
     def fit(
-        cls, train: Dataset, held_back: Dataset, fields: list[Field], rng: np.random.Generator, run: Run
+        cls, trained: Dataset, held_back: Dataset, fields: list[Field], rng: np.random.Generator, run: Run
     ) -> "LabelModel | None":
         """The trees alone, or None where they do not suit the table."""
         label = fields[-1]
         if len(fields) == 1 or (label.bounds is None and label.size > MAX_CLASSES):
             return None
         deadline = run.part_of_time(TIME_SHARE)
-        trees = fit_trees(train.head(MAX_ROWS), held_back.codes[:MAX_SCORED_ROWS], fields, rng, deadline)
-        counts = sum(np.bincount(part.codes[:, -1], minlength=label.size) for part in (train, held_back))
-        shares = np.asarray(counts / (len(train) + len(held_back)), np.float32)
+        trees = fit_trees(trained.head(MAX_ROWS), held_back.codes[:MAX_SCORED_ROWS], fields, rng, deadline)
+        counts = sum(np.bincount(part.codes[:, -1], minlength=label.size) for part in (trained, held_back))
+        shares = np.asarray(counts / (len(trained) + len(held_back)), np.float32)
         return cls(trees, shares, np.array([0, 1], np.float32), np.zeros((label.size, 1), np.float32))
 
     @property
@@ -69,7 +69,7 @@ class LabelModel:
         groupings = self.trees.groupings(codes.cpu().numpy(), 1 + BALANCE_EFFORT // len(codes), rng)
         return balanced_noise(groupings, rng)
 
-    def blended(self, network: Callable[[np.ndarray], Tensor], train: Dataset, held_back: Dataset) -> "LabelModel":
+    def blended(self, network: Callable[[np.ndarray], Tensor], trained: Dataset, held_back: Dataset) -> "LabelModel":
         """With the weights that suit held-back rows. `network` gives its logits for some codes.
 
         The surprises of those rows are the label's own noise plus the model's error, so labels drawn with that spread
@@ -77,7 +77,7 @@ class LabelModel:
         """
         scored = held_back.head(MAX_SCORED_ROWS)
         held, rows_per_person = slice(len(scored)), len(scored) / scored.people
-        codes = np.concatenate([scored.codes, train.codes[held]]).astype(np.int64)
+        codes = np.concatenate([scored.codes, trained.codes[: len(scored)]]).astype(np.int64)  # as many of each
         true_labels = codes[:, -1].copy()
         codes[:, -1] = UNKNOWN
         network_logits = network(codes)
@@ -85,7 +85,8 @@ class LabelModel:
         prior = self._prior(labels.device)
         evidence = torch.stack([network_logits, self._tree_logits(features)]) - prior  # (2, classes, rows)
         weights = blend_weights(evidence[..., held], prior, labels[held], rows_per_person)
-        sharpness = blend_weights(torch.tensordot(weights, evidence, 1)[None], prior, labels, rows_per_person)
+        blend = torch.tensordot(weights, evidence, 1)  # (classes, rows)
+        sharpness = blend_weights(blend[None], prior, labels, rows_per_person)
         return replace(self, weights=weights.cpu().numpy(), sharpness=float(sharpness.clamp(1, MAX_SHARPNESS)))
 
     def refitted(self, data: Dataset) -> "LabelModel":

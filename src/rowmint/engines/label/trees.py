@@ -13,7 +13,7 @@ from scipy.special import logsumexp
 from rowmint.engines.scores import STUDENT_DF
 
 LEAVES_AT_ONCE = 250_000  # rows times trees; their lookups stay within the processor's cache
-MAX_RANDOM_TREES = 100
+MAX_RANDOM_TREES = 100  # each is one more pass over the drawn rows
 COARSE_RANKS = 4  # neighbouring ranks that make one group
 
 
