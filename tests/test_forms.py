@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from babel.dates import format_datetime
 
@@ -53,6 +54,7 @@ SPELLINGS = {
             *("%a %b %d %H:%M:%S +0000 %Y", "%Y-%m-%d %H:%M:%S CET", "%Y-%m-%d %H:%M:%S,%f", "%Y-%m-%d_%H-%M-%S"),
             *("%G-W%V-%u", "%GW%V%u", "%Y%m%d", "%d%m%Y", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S", "%Y%m%d%H%M%S%f"),
             *("%Y%m%dT%H%M%SZ", "%Y%m%d%H%M%S.%f", "%Y%m%d_%H%M", "%B %d, %Y at %I:%M %p", "%d/%m/%Y %Hh%M"),
+            "%Y_%m_%d",
         ]
     },
     **{
@@ -85,6 +87,7 @@ def test_dates_are_read_and_written_as_they_are_spelled(name):
     ("words", "first"),
     [
         (DAYS.dt.strftime("%G-W%V"), "2020-12-28"),
+        (DAYS.dt.strftime("Week %V %G"), "2020-12-28"),
         (DAYS.dt.to_period("Q").astype(str), "2021-01-01"),
         (DAYS.dt.strftime("%Y年%m月"), "2021-01-01"),
         (in_language("LLLL y", "cs"), "2021-01-01"),
@@ -105,6 +108,7 @@ def test_a_span_of_days_stands_for_its_first(words, first):
         [f"2021-01-05-{serial:03}" for serial in range(40)],
         [f"01.02.03.{at % 20:02}.{at:02}" for at in range(40)],
         [f"{at} Baker Street, 20{at:02}" for at in range(40)],
+        [f"Round {at % 30 + 1}, {1980 + at}" for at in range(40)],
         [str(202101 + at) for at in range(40)],
         [str(20210105000000 + 7 * at) for at in range(40)],
         [f"{2000 + at}.{at % 12 + 1:02}" for at in range(40)],
@@ -120,6 +124,8 @@ def test_what_only_resembles_dates_is_neither_read_as_dates_nor_refused(words):
     [
         [f"令和{day.year - 2018}年{day.month}月{day.day}日" for day in DAYS],
         in_language("d MMMM y", "sw"),
+        *(in_language(pattern, locale) for pattern, locale in [("d MMMM G y", "th"), ("d MMMM, y", "vi")]),
+        DAYS.dt.strftime("%b %d %H:%M:%S").tolist(),
         [*DAYS.dt.strftime("%Y-%m-%d"), *(f"2021-02-{day}" for day in range(30, 38))],
     ],
 )
@@ -129,6 +135,18 @@ def test_dates_that_cannot_be_read_are_refused_by_name_but_can_be_looked_at(word
         rowmint.inspect(tmp_path / "t.csv")
     assert rowmint.inspect(tmp_path / "t.csv", columns={"seen": "category"})["columns"][0]["kind"] == "category"
     assert rowmint.read_table(tmp_path / "t.csv").seen.tolist() == words
+
+
+def test_a_narrow_space_in_a_date_is_a_space():
+    raw = DAYS.dt.strftime("%m/%d/%Y, %I:%M:%S\u202f%p")
+    form = infer_form(raw, Habits(), from_file=True)
+    assert form.typed(form.parse(raw)).tolist() == DAYS.tolist()
+
+
+def test_arrows_uuids_come_back_as_uuids(quick):
+    held = pd.arrays.ArrowExtensionArray(pa.array([token.bytes for token in TOKENS], pa.uuid()))
+    fake = quick(pd.DataFrame({"token": held, "n": COUNTS})).sample().token
+    assert {type(value) for value in fake} == {uuid.UUID} and not set(fake) & set(TOKENS)
 
 
 def test_one_impossible_date_is_a_stray():

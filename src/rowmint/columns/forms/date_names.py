@@ -60,7 +60,7 @@ class Names(BaseModel):
         )
 
     def in_english(self, words: Words) -> Words:
-        words = words.replace(ORDINAL, r"\1")
+        words = words.replace(ORDINAL, r"\1").replace("[\u00a0\u202f]", " ")  # browsers put one before PM
         if not self._english:
             return words
         names = re.compile(_any_of(tuple(self._english)), re.IGNORECASE)

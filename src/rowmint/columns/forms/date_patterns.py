@@ -15,17 +15,18 @@ MAX_MISSES = 8  # words that no pattern reads, after which the search ends
 
 # A word's outline has 0 for each digit and a directive for each name. These are the dates among the outlines.
 _GAP = rf"(?:[-/., ]|{LETTER}{{1,4}}[ .])*"  # punctuation and joining words such as "de"
+_SHORT_YEAR = "'?(?!(?<= )00:)(00)"  # and not the hour of a date that has no year
 DATES = [
-    (r"(0000)([-/.: ]|\. )(00?)\2(00?)", ["%Y %m %d"]),
+    (r"(0000)([-/.:_ ]|\. )(00?)\2(00?)", ["%Y %m %d"]),
     (r"(00?)([-/. ]|\. )(00?)\2(0000)", ["%m %d %Y", "%d %m %Y"]),
     (r"(00?)([-/.])(00?)\2(00)", ["%m %d %y", "%d %m %y"]),
     (r"(0000) ?[年년] ?(00?) ?[月월] ?(00?) ?[日일号]", ["%Y %m %d"]),
     (r"(00) ?[年년] ?(00?) ?[月월] ?(00?) ?[日일号]", ["%y %m %d"]),
     (r"(0000) ?[年년] ?(00?) ?[月월]", ["%Y %m"]),
     (rf"(00?){_GAP}%[bB]{_GAP}(0000)", ["%d %Y"]),
-    (rf"(00?){_GAP}%[bB]{_GAP}'?(00)", ["%d %y"]),
+    (rf"(00?){_GAP}%[bB]{_GAP}{_SHORT_YEAR}", ["%d %y"]),
     (rf"%[bB]{_GAP}(00?)[-/., ]+(?:00?:00\S* (?:\S+ )?)?(0000)", ["%d %Y"]),  # C's ctime has the year last
-    (rf"%[bB]{_GAP}(00?)[-/., ]+'?(00)", ["%d %y"]),
+    (rf"%[bB]{_GAP}(00?)[-/., ]+{_SHORT_YEAR}", ["%d %y"]),
     (rf"(0000){_GAP}%[bB]{_GAP}(00?)", ["%Y %d"]),
     (rf"%[bB]{_GAP}(0000)", ["%Y"]),
     (rf"(0000){_GAP}%[bB]", ["%Y"]),
@@ -33,7 +34,8 @@ DATES = [
     (r"(0000)[-/M](00)", ["%Y %m"]),
     (r"(00)[-/](0000)", ["%m %Y"]),
     (r"(0000)[- ]?W(00)-?(0)", ["%G %V %u"]),
-    (r"(0000)[- ]?W(00?)", ["%G %V"]),
+    (r"(0000),?[- ]?(?:[CK]?W|[Ww](?:ee)?k) ?(00?)", ["%G %V"]),
+    (r"(?:[CK]?W|[Ww](?:ee)?k) ?(00?),?[-/ ](0000)", ["%V %G"]),
     (r"(0000)(00)(00)(00)(00)(00)((?:000){1,3})", ["%Y %m %d %H %M %S %f"]),
     (r"(0000)(00)(00)(00)(00)(00)(?:\.(0+))?", ["%Y %m %d %H %M %S %f"]),
     (r"(0000)(00)(00)(00)(00)?", ["%Y %m %d %H %M"]),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns.forms.base import Form, Habits
-from rowmint.columns.forms.date_names import LETTER, Names
+from rowmint.columns.forms.date_names import Names
 from rowmint.columns.forms.date_patterns import find_patterns, read_times
 from rowmint.columns.forms.date_screen import BARE_NUMBER, DATE_LIKE, TOO_LONG, could_be_dates
 from rowmint.columns.forms.date_writing import write_times
@@ -16,13 +16,8 @@ from rowmint.columns.forms.dtypes import holds_text
 from rowmint.columns.forms.offsets import offset_ticks, offsets_by_month, split_offsets
 from rowmint.columns.forms.ticks import as_ticks, as_times
 from rowmint.columns.forms.words import Words, by_row
-from rowmint.errors import RowmintError
 from rowmint.privacy import MIN_HOLDERS, Protection
 from rowmint.sources.cells import TEXT
-
-# Dates in a calendar or a language that rowmint does not know.
-UNKNOWN_DATE = rf".*\d ?[年년] ?\d+ ?[月월].*|(?:\D+ )?[0-3]?\d\.?[-/ ]{LETTER}{{3,}}\.?[-/ ](?:1[89]|20)\d\d(?:\D.*)?"
-MOSTLY = 0.8
 
 
 class DateForm(Form):
@@ -126,18 +121,6 @@ class DateForm(Form):
     def _local_times(self, words: Words) -> tuple[np.ndarray, np.ndarray]:
         local, offsets = split_offsets(words)
         return read_times(self.names.in_english(local), [*self.formats, "ISO8601"]), offsets
-
-
-def refuse_unread_dates(words: Words) -> None:
-    """Dates that were taken for text would come back with their digits drawn at random."""
-    first = words.first
-    resembles = ~DateForm.strays(first) & first.contain(r"\d{4}") & ~first.fit(BARE_NUMBER)
-    if (resembles | first.fit(UNKNOWN_DATE)).mean() > MOSTLY:
-        unread = words[DateForm.strays(words)].sample or words.sample
-        raise RowmintError(
-            f"The column {words.name!r} holds dates, but some, such as {unread[0]!r}, cannot be read. Write them "
-            "as 2024-01-31, or keep them as they are with --column NAME=category."
-        )
 
 
 def _unpadded(words: Words, pattern: str) -> str:

@@ -13,10 +13,11 @@ from pydantic import Field
 
 from rowmint.columns.forms.base import BooleanForm, Habits, Sparsity, TextForm
 from rowmint.columns.forms.clocks import ClockForm
-from rowmint.columns.forms.dates import DateForm, refuse_unread_dates
+from rowmint.columns.forms.dates import DateForm
 from rowmint.columns.forms.day_order import day_orders
 from rowmint.columns.forms.dtypes import dtype_name, holds_text, unwrap
 from rowmint.columns.forms.numbers import NumberForm, are_versions, decimal_marks
+from rowmint.columns.forms.unread_dates import refuse_unread_dates
 from rowmint.columns.forms.words import BLANK_WORDS, SAMPLE_WORDS, Words
 from rowmint.errors import RowmintError
 from rowmint.privacy import MIN_HOLDERS
