@@ -251,6 +251,8 @@ SALES = pd.DataFrame({"shop": list("abc") * 10, "units": range(3, 93, 3), "price
     [
         SALES.to_csv(index=False, sep=" "),
         SALES.to_string(index=False),
+        SALES.to_csv(index=False, sep="\x01"),
+        SALES.to_csv(index=False, sep="^"),
         "# Sales by shop and week\n" + SALES.to_csv(index=False, sep=" "),
         SALES.to_csv(index=False, sep=";", decimal=",").replace("\n", ";;,,\n", 1).replace("5\n", "5;;,\n")
         + ";;;;,,\n",
@@ -258,7 +260,7 @@ SALES = pd.DataFrame({"shop": list("abc") * 10, "units": range(3, 93, 3), "price
         SALES.to_csv(index=False).replace("5\n", "5,,\n") + ",,\n;;;\n",
         SALES.to_csv(index=False).replace("\n", ",\n", 1),
     ],
-    ids=["spaces", "aligned", "title", "saved again", "padded", "some lines", "header only"],
+    ids=["spaces", "aligned", "hive", "carets", "title", "saved again", "padded", "some lines", "header only"],
 )
 def test_spaces_and_stray_separators(content, tmp_path, monkeypatch):
     monkeypatch.setattr("rowmint.sources.delimited.BLOCK_BYTES", 128)
@@ -323,3 +325,24 @@ def test_a_control_character_is_text_and_a_lone_header_is_empty(tmp_path):
 def test_numbers_between_semicolons(cells, options, numbers, tmp_path):
     (tmp_path / "t.csv").write_text("a;b\n" + "".join(f"{cell};x\n" for cell in cells))
     assert read_table(tmp_path / "t.csv", **options).a.tolist() == numbers
+
+
+def test_a_total_may_lead_the_table_or_have_a_mean_below_it(tmp_path):
+    header, rows = SALES.to_csv(index=False).split("\n", 1)
+    for content in (f"{header}\n,1395,\n{rows}", f"{header}\n{rows},1395,\n,46.5,\n"):
+        (tmp_path / "t.csv").write_text(content)
+        with pytest.raises(RowmintError, match="looks like a total"):
+            read_table(tmp_path / "t.csv")
+
+
+def test_numbers_as_numpy_saves_them(tmp_path):
+    np.savetxt(tmp_path / "t.txt", SALES[["units", "price"]], header="units price")
+    assert_frame_equal(read_table(tmp_path / "t.txt"), SALES[["units", "price"]].astype(float))
+
+
+def test_exports_that_are_only_named_xls(tmp_path):
+    SALES.to_csv(path := tmp_path / "t.xls", sep="\t", index=False)
+    assert_frame_equal(read_table(path), SALES)
+    SALES.to_html(path)
+    with pytest.raises(RowmintError, match="web page"):
+        read_table(path)

@@ -1,5 +1,6 @@
 """CSV, TSV and their kin."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -12,7 +13,7 @@ import pyarrow.csv
 
 from rowmint.errors import RowmintError
 from rowmint.sources.cells import to_arrow
-from rowmint.sources.dialect import find_delimiter, split_rows
+from rowmint.sources.dialect import find_delimiter, split_rows, uncommented
 from rowmint.sources.encoding import find_encoding
 from rowmint.sources.files import TableFile
 from rowmint.sources.formats import Style
@@ -20,6 +21,7 @@ from rowmint.sources.region import FILLER, PREVIEW_ROWS, Region
 
 BLOCK_BYTES = 1 << 23
 PAGE_CELLS = 1_000_000
+MARKUP = re.compile(r"\s*<(?:\?xml|!doctype|html|table)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,9 @@ class DelimitedFile:
             with file.open() as stream:
                 encoding = find_encoding(stream.read(BLOCK_BYTES))
         with file.open_text(encoding) as text:
-            lines = list(islice(iter(lambda: text.readline(BLOCK_BYTES), ""), PREVIEW_ROWS))
+            lines = uncommented(list(islice(iter(lambda: text.readline(BLOCK_BYTES), ""), PREVIEW_ROWS)))
+        if lines and MARKUP.match(lines[0]):
+            raise RowmintError("it is a web page or XML. Open it in a spreadsheet, and save it as CSV or .xlsx.")
         delimiter, aligned = find_delimiter(lines)
         numbered = list(split_rows(lines, delimiter, aligned))
         ends = [line for line, _ in numbered]

@@ -10,6 +10,7 @@ import clevercsv
 from rowmint.errors import RowmintError
 
 DELIMITERS = [",", ";", "\t", "|"]
+RARE_DELIMITERS = "\x01\x1f^~"  # of warehouses' exports; they count only where every line has as many
 EVIDENCE_LINES, EVIDENCE_CHARACTERS = 40, 20_000  # finding a delimiter takes long, and more text changes nothing
 NUMBER = re.compile(r"[-+]?[\d.,]*(?:e[-+]?\d+)?|NA")
 MOST = 0.8  # of the lines must split alike for spaces to be the separator
@@ -23,12 +24,22 @@ def find_delimiter(lines: list[str]) -> tuple[str, bool]:
     delimiter = (dialect and dialect.delimiter) or ","
     if len(lines) < 2 or all(delimiter in line for line in lines):
         return delimiter, False
+    for rare in RARE_DELIMITERS:
+        if rare in lines[0] and len({line.count(rare) for line in lines}) == 1:
+            return rare, False
     for aligned in (False, True):
         if _are_columns([row for _, row in split_rows(lines, " ", aligned)]):
             return " ", aligned
     if sum("  " in line.strip() and delimiter not in line for line in lines) > MOST * len(lines):
         raise RowmintError("spaces align its columns, and some cells hold spaces or nothing. Save it as CSV.")
     return delimiter, False
+
+
+def uncommented(lines: list[str]) -> list[str]:
+    """NumPy and gnuplot write the names over columns of numbers as a comment."""
+    header, row, *_ = *(line.split() for line in lines[:2]), [], []
+    is_header = header[:1] == ["#"] and len(header) - 1 == len(row) > 1 and all(map(NUMBER.fullmatch, row))
+    return [lines[0].lstrip("# "), *lines[1:]] if is_header else lines
 
 
 def split_rows(lines: Iterable[str], delimiter: str, aligned: bool) -> Iterator[tuple[int, list[str]]]:

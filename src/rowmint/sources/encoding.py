@@ -12,7 +12,8 @@ ENCODINGS = [
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258", "cp874", "mac-roman"),
     *("cp932", "euc-jp", "cp949", "gb18030", "big5", "koi8-r"),
 ]
-ASCII_CELLS = re.compile(rb'(?:^|[\t\r\n,;"])[\x01-\x7f]*[\t\r\n,;"]')  # which only dilute the evidence
+CELL_END = rb'[\t\r\n,;"\x01\x1f]'
+ASCII_CELLS = re.compile(rb"(?:^|%b)[\x01-\x7f]*%b" % (CELL_END, CELL_END))  # which only dilute the evidence
 TIE = 1.4  # confidences within this factor of each other are a tie
 MARGIN = 0.03  # a sure verdict is this far ahead of any that gives another text
 

@@ -16,12 +16,24 @@ ROUNDING = 1e-3  # how far a total of exact numbers may be from the sum of the r
 
 
 def check_footer(rows: pa.Table, is_whole: bool) -> None:
-    """Refuse a last row that sums up or annotates the others. `is_whole` says that no earlier rows are left out."""
+    """Refuse a row that sums up or annotates the others. `is_whole` says that no earlier rows are left out."""
     if len(rows) < 3 or rows.num_columns < 2:
         return
-    tail = [column[-TAIL_ROWS:].to_pylist() for column in rows.columns]
+    tail = _tail(rows)
     if _is_remark(tail) or _is_total(rows, tail, is_whole):
         raise RowmintError("its last row looks like a total or a note. Delete it.")
+    # A total may also have a mean or a count below it, or lead the table.
+    for at in [len(rows) - 2, len(rows) - 3, *[0] * is_whole] if len(rows) > MIN_TERMS + 2 else []:
+        if any(not column[at].is_valid for column in rows.columns):
+            others = rows.slice(0, at) if at else rows.slice(1)
+            moved = pa.concat_tables([others, rows.slice(at, 1)])
+            if _is_total(moved, _tail(moved), is_whole):
+                place = "a row near its end" if at else "its first row"
+                raise RowmintError(f"{place} looks like a total. Delete it, and any other summary.")
+
+
+def _tail(rows: pa.Table) -> list[list[str | None]]:
+    return [column[-TAIL_ROWS:].to_pylist() for column in rows.columns]
 
 
 def _is_remark(tail: list[list[str | None]]) -> bool:

@@ -43,6 +43,8 @@ class Style(BaseModel):
 
 def true_suffix(suffix: str, start: bytes) -> str:
     """A file's extension, unless that is unknown or just says "text" and the file's first bytes say more."""
+    if suffix == ".xls":  # which many systems give to the text or the newer workbooks that they export
+        suffix = ".txt"
     if suffix in COMPRESSIONS or FORMATS.get(suffix, "delimited") != "delimited":
         return suffix
     return next((each for each, signature in SIGNATURES.items() if re.match(signature, start)), suffix)
