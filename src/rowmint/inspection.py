@@ -16,6 +16,7 @@ from rowmint.errors import RowmintError
 from rowmint.plan import Plan
 from rowmint.plan_file import write_plan
 from rowmint.privacy import MIN_HOLDERS
+from rowmint.related.layout import Layout, describe_levels
 from rowmint.sources import Reading, Source, TableLike, check_output
 from rowmint.sources.databases.address import address_of
 from rowmint.sources.tables import is_database, read_database
@@ -64,7 +65,8 @@ def inspect(
 
     Returns:
         The count of `rows`, who the `people` are, the `target`, each of the `columns` with its kind, the reason and
-        its protection, and the `relations`. For a model, also its `engine` and `options`.
+        its protection, the `relations` within a row, and those among a person's rows as `histories`. For a model, also
+        its `engine` and `options`.
         For a database, its `tables` with their keys and roles, its `links`, the paths in `agreements`, and
         `questions` about doubtful links.
     """
@@ -83,14 +85,24 @@ def inspect(
         database = read_database(table, [str(name) for name in chosen.drop], **reading)
         description = find_structure(database, chosen)[0].describe()
     else:
-        description = Metadata.fit(Source(table, **reading), chosen)[0].describe()
+        description = _inspect_table(Source(table, **reading), chosen)
     if new_file:
         write_plan(new_file, chosen.choices(), description)
         logging.getLogger("rowmint").info("Wrote the plan to %s.", new_file)
     return description
 
 
+def _inspect_table(source: Source, plan: Plan) -> dict[str, Any]:
+    metadata, real = Metadata.fit(source, plan)
+    histories = []
+    if metadata.schema.entity.has_histories:
+        layout = Layout.of(metadata.schema, real.values)
+        histories = describe_levels(metadata.schema, layout.levels, list(layout.courses(metadata.rules)))
+    return metadata.describe() | {"histories": histories}
+
+
 def _inspect_model(path: Path) -> dict[str, Any]:
     with storage.opened(path, "model") as (document, _):
         engine = {"engine": document["engine"], "options": document["options"]}
-        return Metadata.load(document["table"]["metadata"]).describe() | engine
+        histories = document["histories"]["relations"] if document.get("histories") else []
+        return Metadata.load(document["table"]["metadata"]).describe() | {"histories": histories} | engine

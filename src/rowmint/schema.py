@@ -80,8 +80,11 @@ class Schema(BaseModel):
             return self.by_name[name]
         return self.by_name[find_name(name, [column.name for column in self.columns])]
 
+    def changed(self, **attributes: object) -> "Schema":
+        return Schema.model_validate({key: getattr(self, key) for key in Schema.model_fields} | attributes)
+
     def with_helpers(self, helpers: Iterable[Column]) -> "Schema":
-        return Schema.model_validate({key: getattr(self, key) for key in Schema.model_fields} | {"helpers": [*helpers]})
+        return self.changed(helpers=[*helpers])
 
     def parse(self, table: pd.DataFrame) -> Values:
         """The plain values of a table with some or all of the real columns."""

@@ -20,6 +20,10 @@ from rowmint.engines import Options, options_for
 from rowmint.errors import RowmintError, unknown
 from rowmint.plan import Plan
 from rowmint.privacy import MIN_HOLDERS
+from rowmint.related.histories import HistoryModel
+from rowmint.related.quota import Quota
+from rowmint.related.sampling import HistorySampler
+from rowmint.schema import Values
 from rowmint.sources import Reading, Source, TableLike, check_table_output
 from rowmint.table.metadata import Metadata
 from rowmint.table.model import TableModel
@@ -33,7 +37,26 @@ PathLike = str | os.PathLike[str]
 
 @dataclass(eq=False)
 class Synthesizer:
-    """Learns a table, and then writes new rows like it. See docs/reference.md for each parameter."""
+    """Learns a table, and then writes new rows like it.
+
+    Args:
+        engine: "compact", "pred-llm" or "metgan", or an engine's options, such as `Compact(steps=500)`.
+        target: The column that models will predict. It is drawn last, given all the others.
+        seed: Makes fitting and sampling repeatable.
+        columns: The kind of any column that should not be found from its values: "number", "datetime", "category",
+            "identifier", "personal" or "text".
+        rules: Relations that every row must keep, such as "start <= end", beside those that are found.
+        protect: Whether to keep rare, extreme and personal values out of the model and its output.
+        entity: The column or columns that say who a row is about, or "none" if each row is another person. By
+            default that is found from the table.
+        time: The column that orders a person's rows. By default it is found too.
+        keep: Public columns, whose real values may be used however rare they are.
+        drop: Columns to leave out.
+        min_holders: How many people must hold a value for it to be stored or written.
+        max_time: Seconds after which training stops with what it has learnt.
+        device: "cpu", "cuda" or "cuda:N". By default a GPU if there is one.
+        progress: Whether to show a progress bar on a terminal.
+    """
 
     engine: str | Options = "compact"
     _: KW_ONLY
@@ -57,14 +80,21 @@ class Synthesizer:
     def fit(
         self, table: TableLike, *, checkpoint: PathLike | None = None, resume: bool = False, **reading: Unpack[Reading]
     ) -> Self:
-        """Learn a DataFrame, a polars or Arrow table, a file, or a folder of Parquet parts."""
+        """Learn a table.
+
+        Args:
+            table: A DataFrame, a polars or Arrow table, an array, a file, or a folder of Parquet parts.
+            checkpoint: A file in which training keeps its state as it goes.
+            resume: Whether to go on from that file.
+            **reading: As for `read_table`.
+        """
         if self.max_time is not None and not self.max_time > 0:
             raise RowmintError(f"The time limit must be above 0 seconds; got {self.max_time}.")
         deadline = time.monotonic() + (self.max_time or math.inf)
         options, processes, seed = options_for(self.engine), Processes.from_environment(), _checked(self.seed)
         hardware = Hardware.choose(self.device, options.precision, processes.local_rank)
         plan = Plan.held_by(self)
-        metadata, codes, person = Metadata.fit(Source(table, **reading), plan)
+        metadata, real = Metadata.fit(Source(table, **reading), plan)
         if processes.is_first:
             metadata.announce()
 
@@ -73,17 +103,23 @@ class Synthesizer:
             run = Run(hardware, seed, deadline, processes, progress=self.progress)
             if checkpoint is not None:
                 settings = f"{options!r} {self.seed} {metadata.save()}"
-                fingerprint = hashlib.sha256(settings.encode() + codes.tobytes()).hexdigest()
+                fingerprint = hashlib.sha256(settings.encode() + real.codes.tobytes()).hexdigest()
                 run.checkpoint = (Checkpoint.resume if resume else Checkpoint)(Path(checkpoint), fingerprint, seed)
                 run.seed = run.checkpoint.seed
-            model = TableModel.fit(metadata, codes, person, options, run)
-        self._plan, self._model, self._stream = plan, model, Stream(seed=run.seed)
+            histories = None
+            if metadata.schema.entity.has_histories:
+                first_half = dataclasses.replace(run, deadline=run.part_of_time(0.5))
+                histories = HistoryModel.fit(metadata, real.values, options, first_half)
+            model = TableModel.fit(metadata, real.codes, real.person, options, run)
+        self._plan, self._model, self._histories, self._stream = plan, model, histories, Stream(seed=run.seed)
         return self
 
     def sample(
         self,
         rows: int | None = None,
         *,
+        people: int | None = None,
+        scale: float | None = None,
         where: str | None = None,
         given: TableLike = None,
         balance: Name | None = None,
@@ -91,24 +127,48 @@ class Synthesizer:
         seed: int | None = None,
         shard: tuple[int, int] | None = None,
     ) -> pd.DataFrame:
-        """New rows, as many as the real table has unless `rows` or `given` says otherwise."""
+        """New rows. With several rows a person, they come as whole people, each in the order of time.
+
+        Args:
+            rows: How many rows. With no size given, there are as many rows and people as in the real table.
+            people: How many people.
+            scale: The size as a multiple of the real table's.
+            where: A condition that every row meets, such as "age >= 40 and sex == 'F'". One on facts that are fixed
+                for each person picks whole people.
+            given: A table with some of the columns. Each of its rows is completed, and its cells stay as they are.
+            balance: A column whose classes get equal shares of the rows.
+            shares: With `balance`, a share for each class.
+            seed: Makes this call repeatable. Without it, each call goes on from the last.
+            shard: (i, n) gives part i of n, counted from 1. The parts together are exactly the whole.
+        """
         request = {"where": where, "given": given, "balance": balance, "shares": shares, "seed": seed, "shard": shard}
+        request |= {"people": people, "scale": scale}
         batches = [*self._outputs(rows, **request)]
         return (Output.joined(batches) if len(batches) > 1 else batches[0]).frame()
 
     def sample_batches(self, rows: int | None = None, **request: Any) -> Iterator[pd.DataFrame]:
-        """The rows of `sample`, a batch at a time."""
+        """The rows of `sample`, a batch at a time. It takes the same arguments."""
         return (output.frame() for output in self._outputs(rows, **request))
 
-    def sample_to(self, path: PathLike, rows: int | None = None, **request: Any) -> None:
-        """Stream the rows of `sample` to a file, spelled as the real table was."""
+    def sample_to(self, path: PathLike, rows: int | None = None, **request: Any) -> int:
+        """Stream the rows of `sample` to a file, spelled as the real table was, and give their count.
+
+        The extension of `path` sets the format. The other arguments are those of `sample`.
+        """
         check_table_output(Path(path), rows=None if request.get("shard") else rows)
-        write(self._outputs(rows, **request), Path(path), self._model.metadata.schema.style)
+        return write(self._outputs(rows, **request), Path(path), self._model.metadata.schema.style)
 
     def impute(
         self, table: TableLike, *, draw: bool = False, seed: int | None = None, **reading: Unpack[Reading]
     ) -> pd.DataFrame:
-        """The table with each missing cell filled by its most likely value, or by a draw."""
+        """The table with its missing cells filled. Other cells and the index stay.
+
+        Args:
+            table: Rows with some or all of the real columns, in any form that `fit` takes.
+            draw: Whether to draw each value, in place of taking the most likely one.
+            seed: Makes the call repeatable.
+            **reading: As for `read_table`.
+        """
         return self._supplied(table, reading).imputed(self._advance(seed, 0).draw(), draw).frame()
 
     def impute_to(
@@ -125,11 +185,11 @@ class Synthesizer:
         write([supplied.imputed(self._advance(seed, 0).draw(), draw)], Path(path), supplied.source.style)
 
     def predict(self, table: TableLike, **reading: Unpack[Reading]) -> pd.Series:
-        """The most likely label of each row."""
+        """The likeliest class, or the expected number, of the target in each row of a table with the other columns."""
         return self._supplied(table, reading).labelled().frame()[self._model.metadata.schema.target]
 
     def predict_proba(self, table: TableLike, **reading: Unpack[Reading]) -> pd.DataFrame:
-        """The chance of each class, with a column for each."""
+        """The probabilities of the target's classes in each row, with a column for each class."""
         return self._supplied(table, reading).label_chances()
 
     def predict_to(self, path: PathLike, table: TableLike, **reading: Unpack[Reading]) -> None:
@@ -139,7 +199,8 @@ class Synthesizer:
 
     def describe(self) -> dict[str, Any]:
         """What `rowmint.inspect` says of the saved model."""
-        return self._model.metadata.describe() | self._engine_document()
+        histories = self._histories.relations() if self._histories else []
+        return self._model.metadata.describe() | {"histories": histories} | self._engine_document()
 
     def set_options(self, **options: Any) -> Self:
         """Change the engine's options that only bear on sampling, such as `temperature`."""
@@ -148,15 +209,20 @@ class Synthesizer:
             free = ", ".join(sorted(changed.sampling))
             raise RowmintError(f"The option {min(fixed)} cannot change after fitting. These can: {free}.")
         self.engine = self._model.engine.options = changed
+        if self._histories and self._histories.people:
+            self._histories.people.engine.options = changed
         return self
 
     def save(self, path: PathLike) -> None:
+        """Write the model as one file, which `rowmint.load` opens. It holds no code and no real row."""
         storage.write(Path(path), "model", *self._export())
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments, as scikit-learn asks for them."""
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
     def set_params(self, **parameters: Any) -> Self:
+        """Change the constructor's arguments for the next `fit`."""
         for name, value in parameters.items():
             if name not in self.get_params():
                 raise unknown("parameter", name, self.get_params())
@@ -166,7 +232,7 @@ class Synthesizer:
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            if name in ("_plan", "_model", "_stream"):
+            if name in ("_plan", "_model", "_histories", "_stream"):
                 raise RowmintError("This Synthesizer has learnt nothing yet. Call fit first.")
             return object.__getattribute__(self, name)
 
@@ -177,13 +243,18 @@ class Synthesizer:
             "plan": self._plan.save(),
             "stream": self._stream.model_dump(),
         }
-        return self._engine_document() | settings | {"table": table}, arrays
+        histories, more = self._histories.save() if self._histories else (None, {})
+        arrays = arrays | storage.prefixed("histories", more)
+        return self._engine_document() | settings | {"table": table, "histories": histories}, arrays
 
     def _import(self, document: dict[str, Any], arrays: storage.Arrays) -> None:
         options = options_for(document["engine"], document["options"])
         self._plan, self._stream = Plan.load(document["plan"]), Stream(**document["stream"])
-        self._model = TableModel.load(
-            document["table"], arrays, options, Hardware.choose(self.device, options.precision)
+        hardware, histories = Hardware.choose(self.device, options.precision), document.get("histories")
+        own = {name: array for name, array in arrays.items() if not name.startswith("histories.")}
+        self._model = TableModel.load(document["table"], own, options, hardware)
+        self._histories = histories and HistoryModel.load(
+            self._model.metadata, histories, storage.under("histories", arrays), options, hardware
         )
 
     def __getstate__(self) -> tuple[dict[str, Any], Any]:
@@ -217,14 +288,11 @@ class Synthesizer:
         reading: Reading | None = None,
         **request: Any,
     ) -> Iterator[Output]:
-        schema, request = (
-            self._model.metadata.schema,
-            {key: value for key, value in request.items() if value is not None},
-        )
+        request = {key: value for key, value in request.items() if value is not None}
         if given is None:
-            wanted = Request(schema.rows if rows is None else rows, **request)
-            batches = self._model.sample(wanted, self._advance(seed, wanted.rows))
-            return (Output(schema, [column.name for column in schema.columns], values) for values in batches)
+            schema = self._model.metadata.schema
+            names = [column.name for column in schema.columns]
+            return (Output(schema, names, values) for values in self._batches(rows, seed, **request))
         supplied = self._supplied(given, reading or {})
         if request or rows not in (None, len(supplied.table)):
             raise RowmintError(
@@ -232,9 +300,24 @@ class Synthesizer:
             )
         return iter([supplied.completed(self._advance(seed, len(supplied.table)).draw())])
 
+    def _batches(
+        self, rows: int | None, seed: int | None, people: int | None = None, scale: float | None = None, **request: Any
+    ) -> Iterator[Values]:
+        size, likely_rows = Quota.asked(self._model.metadata.schema, rows, people, scale)
+        wanted = Request(likely_rows, **request)
+        if self._histories is None:
+            return self._model.sample(wanted, self._advance(seed, wanted.rows))
+        sampler = HistorySampler(self._histories, wanted, size)
+        return sampler.batches(self._advance(seed, sampler.room))
+
 
 def load(path: PathLike, device: str | None = None) -> Synthesizer:
-    """A saved model, which goes on sampling where the saved one stood."""
+    """A saved model, which goes on sampling where the saved one stood.
+
+    Args:
+        path: A file from `Synthesizer.save` or `rowmint fit`, of this or any earlier release.
+        device: As for `Synthesizer`.
+    """
     with storage.opened(Path(path), "model") as (document, arrays):
         model = Synthesizer(seed=document["seed"], device=device)
         model._import(document, arrays)

@@ -36,8 +36,9 @@ def columns(description: dict[str, Any]) -> None:
     people = description["people"]
     who = f"{Entity(**people).describe()}: {people['reason'] or 'as it was fitted'}. --entity changes that."
     console.print(_printable(who), ", ".join(facts), "", table, sep="\n")
-    if description["relations"]:
-        console.print("\nRelations", *(f"  {_printable(each)}" for each in description["relations"]), sep="\n")
+    for part in ("relations", "histories"):
+        if description[part]:
+            console.print(f"\n{part.title()}", *(f"  {_printable(each)}" for each in description[part]), sep="\n")
 
 
 def tables(description: dict[str, Any]) -> None:
@@ -76,6 +77,8 @@ def summary(description: dict[str, Any]) -> None:
         lines[MAX_LINES:] = [f"and {len(lines) - MAX_LINES} more; see rowmint inspect"]
     if description["relations"]:
         lines.append(f"kept in every row: {_some([_printable(each) for each in description['relations']])}")
+    if description["histories"]:
+        lines.append(f"kept in every history: {_some([_printable(each) for each in description['histories']], '; ')}")
     for line in lines:
         log.info("  %s", line)
 
@@ -86,8 +89,8 @@ def _console() -> Console:
     return console
 
 
-def _some(items: list[str]) -> str:
-    return ", ".join(items[:4]) + (f" and {len(items) - 4} more" if len(items) > 4 else "")
+def _some(items: list[str], separator: str = ", ") -> str:
+    return separator.join(items[:4]) + (f" and {len(items) - 4} more" if len(items) > 4 else "")
 
 
 def _printable(text: object) -> str:

@@ -18,6 +18,8 @@ def synth(
     out: o.Out,
     *,
     rows: o.Rows = None,
+    people: o.People = None,
+    scale: o.Scale = None,
     save: Annotated[Path | None, Option(metavar="MODEL", help="Also save the model.")] = None,
     judging: evidence.Judging,
     planning: o.Planning,
@@ -29,16 +31,16 @@ def synth(
     model = rowmint.Synthesizer(**training.arguments(), **planning.arguments())
     parts = evidence.split(table, judging, planning, reading)
     model.fit(parts.learnt if parts else table, **reading.arguments())
-    if parts and rows is None:  # as large as the whole table, although some of its people were not learnt
-        rows = parts.rows
+    if parts and rows is None and people is None:  # by the whole table, although some of its people were not learnt
+        times = 1 if scale is None else scale
+        rows, people, scale = round(times * parts.rows), round(times * parts.people), None
     if not _is_first_process():
         return
     if save:
         model.save(save)
-    model.sample_to(out, rows)
-    description = model.describe()
-    display.summary(description)
-    log.info("Wrote %s rows to %s.", f"{description['rows'] if rows is None else rows:,}", out)
+    written = model.sample_to(out, rows, people=people, scale=scale)
+    display.summary(model.describe())
+    log.info("Wrote %s rows to %s.", f"{written:,}", out)
     if parts:
         evidence.report_on(model, parts, out, judging, reading)
 

@@ -35,6 +35,8 @@ Table = Annotated[Any, Argument(parser=source, help="A CSV, TSV, Excel, Parquet 
 Model = Annotated[Path, Argument(help="A model file from `rowmint fit`.")]
 Out = Annotated[Path, Option("--out", "-o", help="The file to write; its extension sets the format.")]
 Rows = Annotated[int | None, Option(min=0, metavar="N", help="How many rows. By default, as many as the real table.")]
+People = Annotated[int | None, Option(min=0, metavar="N", help="How many people, each with all their rows.")]
+Scale = Annotated[float | None, Option(min=0, metavar="X", help="The size as a multiple of the real one.")]
 Seed = Annotated[
     int | None, Option(min=0, metavar="N", help="Makes the run repeatable. Without it, every run differs.")
 ]

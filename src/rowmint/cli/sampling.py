@@ -20,6 +20,8 @@ def sample(
     out: o.Out,
     *,
     rows: o.Rows = None,
+    people: o.People = None,
+    scale: o.Scale = None,
     seed: o.Seed = None,
     where: Annotated[
         str | None, Option(metavar="EXPR", help="A condition, such as \"age >= 40 and sex == 'F'\".")
@@ -39,6 +41,8 @@ def sample(
     rowmint.load(model, device).set_options(**o.pairs("--set", settings, last=False)).sample_to(
         out,
         rows,
+        people=people,
+        scale=scale,
         where=where,
         given=given,
         balance=balance,

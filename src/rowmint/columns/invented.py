@@ -46,6 +46,15 @@ class Invented(Column):
         """A copy in which every row is another holder, numbered from `Draw.start`."""
         return self.model_copy(update={"repeats": [(1, sum(holders for _, holders in self.repeats))], "filled": 1})
 
+    def for_units(self, units: int, rows: int) -> Self:
+        """A copy that is decoded once for each unit, such as a person, where so many units filled so many real rows."""
+        sizes, holders = np.transpose(self.repeats)
+        rows_each = sizes @ holders / holders.sum()
+        if rows_each <= 1.2 * rows / units:
+            return self.once_each()
+        shared = np.maximum(1, np.round(sizes * units / rows)).astype(int)
+        return self.model_copy(update={"repeats": list(zip(shared.tolist(), holders.tolist()))})
+
     def invent(self, holders: np.ndarray, draw: Draw) -> pd.Series:
         raise NotImplementedError
 

@@ -1,6 +1,7 @@
 """All that is known of a table before an engine sees it: its columns and their relations."""
 
 import logging
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 from rowmint.columns import UNKNOWN, Column, Name
 from rowmint.columns.forms.base import holds_text
 from rowmint.plan import Plan
-from rowmint.privacy import MIN_HOLDERS
+from rowmint.privacy import MIN_HOLDERS, Entity
 from rowmint.rules import Rules, find_rules
 from rowmint.rules.discovery import broken_rule
 from rowmint.rules.gaps import encode_with_gaps, with_gaps
@@ -19,10 +20,20 @@ from rowmint.sources import Source
 from rowmint.sources.sample import numbered_batches, uniform_sample
 
 CODE_CELLS = 100_000_000  # kept for training, which never sees more
+HISTORY_ROWS, HISTORY_PEOPLE = 300_000, 300  # learnt of a large table: so many rows, but no fewer people
 MAX_MISSED = 500_000  # rows that are added to the sample for one column
 MUCH_LOST = 0.2
 
 log = logging.getLogger("rowmint")
+
+
+@dataclass
+class Learnable:
+    """What is kept of the real rows to learn from. Of a large table, that is all the rows of only some people."""
+
+    codes: np.ndarray  # (rows, fields)
+    person: np.ndarray  # of each row of `codes`
+    values: Values  # for histories; of fewer people than `codes` if the table is large
 
 
 @dataclass
@@ -31,19 +42,38 @@ class Metadata:
     rules: Rules
 
     @classmethod
-    def fit(cls, source: Source, plan: Plan) -> tuple["Metadata", np.ndarray, np.ndarray]:
-        """The metadata, the table's codes, and each row's person. Of a large table, only a sample is held as values."""
+    def fit(cls, source: Source, plan: Plan) -> tuple["Metadata", Learnable]:
+        """A large table is measured on a sample, and then read again in batches."""
         sample, total = uniform_sample(source)
         schema, values, protection = Schema.fit(sample, source, plan)
         if total > len(sample) and len(missed := _missed_rows(source, schema, sample.index)):
             schema, values, protection = Schema.fit(pd.concat([sample, missed]), source, plan)
         metadata = cls(*find_rules(schema, values, plan.rules, protection))
         if total == len(sample):
-            return metadata, encode_with_gaps(values, metadata.schema, metadata.rules), schema.entity.person(values)
+            return metadata, Learnable(metadata.encode(values), schema.entity.person(values), values)
         del sample, values, protection
         metadata.schema.rows = total
-        codes, fingerprints, metadata.schema.entity.count = metadata._encode_all(source)
-        return metadata, codes, pd.factorize(fingerprints)[0]
+        learnable, metadata.schema.entity.count = metadata._read_all(source)
+        return metadata, learnable
+
+    def only(self, names: Collection[Name], rows: int) -> "Metadata":
+        """That of a table with some of the columns and one row a person."""
+        schema, relations = self.schema, self.rules.relations
+        usable = {*names, *(helper.name for helper in schema.helpers)}
+        relations = [each for each in relations if usable.issuperset(each.names)]
+        used = {name for each in relations for name in each.names}
+        schema = schema.changed(
+            columns=[column for column in schema.columns if column.name in names],
+            helpers=[helper for helper in schema.helpers if helper.name in used],
+            dropped_keys=[],
+            target=schema.target if schema.target in names else None,
+            rows=rows,
+            entity=Entity(count=rows),
+        )
+        return Metadata(schema, Rules(relations=relations))
+
+    def encode(self, values: Values) -> np.ndarray:
+        return encode_with_gaps(values, self.schema, self.rules)
 
     def save(self) -> dict[str, Any]:
         return {"schema": self.schema.model_dump(), "rules": self.rules.model_dump()}
@@ -78,30 +108,33 @@ class Metadata:
                     *(column.name, 100 * column.lost, column.protection),
                 )
 
-    def _encode_all(self, source: Source) -> tuple[np.ndarray, np.ndarray, int]:
-        """The codes and fingerprints of as many whole people as training can use, and the count of all people.
+    def _read_all(self, source: Source) -> tuple[Learnable, int]:
+        """As many whole people as learning can use, and the count of all people.
 
         Also gives up each relation that holds in the sample but not in all rows.
         """
         schema, relations = self.schema, self.rules.relations
-        share, broken = CODE_CELLS / (schema.rows * len(schema.fields)), np.zeros(len(relations), int)
-        parts, people, everyone = [], [], []
+        code_share, broken = CODE_CELLS / (schema.rows * len(schema.fields)), np.zeros(len(relations), int)
+        value_share = max(HISTORY_ROWS / schema.rows, HISTORY_PEOPLE / schema.entity.count)
+        value_share *= schema.entity.has_histories
+        parts, people, everyone, histories = [], [], [], []
         for batch in numbered_batches(source):
             values = self.parse(batch)
             broken += np.array([(~relation.holds_unprotected(values)).sum() for relation in relations], int)
-            codes, prints = (
-                encode_with_gaps(values, schema, self.rules),
-                schema.entity.fingerprints(values, batch.index[0]),
-            )
-            chosen = (codes != UNKNOWN).all(1) & (pd.util.hash_array(prints) / 2**64 < share)
+            codes, prints = self.encode(values), schema.entity.fingerprints(values, batch.index[0])
+            lot = pd.util.hash_array(prints) / 2**64
+            chosen = (codes != UNKNOWN).all(1) & (lot < code_share)
             parts.append(codes[chosen])
             people.append(prints[chosen])
             everyone.append(pd.unique(prints))
+            histories.append({name: column[lot < value_share] for name, column in values.items()})
         for relation, count in zip(relations, broken):
             if count and not relation.found:
                 raise broken_rule(relation.text, count, schema.rows)
         self.rules = Rules(relations=[each for each, count in zip(relations, broken) if not (count and each.text)])
-        return np.concatenate(parts), np.concatenate(people), len(pd.unique(np.concatenate(everyone)))
+        values = {name: pd.concat([each[name] for each in histories], ignore_index=True) for name in histories[0]}
+        learnable = Learnable(np.concatenate(parts), pd.factorize(np.concatenate(people))[0], values)
+        return learnable, len(pd.unique(np.concatenate(everyone)))
 
 
 def _missed_rows(source: Source, schema: Schema, sampled: pd.Index) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import numpy as np
 from rowmint.engines import Options
 from rowmint.engines.base import Engine
 from rowmint.engines.dataset import Dataset
-from rowmint.privacy import MIN_HOLDERS, Protection, hold_back_people
+from rowmint.privacy import Protection, hold_back_people
 from rowmint.schema import Schema, Values
 from rowmint.storage import Arrays
 from rowmint.table.metadata import Metadata
@@ -26,18 +26,10 @@ class TableModel:
     engine: Engine[Any]
 
     @classmethod
-    def fit(
-        cls,
-        metadata: Metadata,
-        codes: np.ndarray,
-        person: np.ndarray,
-        options: Options,
-        run: Run,
-        min_holders: int = MIN_HOLDERS,
-    ) -> Self:
+    def fit(cls, metadata: Metadata, codes: np.ndarray, person: np.ndarray, options: Options, run: Run) -> Self:
         """Learn a table's codes (rows, fields). `person` numbers each row's person from 0."""
         engine = _engine_for(metadata.schema, options, run.hardware)
-        engine.fit(split_by_person(codes, person, min_holders, run.rng(Purpose.SPLIT)), run)
+        engine.fit(split_by_person(codes, person, metadata.schema.min_holders, run.rng(Purpose.SPLIT)), run)
         return cls(metadata, engine)
 
     def sample(self, request: Request, stream: Stream) -> Iterator[Values]:

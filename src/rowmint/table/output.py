@@ -1,6 +1,6 @@
 """Plain values as the caller's types, or as the text of a file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -60,5 +60,14 @@ def _merge(own: pd.Series, form: Form, values: pd.Series, filled: np.ndarray, sp
     return merged.infer_objects() if own.isna().all() else merged.astype(own.dtype)
 
 
-def write(outputs: Iterable[Output], path: Path, style: Style) -> None:
-    write_table((output.frame(spelled=is_spelled(path)) for output in outputs), path, style)
+def write(outputs: Iterable[Output], path: Path, style: Style) -> int:
+    """Gives the number of rows."""
+    sizes: list[int] = []
+
+    def frames() -> Iterator[pd.DataFrame]:
+        for output in outputs:
+            yield (frame := output.frame(spelled=is_spelled(path)))
+            sizes.append(len(frame))
+
+    write_table(frames(), path, style)
+    return sum(sizes)

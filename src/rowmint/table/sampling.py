@@ -52,6 +52,11 @@ class Request:
         if self.shares and self.balance is None:
             raise RowmintError("Shares are for the classes of one column. Name it with balance.")
 
+    def part_of(self, total: int) -> tuple[int, int]:
+        """Where the shard starts and ends among so many rows or people."""
+        part = (self.shard[0] - 1) % self.shard[1]
+        return total * part // self.shard[1], total * (part + 1) // self.shard[1]
+
 
 def sample_batches(metadata: Metadata, engine: Engine[Any], request: Request, stream: Stream) -> Iterator[Values]:
     """A batch depends only on the seed and its number, so shards together give exactly the whole."""
@@ -60,8 +65,7 @@ def sample_batches(metadata: Metadata, engine: Engine[Any], request: Request, st
     classes = where.by_class(schema, request.balance, request.shares) if request.balance is not None else [(where, 1.0)]
     edges = np.cumsum([share for _, share in classes])[:-1]
     size = min(max(256, BATCH_CELLS // len(schema.fields)), 16 * engine.batch_rows)
-    part = (request.shard[0] - 1) % request.shard[1]
-    first, last = (request.rows * each // request.shard[1] for each in (part, part + 1))
+    first, last = request.part_of(request.rows)
 
     def batch(start: int) -> Values:
         draw, places = stream.draw(start // size, start), np.arange(start, min(start + size, request.rows))

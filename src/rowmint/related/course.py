@@ -1,0 +1,189 @@
+"""How an owner's rows run their course: the order of the variables, their anchors, and the exact patterns.
+
+This is all that `inspect` needs, and no tree is grown for it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Self
+
+import numpy as np
+
+from rowmint.columns import Draw, Name
+from rowmint.privacy import Protection
+from rowmint.related.anchors import OFTEN, PROBE_ROWS, Anchor, Term, change_of, find_anchor
+from rowmint.related.arrays import WithArrays
+from rowmint.related.past import Kinds, Past, Rows
+from rowmint.related.patterns import MAX_KEYS, Ending, Pace, Patterns, Real, Span, Trend, find_keys
+from rowmint.related.variables import Coding, Variable, variables_of
+from rowmint.rules import Rules
+from rowmint.rules.grammar import quoted
+from rowmint.schema import Schema, Values
+
+MAX_KINDS, MAX_KIND_VARIABLES = 16, 4
+MANY_ROWS = 4  # for each owner, from which rows of the same kind come back
+NIGHT = 1 / 8  # of a day: where the gaps across midnight are shorter, the rows take no notice of it
+
+
+@dataclass
+class Owners:
+    """The rows that children hang from, with all that a child may depend on."""
+
+    variables: Sequence[Variable]
+    cells: np.ndarray  # (owners, variables)
+    protection: Protection  # with the person of each owner
+
+
+@dataclass
+class Children:
+    """Real rows, in the order of their owners and then of time."""
+
+    names: Sequence[Name]  # of the columns to learn
+    values: Values
+    owner: np.ndarray  # a row of `Owners.cells`
+    time: Name | None = None
+    keys: Sequence[Sequence[Name]] = ()  # columns that are known never to repeat within an owner
+
+
+class Course(WithArrays):
+    variables: list[Variable]  # the owner's, and then the rows' own in the order that they are drawn
+    own: int  # the first of the rows' own
+    time: list[int]  # none, one, or a day and a time of day
+    kind_variables: list[int]
+    kinds: np.ndarray  # (kinds, kind variables)
+    patterns: Patterns
+    first_anchors: list[Anchor | None] = []  # for each own variable, in an owner's first row
+    later_anchors: list[Anchor | None] = []
+
+    @classmethod
+    def find(cls, schema: Schema, rules: Rules, owners: Owners, children: Children) -> tuple[Self, Rows, Protection]:
+        """The course, the real rows with their pasts, and the protection of those rows."""
+        person = np.arange(len(owners.cells)) if owners.protection.person is None else owners.protection.person
+        protection = Protection(owners.protection.min_holders, person[children.owner])
+        own_variables = _own_variables(schema, rules, children, protection)
+        variables, own = [*owners.variables, *own_variables], len(owners.variables)
+        cells = Coding(schema, own_variables).encode(children.values, len(children.owner))
+        cells = np.hstack([owners.cells[children.owner], cells])
+        counts = np.bincount(children.owner, minlength=len(owners.cells))
+
+        time = [
+            at for at in range(own, len(variables)) if variables[at].column == children.time and variables[at].pieces
+        ]
+        others = range(own + len(time), len(variables))
+        paces = [Pace.find(at, own, cells, children.owner, variables[at], protection) for at in others if time]
+        kind_variables = [at for at in others if 1 < variables[at].size <= MAX_KINDS][:MAX_KIND_VARIABLES]
+        kind_variables *= int(len(cells) >= MANY_ROWS * len(counts))
+        course = cls(
+            variables=variables,
+            own=own,
+            time=time,
+            kind_variables=kind_variables,
+            kinds=_common_kinds(cells[:, kind_variables], protection),
+            patterns=Patterns(paces=list(filter(None, paces))),
+        )
+        rows = course._replay(owners.cells, counts, cells)
+        real = Real(rows, variables, Protection(protection.min_holders, person[rows.owner]))
+        course._find_patterns(real, children.keys)
+        course._find_anchors(real)
+        return course, rows, real.protection
+
+    def past(self, context: np.ndarray, counts: np.ndarray, rng: np.random.Generator) -> Past:
+        paces = np.zeros(len(self.variables))
+        for pace in self.patterns.paces:
+            paces[pace.variable] = pace.slope
+        return Past(self.variables, context, counts, Kinds(self.kind_variables, self.kinds), paces, rng)
+
+    def relations(self, schema: Schema, owner: str) -> list[str]:
+        """The exact relations between neighbouring rows, in words."""
+        patterns, variables, coding = self.patterns, self.variables, Coding(schema, self.variables)
+        exact = {
+            at: anchor.text(at, variables)
+            for at, anchor in enumerate(self.later_anchors, self.own)
+            if anchor and anchor.looks_back and anchor.share >= 0.5 and variables[at].unit == "number"
+        }
+        lines = [*exact.values(), *(each.text(variables) for each in patterns.paces if each.variable not in exact)]
+        said = {*exact, *(each.variable for each in patterns.paces), *self.time[:-1]}
+        lines += [trend.text(variables) for trend in patterns.trends if trend.variable not in said]
+        lines += [text for span in patterns.spans for text in span.texts(variables)]
+        for ending in patterns.endings:
+            cells = np.zeros((len(ending.values), len(variables)))
+            cells[:, ending.variable], name = ending.values, variables[ending.variable].column
+            values = coding.decode([name], cells, Draw(np.random.default_rng(0)))[name]
+            words = "a value" if schema.by_name[name].invented else " or ".join(schema.by_name[name].form.words(values))
+            lines.append(f"no row follows one where {quoted(name)} is {words}")
+        for key in patterns.keys:
+            names = dict.fromkeys(quoted(variables[at].column) for at in key)
+            lines.append(f"no two rows of one {owner} share {' and '.join(names)}")
+        return lines
+
+    def _replay(self, context: np.ndarray, counts: np.ndarray, cells: np.ndarray) -> Rows:
+        past, starts, parts = self.past(context, counts, np.random.default_rng(0)), counts.cumsum() - counts, []
+        for rows in past:
+            rows.now[:] = cells[starts[rows.owner] + rows.place]
+            past.recall_kindred(rows, np.arange(len(rows)))
+            parts.append(rows)
+        return Rows.joined(parts)
+
+    def _find_patterns(self, real: Real, known_keys: Sequence[Sequence[Name]]) -> None:
+        patterns, own = self.patterns, range(self.own, len(self.variables))
+        patterns.trends = list(filter(None, (Trend.find(at, real, at in self.time) for at in own)))
+        patterns.spans = [Span.find(at, real) for at in self.time[:1]]
+        counting = {*self.time, *(each.variable for each in [*patterns.paces, *patterns.trends] if _counts(each))}
+        free = [at for at in own if at not in counting]
+        patterns.endings = list(filter(None, (Ending.find(at, real) for at in free)))
+        known = [[at for at in own if self.variables[at].column in key] for key in known_keys]
+        found = islice(find_keys(real, self.time, free), MAX_KEYS)
+        patterns.keys = [list(key) for key in dict.fromkeys(map(tuple, [*filter(None, known), *found]))]
+
+    def _find_anchors(self, real: Real) -> None:
+        known: dict[int, list[Term]] = {at: [Term(operand="last", variable=at)] for at in self.time[:1]}
+        for pace in self.patterns.paces:
+            known[pace.variable] = [Term(operand="last", variable=pace.variable), *change_of(pace.time, pace.slope)]
+        for anchors, which, terms in [
+            (self.first_anchors, real.rows.place == 0, {}),
+            (self.later_anchors, real.rows.place > 0, known),
+        ]:
+            rows, protection = real.rows.take(which), real.protection.rows(which)
+            for at in range(self.own, len(self.variables)):
+                anchors.append(find_anchor(at, rows, self.variables, self.own, protection, terms.get(at)))
+
+
+def _counts(pattern: Pace | Trend) -> bool:
+    return isinstance(pattern, Pace) or pattern.strict
+
+
+def _own_variables(schema: Schema, rules: Rules, children: Children, protection: Protection) -> list[Variable]:
+    """The time, the categories and the quantities. What follows from other columns comes after them."""
+    columns = [schema.by_name[name] for name in children.names]
+    follows = np.flatnonzero(np.diff(children.owner) == 0)
+    computed = {name for each in rules.relations if each.is_equation for name in each.outputs[:1]}
+    numbers = {column.name: column.positions(children.values[column.name]) for column in columns if column.axis}
+
+    def is_running_total(name: Name) -> bool:
+        probe = follows[:: len(follows) // PROBE_ROWS + 1]
+        change = np.abs(numbers[name][probe + 1] - numbers[name][probe])
+        amounts = (np.abs(each[probe + 1]) for other, each in numbers.items() if other != name)
+        return any((np.isclose(change, each) & (change > 0)).sum() > OFTEN * len(probe) for each in amounts)
+
+    def rank(name: Name) -> tuple[bool, ...]:
+        is_quantity = name in numbers
+        return name != children.time, is_quantity and is_running_total(name), is_quantity, name in computed
+
+    variables = []
+    for column in sorted(columns, key=lambda column: rank(column.name)):
+        split = True
+        if column.name == children.time and column.axis and (day := column.axis.period):
+            times = numbers[column.name]
+            gaps = np.diff(times)[follows][np.diff(times // day)[follows] > 0]
+            split = not len(gaps) or bool(np.median(gaps) > NIGHT * day)
+        variables += variables_of(column, children.values[column.name], protection, split)
+    return variables
+
+
+def _common_kinds(cells: np.ndarray, protection: Protection) -> np.ndarray:
+    if not cells.size:
+        return np.zeros((0, cells.shape[1]))
+    combinations, kind, counts = np.unique(np.fmax(cells, -1), axis=0, return_inverse=True, return_counts=True)
+    counts *= protection.is_common(kind, len(counts))
+    return combinations[np.argsort(-counts)[: min(MAX_KINDS, np.count_nonzero(counts))]]

@@ -1,0 +1,151 @@
+"""Drawing the children of many owners at once, place by place, so that every row keeps every relation.
+
+A value that breaks one is drawn again, then its whole row is. If that fails too, the owner's rows end there.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rowmint.columns import Draw, Name
+from rowmint.related.children import ChildModel
+from rowmint.related.features import Features
+from rowmint.related.past import Past, Rows
+from rowmint.related.patterns import fingerprints
+from rowmint.related.step import Given, Proposal, Step
+from rowmint.related.variables import Coding
+from rowmint.rules import Rules
+from rowmint.schema import Schema
+
+CANDIDATES = 24  # for a value that was refused; the first half keep its source
+ROW_ATTEMPTS = 8
+
+
+@dataclass
+class Drawn:
+    owner: np.ndarray  # rising
+    cells: np.ndarray  # (rows, variables), the owner's included
+
+
+class Drawer:
+    def __init__(self, model: ChildModel, schema: Schema, rules: Rules) -> None:
+        """`schema` and `rules` are those that the model was fitted with."""
+        self.model, self.course, self.schema = model, model.course, schema
+        self.coding = Coding(schema, model.course.variables)
+        self.features = Features(model.course, self.coding)
+        places, closing = self.coding.places, dict[int, list]()
+        for relation in rules.relations:
+            if places.keys() >= set(relation.names):
+                closing.setdefault(max(places[name][-1] for name in relation.names), []).append(relation)
+        self.rules = {at: Rules(relations=relations) for at, relations in closing.items()}  # by their last variable
+
+    def draw(self, context: np.ndarray, rng: np.random.Generator, counts: np.ndarray | None = None) -> Drawn:
+        """The children of owners with the given cells. An owner has fewer than its count only if no row fits."""
+        counts = self.model.draw_counts(context, rng) if counts is None else counts
+        owner, starts = np.arange(len(counts)).repeat(counts), counts.cumsum() - counts
+        cells = np.hstack([context[owner], np.empty((len(owner), len(self.course.variables) - self.course.own))])
+        is_drawn, goes_on = np.zeros(len(owner), bool), np.ones(len(counts), bool)
+        past, taken = self.course.past(context, counts, rng), [set[int]() for _ in self.course.patterns.keys]
+        for rows in past:
+            steps = self.model.later if rows.place[0] and self.model.later else self.model.first
+            pending = np.flatnonzero(goes_on[: len(rows)])
+            for attempt in range(ROW_ATTEMPTS):
+                if not len(pending):
+                    break
+                some = rows if len(pending) == len(rows) else rows.take(pending)
+                is_good = self._fill(some, steps, past, pending, taken, rng, is_last=attempt == ROW_ATTEMPTS - 1)
+                rows.now[pending], pending = some.now, pending[~is_good]
+            goes_on[pending] = False
+            for key, prints in zip(self.course.patterns.keys, taken):
+                prints.update(fingerprints(np.column_stack([rows.owner, rows.now[:, key]])).tolist())
+            places = starts[rows.owner] + rows.place
+            cells[places], is_drawn[places] = rows.now, goes_on[: len(rows)]
+        return Drawn(owner[is_drawn], cells[is_drawn])
+
+    def _fill(
+        self,
+        rows: Rows,
+        steps: list[Step],
+        past: Past,
+        slots: np.ndarray,
+        taken: list[set[int]],
+        rng: np.random.Generator,
+        is_last: bool,
+    ) -> np.ndarray:
+        """Draw the rows' own variables in place, and say which rows keep every relation."""
+        matrix, is_good = self.features.start(rows), np.ones(len(rows), bool)
+        for step in steps:
+            at, variable, width = step.at, self.course.variables[step.at], self.features.starts[step.at]
+            bounds = self.course.patterns.bounds(at, rows, variable)
+            proposal = Proposal(step, variable, Given(rows, matrix[:, :width], self.features.sizes[:width], *bounds))
+            is_good &= self._fill_variable(proposal, taken, rng, is_last)
+            self.features.fill(matrix, at, rows.now[:, at], rows.last[:, at])
+            if self.course.kind_variables[-1:] == [at]:
+                past.recall_kindred(rows, slots)
+        return is_good
+
+    def _fill_variable(
+        self, proposal: Proposal, taken: list[set[int]], rng: np.random.Generator, is_last: bool
+    ) -> np.ndarray:
+        rows, everyone = proposal.given.rows, np.arange(len(proposal.anchor))
+        sources = proposal.sources(everyone, rng)
+        cells, is_usual = proposal.draw(everyone, rng, sources)
+        rows.now[:], is_allowed = self._checked(proposal, everyone, cells, taken, rng)
+        is_exact = proposal.is_exact(sources)  # it follows from the row, so only another row can change it
+        if len(refused := np.flatnonzero(~(is_usual & is_allowed) & ~is_exact)):
+            again = refused.repeat(CANDIDATES)
+            keeps_source = np.arange(len(again)) % CANDIDATES < CANDIDATES / 2
+            cells, usual = proposal.draw(
+                again, rng, np.where(keeps_source, sources[again], proposal.sources(again, rng))
+            )
+            now, allowed = self._checked(proposal, again, cells, taken, rng)
+            best = (2 * allowed + usual).reshape(-1, CANDIDATES).argmax(1) + CANDIDATES * np.arange(len(refused))
+            rows.now[refused], is_allowed[refused] = now[best], allowed[best]
+        if len(refused := np.flatnonzero(~is_allowed)):
+            cells = rows.now[refused, proposal.step.at]
+            rows.now[refused], is_allowed[refused] = self._checked(proposal, refused, cells, taken, rng, repair=True)
+        # An exact value outside the column's range is better avoided, but the relation outranks the range.
+        return is_allowed & (is_usual | ~is_exact | is_last | self._is_counter(proposal.step))
+
+    def _is_counter(self, step: Step) -> bool:
+        return any(trend.variable == step.at for trend in self.course.patterns.trends)
+
+    def _checked(
+        self,
+        proposal: Proposal,
+        which: np.ndarray,
+        cells: np.ndarray,
+        taken: list[set[int]],
+        rng: np.random.Generator,
+        repair: bool = False,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Some rows with candidates in place, and which of them keep the relations that can be checked so far.
+
+        An equation always sets the value. With `repair`, any other relation may move it to the nearest that it allows.
+        """
+        at, variable, given = proposal.step.at, proposal.variable, proposal.given
+        now, low, high = given.rows.now[which], given.low[which], given.high[which]
+        if repair and variable.pieces:
+            inner = np.ceil(low / variable.grain - 1e-6), np.floor(high / variable.grain + 1e-6)
+            clipped = np.where(cells < low, inner[0] * variable.grain, inner[1] * variable.grain)
+            cells = np.where((cells < low) | (cells > high), variable.rounded(clipped), cells)
+        now[:, at], is_allowed = cells, np.ones(len(which), bool)
+        if rules := self.rules.get(at):
+            is_allowed = self._enforce(rules, variable.column, now, rng, repair)
+        cells, margin = now[:, at], variable.grain * 1e-3
+        is_allowed &= ~((cells < low - margin) | (cells > high + margin))
+        is_allowed &= self.course.patterns.allows(at, cells, given.rows.last[which, at], given.rows.left[which])
+        for key, prints in zip(self.course.patterns.keys, taken):
+            if max(key) == at and prints:
+                candidates = fingerprints(np.column_stack([given.rows.owner[which], now[:, key]])).tolist()
+                is_allowed &= ~np.fromiter(map(prints.__contains__, candidates), bool) | np.isnan(now[:, key]).any(1)
+        return now, is_allowed
+
+    def _enforce(self, rules: Rules, name: Name, now: np.ndarray, rng: np.random.Generator, repair: bool) -> np.ndarray:
+        values = self.coding.decode(rules.names, now, Draw(rng))
+        may_move = repair or any(each.is_equation and name in each.outputs for each in rules.relations)
+        locks = {each: np.full(len(now), each != name or not may_move) for each in rules.names}
+        holds = rules.enforce(values, locks, self.schema, len(now))
+        if may_move:
+            now[:, self.coding.places[name]] = self.coding.encode_column(name, values[name])
+        return holds

@@ -1,0 +1,42 @@
+"""What the trees see of a row: one matrix that fills from left to right as the row's variables are drawn."""
+
+from itertools import accumulate
+
+import numpy as np
+
+from rowmint.related.course import Course
+from rowmint.related.past import Past, Rows
+from rowmint.related.variables import Coding
+
+RESERVED = 8  # the first features belong to the variable that is being drawn
+
+
+class Features:
+    def __init__(self, course: Course, coding: Coding) -> None:
+        self.course, self.coding, variables = course, coding, course.variables
+        own = variables[course.own :]
+        self.cycle_counts = [len(coding.cycles(at, np.zeros(1))) for at in range(len(variables))]
+        time_cycles = sum(self.cycle_counts[at] for at in course.time[:1])
+        summary = [each.size for each in own] + [0] * (Past.SUMMARIES - 1) * len(own)
+        base = [0] * (RESERVED + 3) + summary + [0] * time_cycles
+        blocks = [[variable.size, 0] + [0] * cycles for variable, cycles in zip(variables, self.cycle_counts)]
+        self.sizes = np.array(base + [size for block in blocks for size in block])  # of categorical features, else 0
+        self.starts = list(accumulate(map(len, blocks), initial=len(base)))  # of each variable's features
+
+    def start(self, rows: Rows) -> np.ndarray:
+        """The matrix, filled with all that is known before the rows' own variables."""
+        matrix = np.full((len(rows), len(self.sizes)), np.nan, np.float32)
+        counts = [np.round(8 * np.arcsinh(each)) / 8 for each in (rows.place, rows.left, rows.place + rows.left)]
+        cycles = [each for at in self.course.time[:1] for each in self._cycles(at, rows.last[:, at])]
+        matrix[:, RESERVED : self.starts[0]] = np.column_stack([*counts, rows.summary, *cycles])
+        for at in range(self.course.own):
+            self.fill(matrix, at, rows.now[:, at], rows.last[:, at])
+        return matrix
+
+    def fill(self, matrix: np.ndarray, at: int, cells: np.ndarray, last: np.ndarray) -> None:
+        variable = self.course.variables[at]
+        block = [variable.score(cells), variable.change_score(cells - last), *self._cycles(at, cells)]
+        matrix[:, self.starts[at] : self.starts[at + 1]] = np.stack(block, 1)
+
+    def _cycles(self, at: int, cells: np.ndarray) -> list[np.ndarray]:
+        return [np.where(np.isnan(cells), np.nan, each) for each in self.coding.cycles(at, cells)]

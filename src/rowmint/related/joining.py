@@ -1,0 +1,72 @@
+"""Drawn people as the rows of one flat table again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from rowmint.columns import Draw
+from rowmint.columns.invented import scramble
+from rowmint.related.layout import Level, first_rows, is_dealt
+from rowmint.related.variables import Coding
+from rowmint.schema import Values
+
+
+@dataclass
+class People:
+    """Rows with the cells of every level, in the order of their people."""
+
+    cells: np.ndarray  # (rows, variables)
+    units: np.ndarray  # (rows, levels): a number for each row's person, invoice and so on
+
+    @classmethod
+    def joined(cls, parts: Sequence["People"]) -> "People":
+        offsets = np.cumsum([0, *(part.units.max(initial=0) + 1 for part in parts)])
+        units = [part.units + offset for part, offset in zip(parts, offsets)]
+        return cls(np.concatenate([part.cells for part in parts]), np.concatenate(units))
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(first_rows(self.units[:, 0]), append=len(self.units))
+
+    def take(self, rows: np.ndarray) -> "People":
+        return People(self.cells[rows], self.units[rows])
+
+    def cut(self, kept: np.ndarray) -> "People":
+        """With only the first so many rows of each person."""
+        sizes = self.sizes
+        return self.take(np.arange(len(self.units)) < (sizes.cumsum() - sizes + kept).repeat(sizes))
+
+    def shuffled(self, rng: np.random.Generator) -> "People":
+        sizes = self.sizes
+        return self.take(rng.random(len(sizes)).repeat(sizes).argsort(kind="stable"))
+
+    def values(self, coding: Coding, levels: Sequence[Level], draws: Sequence[Draw]) -> Values:
+        """Every column. Each is decoded once for each unit of its level, which has its own `Draw`."""
+        values: Values = {}
+        firsts = [first_rows(unit) for unit in self.units.T]
+        unit_of_row = [np.arange(len(each)).repeat(np.diff(each, append=len(self.units))) for each in firsts]
+        for level, draw, rows, unit in zip(levels, draws, firsts, unit_of_row):
+            for column in (coding.schema.by_name[name] for name in level.learnt):
+                if is_dealt(column, level):
+                    size = column.fields[0].size - column.has_missing
+                    own = column.decode(scramble(draw.start + np.arange(len(rows)), size, draw.key)[:, None], draw)
+                elif not column.invented:
+                    own = coding.decode([column.name], self.cells[rows], replace(draw, row=_take(values, rows)))[
+                        column.name
+                    ]
+                else:
+                    continue
+                values[column.name] = pd.Series(own.array[unit])
+        learnt = dict(values)
+        for level, draw, rows, unit in zip(levels, draws, firsts, unit_of_row):
+            draw = replace(draw, row=_take(learnt, rows)) if level.invented else draw
+            for column in level.invented:
+                own = pd.Series(column.decode(np.zeros((len(rows), 1), int), draw).array[unit])
+                values[column.name] = own.where(coding.is_filled(column.name, self.cells))
+        return values
+
+
+def _take(values: Values, rows: np.ndarray) -> Values:
+    return {name: pd.Series(column.array[rows]) for name, column in values.items()}
