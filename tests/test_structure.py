@@ -90,7 +90,7 @@ def test_each_row_has_its_customer_as_its_person(shop):
 
 def test_a_doubtful_link_is_asked_about_and_settled(clinic):
     [question] = structure_of(clinic).questions
-    assert "--foreign-key visits.sent_to=wards.id" in str(question)
+    assert str(question.options[0]) == "visits.sent_to=wards.id"
     assert links_of(clinic) == {"visits.patient_id=patients.id"}
     assert "visits.sent_to=wards.id" in links_of(clinic, foreign_keys="visits.sent_to=wards")
     refused = structure_of(clinic, foreign_keys=["visits.sent_to=none", "visits.patient_id=none"])
@@ -119,9 +119,11 @@ def test_ways_of_naming_a_link(rng, parent, key, column):
 
 
 def test_codes_link_by_their_values_alone(rng):
-    codes = [f"K{each:03}" for each in range(30)]
+    codes = ["369", *(f"K{each:03}" for each in range(29))]
     tables = {"airports": table(faa=codes, height=rng.normal(size=30)), "flights": table(origin=rng.choice(codes, 99))}
     assert links_of(tables) == {"flights.origin=airports.faa"}
+    tables["flights"] = table(origin=rng.choice(codes[:3], 99))
+    assert str(structure_of(tables).questions[0]).endswith("--foreign-key flights.origin=airports")
 
 
 def test_spellings_of_one_value_blanks_and_orphans(tmp_path):
@@ -158,6 +160,16 @@ def test_a_self_reference_has_no_loops(rng):
     bosses = pd.array([None, *(rng.integers(1, each + 1) for each in range(1, 200))], "Int64")
     staff = table(id=range(1, 201), reports_to=bosses, desk_no=rng.integers(1, 100, 200))
     assert links_of({"staff": staff}) == {"staff.reports_to=staff.id"}
+
+
+def test_small_numbers_that_happen_to_make_no_loop_are_only_asked_about(rng):
+    tables = {
+        "staff": table(id=range(1, 9)),
+        "customer": table(id=range(1, 60), rep_id=[3, 4, 3, 5, 3, *rng.integers(3, 6, 54)]),
+    }
+    structure = structure_of(tables)
+    assert not structure.links
+    assert str(structure.questions[0].options[0]) == "customer.rep_id=staff.id"
 
 
 def test_a_cycle_is_cut_at_a_link_that_owns_nothing(rng):

@@ -8,7 +8,7 @@ from rowmint.database.names import Words, column_words, is_key_name, names_table
 
 MAX_PARTS = 4
 MAX_NAMED = 6  # columns called like keys whose combinations are tried
-MAX_CODE_LENGTH = 40
+CODE = r"\S{0,40}[A-Za-z]\S{0,40}"
 
 
 def find_key(table: TableCells, names_elsewhere: Collection[Words]) -> list[str]:
@@ -19,9 +19,9 @@ def find_key(table: TableCells, names_elsewhere: Collection[Words]) -> list[str]
     for name in named:
         if name in unique and (not stem(words[name]) or names_table(words[name], table.name)):
             return [name]
+    first = next(iter(words), "")
     if not table.rows:
-        return []
-    first = next(iter(words))
+        return named if named == [first] else []
     if first in unique and (first in named or words[first] in names_elsewhere or _holds_codes(table, first)):
         return [first]
     for name in named:
@@ -34,7 +34,7 @@ def _holds_codes(table: TableCells, name: str) -> bool:
     """Numbers that nearly count the rows, or short words."""
     if span := table.columns[name].span:
         return span[1] - span[0] < 2 * table.rows
-    return bool(table.sample[name].astype(str).str.fullmatch(rf"(?=.*[^\W\d])\S{{1,{MAX_CODE_LENGTH}}}").all())
+    return bool(table.sample[name].astype(str).str.fullmatch(CODE).mean() > 0.9)
 
 
 def _is_chance(table: TableCells, name: str) -> bool:

@@ -14,6 +14,7 @@ CONTAINED = 0.9  # of a link's distinct values are its parent's; real data has o
 DOUBTFUL = 0.5
 FEW = 10  # distinct values, fewer of which lie among a table's keys by chance
 CHANCE = 1e-4
+FEW_ROOTS = 0.15
 POINTING_WORDS = {"by", "to", "via", "parent"}  # `created_by`, `reports_to`
 
 
@@ -64,9 +65,11 @@ class LinkFinder:
         fitting = [key for key in fitting if key.parent != table or self._is_forest(key)]
         is_pointer = is_key_name(words) or bool(POINTING_WORDS & set(words))
         telling = [key for key in fitting if self._is_beyond_chance(key, is_pointer)]
+        telling = telling or [key for key in fitting if is_pointer and key.parent == table and len(fitting) == 1]
         if len(telling) == 1:
             return _link(telling[0])
-        if not (options := telling or (fitting if is_pointer else [])):
+        holds_codes = cells.span is None and len(cells.distinct) > 2
+        if not (options := telling or (fitting if is_pointer or holds_codes else [])):
             return None
         options.sort(key=lambda key: self.tables[key.parent].rows)
         return Question(options=options[:3], reason="Its values fit, but its name does not say.")
@@ -106,7 +109,13 @@ class LinkFinder:
         density = len(theirs.distinct) / (1 + max(theirs.span[1], 0))
         is_sparse = density < 0.5 and density ** len(own.distinct) < CHANCE
         is_covered = len(own.distinct) >= max(FEW, CONTAINED * len(theirs.distinct))
-        return is_sparse or is_covered or key.parent == key.table
+        return is_sparse or is_covered or (key.parent == key.table and self._is_hierarchy(key))
+
+    def _is_hierarchy(self, key: ForeignKey) -> bool:
+        """Whether a forest is more than chance, which makes one about as often as a row is a root."""
+        parents = self._own(key).rows_in(self._parents(key))
+        points_back = (parents <= np.arange(len(parents))).all() and parents.max() > len(parents) / 2
+        return bool(0 < (parents < 0).mean() <= FEW_ROOTS or (points_back and len(np.unique(parents)) > FEW))
 
     def _is_forest(self, key: ForeignKey) -> bool:
         """Whether following a self reference ends at a root from every row. Chance makes loops."""

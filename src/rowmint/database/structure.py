@@ -53,10 +53,9 @@ class Question(BaseModel):
 
     def __str__(self) -> str:
         first, parents = self.options[0], " or ".join(each.parent for each in self.options)
-        return (
-            f"Does {first.table}.{','.join(first.columns)} point to {parents}? {self.reason} "
-            f"If it does, pass --foreign-key {first}"
-        )
+        columns = f"{first.table}.{','.join(first.columns)}"
+        answer = first.parent if len(self.options) == 1 else "TABLE"
+        return f"Does {columns} point to {parents}? {self.reason} If it does, pass --foreign-key {columns}={answer}"
 
 
 class Structure(BaseModel):

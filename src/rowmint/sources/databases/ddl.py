@@ -69,7 +69,10 @@ def _table(table: TableDefinition, metadata: sa.MetaData, source: str | None, ta
             is_taken = any(index.name == each.name for other in metadata.tables.values() for each in other.indexes)
             name = f"{table.name}_{index.name}" if is_taken and not is_same else index.name
             parts.append(sa.Index(name, *index.columns, unique=index.is_unique, quote=True))
-    return sa.Table(table.name, metadata, *parts, quote=True)
+    unicode: Any = (
+        {f"{target}_charset": "utf8mb4"} if target in ("mysql", "mariadb") else {}
+    )  # their default may be Latin-1
+    return sa.Table(table.name, metadata, *parts, quote=True, **unicode)
 
 
 def _column(column: ColumnDefinition, table: TableDefinition, source: str | None, target: str) -> sa.Column[Any]:

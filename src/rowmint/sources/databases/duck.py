@@ -76,7 +76,7 @@ class DuckDB(Connection):
     def read(self, table: TableDefinition, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         casts = {pa.large_string(): "::VARCHAR", pa.timestamp("us"): "::TIMESTAMP", pa.int64(): "::BIGINT"}
         cells = ", ".join(f"{quoted(each.name)}{casts.get(each.type, '')} AS {quoted(each.name)}" for each in schema)
-        reader: Any = self.client.execute(f"SELECT {cells} FROM {quoted(table.name)}").to_arrow_reader(BATCH_ROWS)
+        reader: Any = self.client.sql(f"SELECT {cells} FROM {quoted(table.name)}").to_arrow_reader(BATCH_ROWS)
         for batch in reader:
             yield batch.cast(schema)
 
