@@ -156,6 +156,20 @@ def test_large_vocabularies(hasty_engine, tmp_path):
     assert set(model.sample(20, where="shop == 17").shop) == {17}
 
 
+@pytest.mark.parametrize("classes", [60, 300])
+def test_a_classifier_gives_a_label_of_many_classes(hasty_engine, classes, tmp_path):
+    if hasty_engine.name == "compact":
+        pytest.skip("it has no such option")
+    shelf, row = np.random.default_rng(0).integers([[classes // 10], [10]], size=(2, 10 * classes))
+    real = pd.DataFrame({"shelf": shelf, "row": row, "place": [f"p{each}" for each in 10 * shelf + row]})
+    parameters = {"target": "place", "columns": {"place": "category"}, "protect": False, "entity": "none", "seed": 0}
+    Synthesizer(hasty_engine.changed(label="classifier"), **parameters).fit(real).save(tmp_path / "model")
+    engine = rowmint.load(tmp_path / "model")._model.engine
+    drawn = engine.draw(300, np.random.default_rng(0))  # from the engine, since a relation would mend the rows
+    shelves, _, places = (np.array(field.labels())[column] for field, column in zip(engine.fields, drawn.T))
+    assert np.mean([int(place[1:]) // 10 == int(shelf) for shelf, place in zip(shelves, places)]) > 0.6
+
+
 def test_max_time_stops_training(hasty_engine, monkeypatch):
     endless = hasty_engine.changed(**{"steps" if hasty_engine.name == "compact" else "epochs": 10**7})
     clock = iter(range(10**6))

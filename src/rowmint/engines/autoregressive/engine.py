@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -21,6 +21,8 @@ from rowmint.training import Purpose, Run
 
 class AutoregressiveEngine(Engine[Settings]):
     """Subclasses train a network on `self.vocabulary.fields`, and say how it is sampled."""
+
+    trees_take_any_label: ClassVar[bool] = False  # they can be asked for, so they are fitted however many classes
 
     vocabulary: Vocabulary
     calibration: Calibration
@@ -49,15 +51,20 @@ class AutoregressiveEngine(Engine[Settings]):
     @abstractmethod
     def _load_network(self, document: dict[str, Any], arrays: Arrays) -> None: ...
 
+    @property
+    def _groupable(self) -> list[int]:
+        """The fields that the network sees in groups if they have many categories."""
+        return list(range(len(self.fields)))
+
     def _fit(self, data: Dataset, run: Run) -> None:
-        self.vocabulary = Vocabulary.fit(data, self.fields, self.n_context)
+        self.vocabulary = Vocabulary.fit(data, self.fields, self.n_context, self._groupable)
         fields = self.vocabulary.fields
         data = replace(data, codes=self.vocabulary.group(data.codes))
         self.calibration = Calibration.unbiased(data.counts(fields), self.orders, self.hardware)
         rng = run.rng(Purpose.FIT)
         trained, held_back = data.split(rng)
         self.label_model = None
-        if self.label is not None:
+        if self.label is not None and (self.trees_take_any_label or LabelModel.is_cheap(fields[-1])):
             self.label_model = LabelModel.fit(trained, held_back, fields, run.rng(Purpose.TREES), run)
         self._fit_network(data, trained, held_back, rng, run)
 

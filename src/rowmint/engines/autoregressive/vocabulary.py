@@ -21,8 +21,8 @@ class Vocabulary:
         self.fields = [groups[at].field(field) if at in groups else field for at, field in enumerate(fields)]
 
     @classmethod
-    def fit(cls, data: Dataset, fields: list[Field], n_context: int) -> "Vocabulary":
-        large = [at for at, field in enumerate(fields) if field.size > MAX_CODES and field.bounds is None]
+    def fit(cls, data: Dataset, fields: list[Field], n_context: int, groupable: list[int]) -> "Vocabulary":
+        large = [at for at in groupable if fields[at].size > MAX_CODES and fields[at].bounds is None]
         groups = {at: Groups.fit(data.head(GROUPING_ROWS), at, fields, n_context) for at in large}
         return cls(fields, n_context, groups)
 

@@ -17,6 +17,7 @@ PATIENCE = 20  # trees in a row that may fail to lower the held-back loss
 TRIAL_TREES = 40  # enough to tell which scale suits a number
 LOG2_LEAF_PEOPLE = 4.5  # a tree is as deep as leaves of about 23 people allow
 MIN_DEPTH, MAX_DEPTH = 3, 8  # a leaf's number is one byte
+MAX_TREE_VALUES = 8192  # leaves times classes; it keeps the trees of a many-class label to a few megabytes
 FEW_VALUES = 4  # a number with no more codes is learnt as classes
 MEAN_SHRINKAGE = 20  # rows at the mean that each category's mean label is averaged with
 LINEAR_ROWS, LINEAR_ROWS_PER_FIELD = 4096, 5  # enough for a ridge regression
@@ -55,6 +56,8 @@ def _boost(
 ) -> Trees:
     """Add trees while they help on the held-back rows."""
     depth = int(np.clip(np.log2(trained.people) - LOG2_LEAF_PEOPLE, MIN_DEPTH, MAX_DEPTH))
+    if not start.is_regressor:
+        depth = min(depth, int(np.log2(MAX_TREE_VALUES / len(start.log_prior))))
     codes = np.concatenate([trained.codes, held_back])
     in_training, held = slice(len(trained)), slice(len(trained), None)
     ranked, labels, outputs = start.ranked(codes), codes[:, -1], start.initial_outputs(codes)
@@ -137,7 +140,8 @@ def _ridge(codes: np.ndarray, fields: list[Field], label_values: np.ndarray) -> 
 
 def _ranks(codes: np.ndarray, fields: list[Field], label_values: np.ndarray) -> np.ndarray:
     """(features, codes): ordered codes keep their order, and categories are sorted by their mean label."""
-    ranks = np.tile(np.arange(max(field.size for field in fields), dtype=np.int16), (len(fields) - 1, 1))
+    most = max(field.size for field in fields)
+    ranks = np.tile(np.arange(most, dtype=np.int16 if most < 2**15 else np.int32), (len(fields) - 1, 1))
     centred = label_values[codes[:, -1]] - label_values[codes[:, -1]].mean()
     for at, field in enumerate(fields[:-1]):
         if field.bounds is None:

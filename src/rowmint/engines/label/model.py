@@ -16,7 +16,7 @@ from rowmint.engines.label.trees import Trees
 from rowmint.storage import Arrays, prefixed, under
 from rowmint.training import Run
 
-MAX_CLASSES = 32  # each leaf holds a value for each
+CHEAP_CLASSES = 32  # each row and leaf holds a value for each class, so with more, trees learn from fewer rows
 MAX_ROWS = 100_000  # that the trees learn from; more would add time and hardly any accuracy
 MAX_SCORED_ROWS = 5000  # held back, and predicted after every tree
 TIME_SHARE = 0.25  # of a limited fit that the trees may take
@@ -42,15 +42,19 @@ class LabelModel:
     def fit(
         cls, trained: Dataset, held_back: Dataset, fields: list[Field], rng: np.random.Generator, run: Run
     ) -> "LabelModel | None":
-        """The trees alone, or None where they do not suit the table."""
-        label = fields[-1]
-        if len(fields) == 1 or (label.bounds is None and label.size > MAX_CLASSES):
+        """The trees alone, or None if there are no features."""
+        if len(fields) == 1:
             return None
-        deadline = run.part_of_time(TIME_SHARE)
-        trees = fit_trees(trained.head(MAX_ROWS), held_back.codes[:MAX_SCORED_ROWS], fields, rng, deadline)
+        label, deadline = fields[-1], run.part_of_time(TIME_SHARE)
+        rows = MAX_ROWS if cls.is_cheap(label) else MAX_ROWS * CHEAP_CLASSES // label.size
+        trees = fit_trees(trained.head(rows), held_back.codes[:MAX_SCORED_ROWS], fields, rng, deadline)
         counts = sum(np.bincount(part.codes[:, -1], minlength=label.size) for part in (trained, held_back))
         shares = np.asarray(counts / (len(trained) + len(held_back)), np.float32)
         return cls(trees, shares, np.array([0, 1], np.float32), np.zeros((label.size, 1), np.float32))
+
+    @staticmethod
+    def is_cheap(label: Field) -> bool:
+        return label.bounds is not None or label.size <= CHEAP_CLASSES
 
     @property
     def uses_network(self) -> bool:

@@ -9,7 +9,7 @@ import torch
 from rowmint.engines.base import Engine, Wanted
 from rowmint.engines.dataset import Dataset
 from rowmint.engines.draws import Draws, logit_bias, stratified
-from rowmint.engines.label import LabelModel
+from rowmint.engines.metgan.classifier import Classifier
 from rowmint.engines.metgan.encoding import Encoding, numeric_fields
 from rowmint.engines.metgan.modes import Modes
 from rowmint.engines.metgan.networks import Critic, Generator
@@ -22,7 +22,6 @@ from rowmint.training import Purpose, Run, rebuild, torch_generator, train, weig
 BATCH_ROWS = 2048  # it bounds the memory of the generator's slots
 CALIBRATION_ROWS = 16_384  # enough to measure a share to within half a point
 CALIBRATION_ROUNDS = 30  # a generator's choices are sharp, so they answer slowly to a bias
-MAX_TREE_CODES = 256  # a field of more categories is hidden from the label's trees
 MIN_START_SHARE = 1e-4  # so that every choice can be made at the start
 
 
@@ -31,15 +30,11 @@ class MeTGANEngine(Engine[MeTGAN]):
 
     encoding: Encoding
     generator: Generator
-    label_model: LabelModel | None
+    classifier: Classifier | None
 
     @property
     def sampler(self) -> GanSampler:
         return GanSampler(self.generator, self.encoding, self.hardware, Draws(self.options.draws))
-
-    @property
-    def _tree_fields(self) -> list[int]:
-        return [at for at, field in enumerate(self.fields) if field.size <= MAX_TREE_CODES or at in self.encoding.modes]
 
     def _batch_rows(self) -> int:
         return BATCH_ROWS
@@ -50,7 +45,7 @@ class MeTGANEngine(Engine[MeTGAN]):
         modes = {at: Modes.fit(self.fields[at], counts[at], options.modes, options.ranked, rng) for at in numeric}
         self.encoding = Encoding(counts, modes, options.embedding or 0)
         trained, held_back = data.split(rng)
-        self.label_model = self._fit_label_model(trained, held_back, rng, run)
+        self.classifier = None if self.label is None else Classifier.fit(trained, held_back, self.fields, rng, run)
 
         self.generator, critic = self._new_networks(torch_generator(run.rng(Purpose.FIT)))
         trained = trained if options.average else data
@@ -58,18 +53,9 @@ class MeTGANEngine(Engine[MeTGAN]):
         train(task, run)
         if options.calibrate:
             self._calibrate(rng)
-        if self.label_model:
+        if self.classifier:
             drawn = np.concatenate([self.sampler.draw(BATCH_ROWS, rng) for _ in range(CALIBRATION_ROWS // BATCH_ROWS)])
-            self.label_model = self.label_model.calibrated(torch.from_numpy(drawn[:, self._tree_fields]))
-
-    def _fit_label_model(
-        self, trained: Dataset, held_back: Dataset, rng: np.random.Generator, run: Run
-    ) -> LabelModel | None:
-        seen = self._tree_fields
-        if self.label not in seen:
-            return None
-        trained, held_back = (replace(part, codes=part.codes[:, seen]) for part in (trained, held_back))
-        return LabelModel.fit(trained, held_back, [self.fields[at] for at in seen], rng, run)
+            self.classifier = self.classifier.calibrated(drawn)
 
     def _new_networks(self, random: torch.Generator) -> tuple[Generator, Critic]:
         generator, critic = Generator(self.encoding), Critic(self.encoding, self.options.pack)
@@ -104,9 +90,8 @@ class MeTGANEngine(Engine[MeTGAN]):
             categories = sampler.draws.indices((encoding.counts[steered] + 1e-9) * wanted[steered], rows, rng)
             conditions = encoding.first_condition[steered] + categories
         codes = sampler.draw(rows, rng, conditions)
-        if self.label_model and self.options.label == "classifier" and steered != self.label:
-            logits = self.label_model.logits(torch.from_numpy(codes[:, self._tree_fields]))
-            codes[:, -1] = sampler.draws.codes(logits, rng).numpy()
+        if self.classifier and self.options.label == "classifier" and steered != self.label:
+            codes[:, -1] = self.classifier.draw(codes, sampler.draws, rng)
 
         acceptance = np.ones(rows)
         for at, weights in wanted.items():
@@ -117,12 +102,12 @@ class MeTGANEngine(Engine[MeTGAN]):
         arrays = prefixed("network", weights_of(self.generator)) | {"counts": np.concatenate(self.encoding.counts)}
         for number, modes in enumerate(self.encoding.modes.values()):
             arrays |= prefixed(f"modes.{number}", asdict(modes))
-        return {}, arrays | prefixed("label", self.label_model.save() if self.label_model else {})
+        return {}, arrays | (self.classifier.save() if self.classifier else {})
 
     def _load(self, document: dict[str, Any], arrays: Arrays) -> None:
         counts = np.split(arrays["counts"], np.cumsum([field.size for field in self.fields])[:-1])
         numeric = numeric_fields(self.fields, counts, self.options)
         modes = {at: Modes(**under(f"modes.{number}", arrays)) for number, at in enumerate(numeric)}
         self.encoding = Encoding(counts, modes, self.options.embedding or 0)
-        self.label_model = LabelModel.load(under("label", arrays))
+        self.classifier = Classifier.load(arrays, self.fields)
         self.generator = rebuild(lambda: Generator(self.encoding), under("network", arrays)).to(self.hardware.device)
