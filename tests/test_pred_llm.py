@@ -2,12 +2,14 @@ import itertools
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from conftest import make_language_model, make_people
+from huggingface_hub import try_to_load_from_cache
 
 import rowmint
 from rowmint import PredLLM, RowmintError, Synthesizer
@@ -75,6 +77,14 @@ def test_plain_sentences_take_any_text_and_load_without_the_base_model(tmp_path)
     assert set(fake.n) == set(real.n)
 
 
+def test_sentences_spell_out_every_category(tiny_llm):
+    real = pd.DataFrame({"shop": np.arange(300), "open": ["yes", "no"] * 150})
+    options = PredLLM.paper(model=tiny_llm, epochs=1, batch=300)
+    model = Synthesizer(options, target="open", columns={"shop": "category"}, protect=False, seed=0).fit(real)
+    assert model._model.engine.model.sizes == [300, 2]
+    assert model.sample(100).shop.nunique() > 50
+
+
 def test_a_row_too_long_for_the_context_is_refused(tiny_llm):
     wide = pd.DataFrame(np.random.default_rng(0).integers(3, size=(50, 60)))
     with pytest.raises(RowmintError, match=r"reads only 256\. Set tokens=cell"):
@@ -96,7 +106,10 @@ def test_without_the_extra_the_error_says_how_to_install_it(tmp_path):
 
 
 def test_distilgpt2_end_to_end():
+    weights = try_to_load_from_cache(PredLLM().model, "model.safetensors")
+    if not isinstance(weights, str):
+        pytest.skip("distilgpt2 has not been downloaded on this machine, and tests use no network")
     real = make_people(240)[["job", "pay", "rich"]]
-    fake = Synthesizer(PredLLM(epochs=3), target="rich", seed=0).fit(real).sample()
+    fake = Synthesizer(PredLLM(model=str(Path(weights).parent), epochs=3), target="rich", seed=0).fit(real).sample()
     assert (fake.rich == "yes").groupby(fake.job).mean().idxmax() == "pilot"
     assert fake.groupby("job").pay.median().idxmin() == "retired"

@@ -27,6 +27,7 @@ RENAMED = {
     r"network\.start": "network.field_vectors",
     # pred-llm
     r"network\.owner": "network.field_of_value",
+    r"network\.embeddings": "network.token_layers.embeddings",
     r"network\.centre": "network.hidden_mean",
     r"network\.spread": "network.hidden_scale",
     # metgan
@@ -43,6 +44,8 @@ def upgrade_engine(learnt: dict[str, Any], arrays: dict[str, np.ndarray]) -> Non
         for name in list(arrays):
             if found := re.fullmatch(pattern, name):
                 arrays[found.expand(replacement)] = arrays.pop(name)
+    if learnt.get("spelling"):  # pred-llm's sentences had every model's tokens read and written as GPT-2's are
+        learnt["token_settings"] = {}
     for field in learnt.pop("grouped", []):
         arrays[f"groups.{field}.agreement"] = np.array(1.0)
 

@@ -11,11 +11,11 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from transformers import DynamicCache
 
 from rowmint.columns import UNKNOWN, Field
 from rowmint.engines.dataset import Dataset
-from rowmint.engines.pred_llm.backbone import Pretrained
+from rowmint.engines.pred_llm.backbone import width_of
+from rowmint.engines.pred_llm.pretrained import Pretrained
 from rowmint.engines.scores import BASIS_SIZE, log_shares, normal_scores, per_code_scale, smooth_basis
 from rowmint.training import zeros
 
@@ -37,7 +37,7 @@ class CellModel(nn.Module):
         super().__init__()
         self.backbone, self.fused, self.sizes = backbone, fused, [field.size for field in fields]
         self.first_value = [0, *accumulate(self.sizes)]
-        values, width = self.first_value[-1], backbone.config.hidden_size
+        values, width = self.first_value[-1], width_of(backbone)
         field_of_value = [at for at, size in enumerate(self.sizes) for _ in range(size)]
         self.register_buffer("field_of_value", torch.tensor(field_of_value))
         self.register_buffer("basis", zeros(values, BASIS_SIZE))
@@ -58,9 +58,9 @@ class CellModel(nn.Module):
 
     @torch.no_grad()
     def initialise(self, pretrained: Pretrained, fields: list[Field], data: Dataset) -> None:
-        self.phrases.copy_(pretrained.mean_embeddings([f", {field.name} is" for field in fields]))
+        self.phrases.copy_(pretrained.mean_inputs([f", {field.name} is" for field in fields]))
         for at, (field, counts, holders) in enumerate(zip(fields, data.counts(fields), data.holders(fields))):
-            values, words = self._values_of(at), pretrained.mean_embeddings([f" {label}" for label in field.labels()])
+            values, words = self._values_of(at), pretrained.mean_inputs([f" {label}" for label in field.labels()])
             self.log_prior[values] = torch.from_numpy(log_shares(counts))
             self.per_code_scale[values, 0] = torch.from_numpy(per_code_scale(field, holders))
             if field.bounds is not None and len(field.bounds) > 2:
@@ -68,7 +68,7 @@ class CellModel(nn.Module):
                 # A bin is known by its rank. The tokens of its digits would only add noise.
                 words[: len(field.bounds)] = words[: len(field.bounds)].mean(0)
                 inputs = self.smooth[at, :, : words.shape[1]]
-                inputs.normal_(std=SMOOTH_STD * float(pretrained.embeddings.std()))
+                inputs.normal_(std=SMOOTH_STD * pretrained.input_scale * float(pretrained.embeddings.std()))
                 inputs[SLOW_BASIS:] *= FAST_BASIS_SCALE
             self.words[values] = words
 
@@ -103,10 +103,7 @@ class CellModel(nn.Module):
         lengths = written.sum(1)
         written_first = (~written).to(torch.int8).argsort(dim=1, stable=True)[:, : int(lengths.max())]
         hidden = self._hidden(inputs, codes.clamp_min(0), codes.new_tensor([*order, field])[written_first])
-        return self.output(hidden[torch.arange(len(codes)), lengths - 1], outputs, field)
-
-    def decoder(self, order: list[int], rows: int, temperature: float) -> "CachedDecoder":
-        return CachedDecoder(self, order, rows)
+        return self.output(hidden[torch.arange(len(codes), device=codes.device), lengths - 1], outputs, field)
 
     def output(self, hidden: Tensor, outputs: Tensor, field: int) -> Tensor:
         """(codes, rows) logits from `hidden` (rows, width)."""
@@ -141,15 +138,16 @@ class CachedDecoder:
     def __init__(self, model: CellModel, order: list[int], rows: int) -> None:
         self.model, self.order, self.step = model, order, 0
         self.inputs, self.outputs = model.tables()
-        self.cache = DynamicCache()
+        self.cache = None  # the backbone starts one of the kind that its layers need
         self.waiting = [self.inputs.new_zeros(rows, self.inputs.shape[1])]  # no value comes before the first phrase
 
     def logits(self) -> Tensor:
         values, self.waiting = torch.stack(self.waiting, 1), []  # (rows, steps, width)
         fields = torch.tensor(self.order[self.step + 1 - values.shape[1] : self.step + 1], device=values.device)
         prompts = self.model.prompts(values, fields.expand(len(values), -1))
-        hidden = self.model.backbone(inputs_embeds=prompts, cache=self.cache, use_cache=True).last_hidden_state
-        return self.model.output(hidden[:, -1], self.outputs, self.order[self.step])
+        output = self.model.backbone(inputs_embeds=prompts, cache=self.cache, use_cache=True)
+        self.cache = output.cache
+        return self.model.output(output.last_hidden_state[:, -1], self.outputs, self.order[self.step])
 
     def append(self, codes: Tensor) -> None:
         self.waiting.append(self.inputs[codes + self.model.first_value[self.order[self.step]]])

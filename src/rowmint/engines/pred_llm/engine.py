@@ -1,6 +1,7 @@
 """Algorithm 1 of the paper: fine-tune, sample from each feature, and query the label."""
 
 import math
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,18 @@ from rowmint.engines.autoregressive import AutoregressiveEngine, Orders, Sampler
 from rowmint.engines.dataset import Dataset
 from rowmint.engines.draws import Draws
 from rowmint.engines.options import PredLLM
-from rowmint.engines.pred_llm import backbone
+from rowmint.engines.pred_llm import backbone, checks
 from rowmint.engines.pred_llm.cells import CellModel
 from rowmint.engines.pred_llm.predictor import LanguagePredictor, RowModel, for_inference
+from rowmint.engines.pred_llm.pretrained import Pretrained
 from rowmint.engines.pred_llm.sentences import SentenceModel, tokenise
 from rowmint.engines.pred_llm.task import FineTuning
+from rowmint.engines.pred_llm.token_layers import TokenLayers, TokenSettings
 from rowmint.errors import RowmintError
 from rowmint.storage import Arrays
 from rowmint.training import Purpose, Run, global_generator, rebuild, train, weights_of
 
-CPU_BATCH_TOKENS, GPU_BATCH_TOKENS, MIN_BATCH_ROWS = 40_000, 400_000, 64  # they bound the key-value cache
+BATCH_TOKENS, MIN_BATCH_ROWS = 40_000, 64  # they bound the key-value cache
 UNCACHED_COST = 8  # a row that passes through whole takes about this many times the memory of a cached one
 STANDARDISING_ROWS = 64  # enough for the mean and deviation of each hidden dimension
 CALIBRATION_CELLS, MIN_CALIBRATION_ROWS, MAX_CALIBRATION_ROWS = 8192, 128, 1024  # few, since each draw is dear
@@ -26,9 +29,11 @@ CALIBRATION_CELLS, MIN_CALIBRATION_ROWS, MAX_CALIBRATION_ROWS = 8192, 128, 1024 
 
 class PredLLMEngine(AutoregressiveEngine[PredLLM]):
     most_tries = 2000
+    trees_take_any_label = True
 
     model: RowModel  # as it is saved
     inference_model: RowModel
+    can_cache: bool
 
     @property
     def orders(self) -> Orders:
@@ -46,7 +51,7 @@ class PredLLMEngine(AutoregressiveEngine[PredLLM]):
         options = self.options
         rows_at_once = max(1, self.batch_rows // UNCACHED_COST)
         return Sampler(
-            LanguagePredictor(self.inference_model, self.hardware, options.temperature, rows_at_once),
+            LanguagePredictor(self.inference_model, self.hardware, options.temperature, rows_at_once, self.can_cache),
             self.orders,
             self.calibration,
             self.label_model if options.label == "classifier" else None,
@@ -55,9 +60,13 @@ class PredLLMEngine(AutoregressiveEngine[PredLLM]):
             options.label_temperature,
         )
 
+    @property
+    def _groupable(self) -> list[int]:
+        """Sentences spell out any number of categories. The label's trees do need groups."""
+        return super()._groupable if self.options.tokens != "plain" else [] if self.label is None else [self.label]
+
     def _batch_rows(self) -> int:
-        tokens = CPU_BATCH_TOKENS if self.hardware.device.type == "cpu" else GPU_BATCH_TOKENS
-        return max(MIN_BATCH_ROWS, tokens // self.model.length)
+        return max(MIN_BATCH_ROWS, BATCH_TOKENS // self.model.length)
 
     def _fit_network(
         self, data: Dataset, trained: Dataset, held_back: Dataset, rng: np.random.Generator, run: Run
@@ -65,9 +74,9 @@ class PredLLMEngine(AutoregressiveEngine[PredLLM]):
         options = self.options
         trained = data if options.epochs else trained
         with global_generator(run.rng(Purpose.FIT)):
-            self.model = self._new_model(data).to(self.hardware.device)
+            self._adopt(self._new_model(data))
         if isinstance(self.model, CellModel):
-            self.model.eval().standardise(self.hardware.tensor(trained.codes[:STANDARDISING_ROWS]))
+            self.model.standardise(self.hardware.tensor(trained.codes[:STANDARDISING_ROWS]))
         train(FineTuning(self.model, self.orders, options, trained, held_back, run), run)
         self.inference_model = for_inference(self.model, self.hardware.dtype)
         if options.calibrate:
@@ -76,12 +85,12 @@ class PredLLMEngine(AutoregressiveEngine[PredLLM]):
 
     def _new_model(self, data: Dataset) -> RowModel:
         options, fields = self.options, self.vocabulary.fields
-        pretrained = backbone.Pretrained.load(options.model, options.pretrained)
+        pretrained = Pretrained.load(options.model, options.pretrained)
+        checks.check_backbone(pretrained)
         model: RowModel
         if options.tokens == "plain":
-            spelling, embeddings = tokenise(pretrained, fields)
-            model = SentenceModel(pretrained.backbone, spelling)
-            model.embeddings.data.copy_(embeddings)
+            spelling, tokens = tokenise(pretrained, fields)
+            model = SentenceModel(pretrained.backbone, TokenLayers.cut_from(pretrained, tokens), spelling)
         else:
             model = CellModel(pretrained.backbone, fields, fused=options.tokens == "cell")
             model.initialise(pretrained, fields, data)
@@ -92,19 +101,29 @@ class PredLLMEngine(AutoregressiveEngine[PredLLM]):
                 f"A row takes up to {model.length:,} tokens, and {options.model} reads only {positions:,}. "
                 f"{shorter} fewer columns, or choose a model with a longer context or the compact engine."
             )
+        if isinstance(model, SentenceModel):
+            checks.check_sentences(pretrained, model.length, max(len(trie.nodes) for trie in model.tries))
         return model
 
+    def _adopt(self, model: RowModel) -> None:
+        """Move a model to the device. It is checked first, on the CPU, whose products have full precision."""
+        self.can_cache = checks.can_cache(model.eval().backbone)
+        self.model = model.to(self.hardware.device)
+
     def _save_network(self) -> tuple[dict[str, Any], Arrays]:
-        spelling = self.model.spelling if isinstance(self.model, SentenceModel) else None
-        return {"backbone": backbone.describe(self.model.backbone), "spelling": spelling}, weights_of(self.model)
+        document: dict[str, Any] = {"backbone": backbone.describe(self.model.backbone), "spelling": None}
+        if isinstance(self.model, SentenceModel):
+            document |= {"spelling": self.model.spelling, "token_settings": asdict(self.model.token_layers.settings)}
+        return document, weights_of(self.model)
 
     def _load_network(self, document: dict[str, Any], arrays: Arrays) -> None:
         def build() -> RowModel:
             layers = backbone.build(document["backbone"], most_layers=len(arrays))
-            if document["spelling"]:
-                return SentenceModel(layers, document["spelling"])
-            return CellModel(layers, self.vocabulary.fields, fused=self.options.tokens == "cell")
+            if not document["spelling"]:
+                return CellModel(layers, self.vocabulary.fields, fused=self.options.tokens == "cell")
+            tokens, settings = len(arrays["token_layers.embeddings"]), TokenSettings(**document["token_settings"])
+            return SentenceModel(layers, TokenLayers(tokens, backbone.width_of(layers), settings), document["spelling"])
 
         with global_generator(np.random.default_rng(0)):  # the backbone draws weights, which the saved ones replace
-            self.model = rebuild(build, arrays).to(self.hardware.device)
+            self._adopt(rebuild(build, arrays))
         self.inference_model = for_inference(self.model, self.hardware.dtype)

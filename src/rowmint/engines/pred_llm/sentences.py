@@ -1,15 +1,17 @@
 """The paper's way to write a row: "Age is 25, Job is Admin, Income is Low," in the tokenizer's own tokens."""
 
 from collections import Counter
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rowmint.columns import UNKNOWN, Field
-from rowmint.engines.pred_llm.backbone import Pretrained
-from rowmint.training import zeros
+from rowmint.engines.pred_llm.pretrained import Pretrained
+from rowmint.engines.pred_llm.token_layers import TokenLayers
 
 Spelling = list[tuple[list[int], list[list[int]]]]  # for each field, the tokens of its phrase and of each value
 
@@ -17,8 +19,8 @@ PAD = -1
 TOKENS_AT_ONCE = 16_384  # it bounds the memory of attention
 
 
-def tokenise(pretrained: Pretrained, fields: list[Field]) -> tuple[Spelling, Tensor]:
-    """The fields' tokens, numbered within the table's own vocabulary, and its embeddings (tokens, width)."""
+def tokenise(pretrained: Pretrained, fields: list[Field]) -> tuple[Spelling, list[int]]:
+    """The fields' tokens, numbered within the table's own vocabulary, and what the tokenizer calls each."""
     [comma] = pretrained.tokens([","])
     numbers: dict[int, int] = {}
 
@@ -35,38 +37,42 @@ def tokenise(pretrained: Pretrained, fields: list[Field]) -> tuple[Spelling, Ten
                 tokens = tokens + pretrained.tokens([f" ({repeat})"])[0]
             values.append(renumber(tokens + comma))
         spelling.append((renumber(pretrained.tokens([f" {field.name} is"])[0]), values))
-    return spelling, pretrained.embeddings[list(numbers)]
+    return spelling, list(numbers)
+
+
+def attend(backbone: Any, inputs: Tensor, sees: Tensor, positions: Tensor) -> Tensor:
+    """The hidden states of `inputs` (rows, positions, width), where `sees` (rows, positions, positions) is the mask."""
+    mask = inputs.new_zeros(sees.shape).masked_fill(~sees, -torch.inf)[:, None]
+    output = backbone(inputs_embeds=inputs, attention_mask=mask, position_ids=positions, use_cache=False)
+    return output.last_hidden_state
 
 
 class SentenceModel(nn.Module):
-    def __init__(self, backbone: Any, spelling: Spelling) -> None:
+    def __init__(self, backbone: Any, token_layers: TokenLayers, spelling: Spelling) -> None:
         super().__init__()
-        self.backbone, self.spelling = backbone, spelling
+        self.backbone, self.token_layers, self.spelling = backbone, token_layers, spelling
         self.length = sum(len(phrase) + max(map(len, values)) for phrase, values in spelling)  # of the longest row
-        tokens = 1 + max(max(phrase + value) for phrase, values in spelling for value in values)
-        self.embeddings = nn.Parameter(zeros(tokens, backbone.config.hidden_size))  # tied to the output layer
+        self.sizes = [len(values) for _, values in spelling]
+        self.tries = [Trie(phrase, values) for phrase, values in spelling]
 
     def forward(self, codes: Tensor, orders: Tensor) -> Tensor:
         """(rows, fields): each cell's negative log likelihood, phrase included, with a row of `orders` for each row."""
         tokens, field_of_token = self._sentences(codes, orders)
-        hidden = self.backbone(inputs_embeds=F.embedding(tokens.clamp_min(0), self.embeddings), use_cache=False)
-        logits = self._token_logits(hidden.last_hidden_state[:, :-1])
-        losses = F.cross_entropy(logits.transpose(1, 2), tokens[:, 1:], ignore_index=PAD, reduction="none")
-        return losses.new_zeros(codes.shape).scatter_add(1, field_of_token[:, 1:], losses)
+        output = self.backbone(inputs_embeds=self.token_layers.inputs(tokens.clamp_min(0)), use_cache=False)
+        logits, following = self.token_layers.logits(output.last_hidden_state[:, :-1]), tokens[:, 1:]
+        losses = F.cross_entropy(logits.flatten(0, 1), following.flatten(), ignore_index=PAD, reduction="none")
+        return losses.new_zeros(codes.shape).scatter_add(1, field_of_token[:, 1:], losses.view_as(following))
 
     def logits(self, codes: Tensor, order: list[int], field: int, temperature: float) -> Tensor:
         """(codes, rows): a field's, after each row's known cells. Only tokens that go on to a valid value compete.
 
         The temperature applies to each token. The result is scaled back, since the sampler divides by it again.
         """
-        trie = Trie(*self.spelling[field])
+        trie = self.tries[field]
         prompts, _ = self._sentences(codes, codes.new_tensor(order).expand(len(codes), -1))
         parts = prompts.split(max(1, TOKENS_AT_ONCE // (prompts.shape[1] + len(trie.nodes))))
         tempered = [trie.log_probabilities(self._trie_logits(part, trie) / temperature) for part in parts]
         return torch.cat(tempered, 1) * temperature
-
-    def decoder(self, order: list[int], rows: int, temperature: float) -> "SentenceDecoder":
-        return SentenceDecoder(self, order, rows, temperature)
 
     def _trie_logits(self, prompts: Tensor, trie: "Trie") -> Tensor:
         """(rows, nodes, tokens): one pass over the prompts and every node, which sees the prompt and its ancestors."""
@@ -79,19 +85,10 @@ class SentenceModel(nn.Module):
 
         itself = torch.eye(tokens.shape[1], dtype=torch.bool, device=tokens.device)
         sees = torch.ones_like(itself).tril()
-        sees[length:, length:] = sees.new_tensor(trie.ancestry)
+        sees[length:, length:] = trie.ancestry.to(sees.device)
         mask = (sees & (tokens != PAD)[:, None]) | itself  # (rows, positions, positions)
-        hidden = self.backbone(
-            inputs_embeds=F.embedding(tokens.clamp_min(0), self.embeddings),
-            attention_mask=mask[:, None],
-            position_ids=positions,
-            use_cache=False,
-        )
-        return self._token_logits(hidden.last_hidden_state[:, length:])
-
-    def _token_logits(self, hidden: Tensor) -> Tensor:
-        with torch.autocast(hidden.device.type, enabled=False):  # they lie near -100, too coarse in bfloat16
-            return hidden.float() @ self.embeddings.T
+        hidden = attend(self.backbone, self.token_layers.inputs(tokens.clamp_min(0)), mask, positions)
+        return self.token_layers.logits(hidden[:, length:])
 
     def _sentences(self, codes: Tensor, orders: Tensor) -> tuple[Tensor, Tensor]:
         """(rows, positions): the tokens of each row's known cells, padded at the end, and the field of each."""
@@ -118,27 +115,23 @@ class Trie:
             for depth, token in enumerate(value):
                 branches.setdefault((*phrase, *value[:depth]), {}).setdefault(token, []).append(code)
         self.forks = {path: each for path, each in branches.items() if len(each) > 1}
-        self.nodes = sorted({path[:end] for path in self.forks for end in range(1, len(path) + 1)})
-        self.ancestry = [[node[: len(other)] == other for other in self.nodes] for node in self.nodes]
+        paths = sorted({path[:end] for path in self.forks for end in range(1, len(path) + 1)})
+        self.nodes = {path: number for number, path in enumerate(paths)}
+
+    @cached_property
+    def ancestry(self) -> Tensor:
+        """(nodes, nodes): whether the second is on the first's path."""
+        ancestry = np.eye(len(self.nodes), dtype=bool)
+        for path, number in self.nodes.items():
+            if len(path) > 1:
+                ancestry[number] |= ancestry[self.nodes[path[:-1]]]
+        return torch.from_numpy(ancestry)
 
     def log_probabilities(self, logits: Tensor) -> Tensor:
         """(codes, rows), from the logits after each node (rows, nodes, tokens)."""
         total = logits.new_zeros(self.size, len(logits))
         for path, branches in self.forks.items():
-            by_branch = logits[:, self.nodes.index(path), list(branches)].log_softmax(1).T
+            by_branch = logits[:, self.nodes[path], list(branches)].log_softmax(1).T
             for log_probability, codes in zip(by_branch, branches.values()):
                 total[codes] += log_probability
         return total
-
-
-class SentenceDecoder:
-    def __init__(self, model: SentenceModel, order: list[int], rows: int, temperature: float) -> None:
-        self.model, self.order, self.temperature, self.step = model, order, temperature, 0
-        self.codes = torch.full((rows, len(model.spelling)), UNKNOWN, device=model.embeddings.device)
-
-    def logits(self) -> Tensor:
-        return self.model.logits(self.codes, self.order[: self.step], self.order[self.step], self.temperature)
-
-    def append(self, codes: Tensor) -> None:
-        self.codes[:, self.order[self.step]] = codes
-        self.step += 1

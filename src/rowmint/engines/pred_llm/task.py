@@ -51,11 +51,13 @@ class FineTuning(Task):
             self.patience, self.average_steps = PATIENCE, AVERAGED_SHARE * self.steps
         field_weights = [LABEL_WEIGHT if at == orders.label and self.stops_early else 1 for at in orders.own]
         self.field_weights = self.hardware.tensor(field_weights, torch.float32)
+        # The loss is a mean over the predicted tokens, which is the scale that `MAX_GRAD_NORM` is meant for.
+        self.row_tokens = len(orders.own) if isinstance(network, CellModel) else network.length
 
         lr = options.rate or LR
         optimiser = AdamW(network.backbone.parameters(), lr, BETAS, max_grad_norm=MAX_GRAD_NORM)
         token_lr = NEW_TOKEN_LR_FACTOR * lr if isinstance(network, CellModel) else lr
-        optimiser.add_group(network.parameters(recurse=False), token_lr)
+        optimiser.add_group((each for name, each in network.named_parameters() if "backbone." not in name), token_lr)
         self.optimisers = [optimiser]
 
     def losses(self, step: int, rng: np.random.Generator) -> Iterator[tuple[Tensor, AdamW]]:
@@ -66,7 +68,7 @@ class FineTuning(Task):
         with global_generator(rng, self.hardware.device), self.hardware.autocast():
             orders = [self.orders.shuffled(rng) if each else self.orders.own for each in is_shuffled]
             losses = self.network(self.hardware.tensor(self.codes[rows]), self.hardware.tensor(orders))
-        yield losses.mean(0) @ self.field_weights / len(self.field_weights), self.optimisers[0]
+        yield losses.mean(0) @ self.field_weights / self.row_tokens, self.optimisers[0]
 
     def lr_schedule(self, step: int, done: float) -> float:
         return min(1, (step + 1) / WARMUP_STEPS, 2 * (1 - done)) if self.stops_early else 1 - done
