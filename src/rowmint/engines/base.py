@@ -17,6 +17,7 @@ from rowmint.engines.options import Options
 from rowmint.errors import RowmintError
 from rowmint.storage import Arrays
 from rowmint.training import Hardware, Run
+from rowmint.training.randomness import deterministic_kernels
 from rowmint.training.threads import one_thread, side_by_side, sleeping_threads
 
 CONSTANT_BATCH_ROWS = 2**16  # where every field has one code, so that nothing is drawn
@@ -61,13 +62,13 @@ class Engine(ABC, Generic[Settings]):
 
     @property
     def batch_rows(self) -> int:
-        """How many rows are drawn at a time."""
+        """How many rows are drawn at a time. It is the same on every device, so that all cut an output alike."""
         return self._batch_rows() if self._own_columns else CONSTANT_BATCH_ROWS
 
     def fit(self, data: Dataset, run: Run, context: np.ndarray | None = None) -> None:
         """Learn the rows of `data`, each given its row of `context`."""
         if self._own_columns:
-            with self._threads():
+            with self._computing():
                 self._fit(replace(data, codes=self._joined(data.codes, context)), run)
 
     def draw(
@@ -108,7 +109,7 @@ class Engine(ABC, Generic[Settings]):
 
     def load(self, document: dict[str, Any], arrays: Arrays) -> None:
         if self._own_columns:
-            with self._threads():
+            with self._computing():
                 self._load(document, arrays)
 
     @abstractmethod
@@ -176,15 +177,14 @@ class Engine(ABC, Generic[Settings]):
         codes[:, self._own_columns] = drawn[:, self.n_context :]
         return codes
 
-    @property
-    def _keeps_to_one_thread(self) -> bool:
-        return self.small_operations and self.hardware.device.type == "cpu"
-
-    def _threads(self) -> AbstractContextManager[Any]:
-        return one_thread() if self._keeps_to_one_thread else sleeping_threads()
+    def _computing(self) -> AbstractContextManager[Any]:
+        """Torch's settings for this engine on its device."""
+        if self.hardware.device.type == "cuda":
+            return deterministic_kernels
+        return one_thread() if self.small_operations else sleeping_threads()
 
     def _run(self, jobs: Sequence[Callable[[], np.ndarray]]) -> np.ndarray:
-        if self._keeps_to_one_thread:
+        if self.small_operations and self.hardware.device.type == "cpu":
             return np.concatenate(side_by_side(jobs))
-        with sleeping_threads():
+        with self._computing():
             return np.concatenate([job() for job in jobs])

@@ -26,6 +26,8 @@ class Hardware:
         index = int((found and found[1]) or local_rank)
         if not found or (name != "cpu" and index >= torch.cuda.device_count()):
             raise RowmintError(f"The device {name!r} is not available here. Use cpu or cuda, or leave it out.")
+        if name != "cpu" and local_rank and index != local_rank and torch.cuda.device_count() > 1:
+            raise RowmintError(f"Under torchrun each process needs a GPU of its own. Use cuda in place of {name}.")
         device = torch.device("cpu") if name == "cpu" else torch.device("cuda", index)
         if device.type == "cuda":
             native = torch.cuda.is_bf16_supported(including_emulation=False)

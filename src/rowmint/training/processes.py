@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -27,14 +27,14 @@ class Processes:
 
     @contextmanager
     def joined(self, device: torch.device) -> Iterator[None]:
-        if self.count == 1 or dist.is_initialized():
+        """In the caller's process group if there is one. NCCL works on the current GPU, so that is set too."""
+        with ExitStack() as stack:
+            if device.type == "cuda":
+                stack.enter_context(torch.cuda.device(device))
+            if self.count > 1 and not dist.is_initialized():
+                dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+                stack.callback(dist.destroy_process_group)
             yield
-            return
-        dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
-        try:
-            yield
-        finally:
-            dist.destroy_process_group()
 
     def share(self, batch: int, multiple: int = 1) -> int:
         """This process's part of a batch."""
@@ -44,7 +44,8 @@ class Processes:
         """The first process's number. Decisions go through here, so that all processes take the same ones."""
         if self.count == 1:
             return number
-        shared = torch.tensor(number, dtype=torch.float64)
+        device = "cpu" if "cpu:" in dist.get_backend_config() else "cuda"  # a caller's group may have only NCCL
+        shared = torch.tensor(number, dtype=torch.float64, device=device)
         dist.broadcast(shared, 0)
         return shared.item()
 

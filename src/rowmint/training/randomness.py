@@ -12,6 +12,32 @@ CPU = torch.device("cpu")
 _global_generator_lock = threading.Lock()
 
 
+class _DeterministicKernels:
+    """Some CUDA kernels add in whatever order their threads finish, unless torch is told to avoid them.
+
+    That setting is the whole process's, so it is put back when the last thread leaves.
+    """
+
+    def __init__(self) -> None:
+        self.lock, self.users, self.earlier = threading.Lock(), 0, 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.users:
+                self.earlier = torch.get_deterministic_debug_mode()
+                torch.set_deterministic_debug_mode("error")  # with "warn", attention stays as it was
+            self.users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                torch.set_deterministic_debug_mode(self.earlier)
+
+
+deterministic_kernels = _DeterministicKernels()
+
+
 def torch_generator(rng: np.random.Generator, device: torch.device = CPU) -> torch.Generator:
     return torch.Generator(device).manual_seed(int(rng.integers(2**63)))
 

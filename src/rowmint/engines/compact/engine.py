@@ -19,7 +19,6 @@ from rowmint.training import Purpose, Run, rebuild, torch_generator, train, weig
 
 # A batch on the CPU is large enough to hide Python's overhead, and small enough for the cache and for several cores.
 BATCH_CELLS, MIN_BATCH_ROWS, MAX_BATCH_ROWS = 250_000, 6000, 18_000
-GPU_BATCH_ROWS = 65_536  # enough to hide the launch of each small kernel
 SAMPLE_CELLS = 3_000_000  # that the copula and the calibration look at; it bounds their cost on wide tables
 MIN_COPULA_ROWS = 10_000  # they give each correlation to within 0.01
 # Calibration draws more rows than the table has, so that its own error is the smaller one.
@@ -50,8 +49,6 @@ class CompactEngine(AutoregressiveEngine[Compact]):
         )
 
     def _batch_rows(self) -> int:
-        if self.hardware.device.type == "cuda":
-            return GPU_BATCH_ROWS
         return int(np.clip(math.ceil(BATCH_CELLS / len(self.fields)), MIN_BATCH_ROWS, MAX_BATCH_ROWS))
 
     def _fit_network(
