@@ -251,6 +251,7 @@ def test_a_database_s_plan_is_written_edited_and_read(clinic, command):
     }
     assert not described["questions"]
     assert plan.read_text() == edited
+    assert not rowmint.inspect("clinic", plan=plan, drop=["Wards", "visits.patient_id"])["links"]
 
 
 def test_a_table_s_plan_gives_the_same_run_and_can_change_it(shop, tmp_path, quick):

@@ -1,6 +1,6 @@
 """From a database's tables to its structure: what is given comes first, then what is declared, then what is found."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from rowmint.database.agreements import find_agreements
 from rowmint.database.cells import TableCells
@@ -67,7 +67,7 @@ def find_structure(database: Database, plan: Plan) -> tuple[Structure, RowLinks]
 def _keys(
     catalog: Catalog, cells: Mapping[str, TableCells], plan: Plan
 ) -> tuple[dict[str, list[str]], dict[str, Origin | None]]:
-    given = dict(catalog.locate(text) for text in plan.primary_keys)
+    given = dict(catalog.locate(text) for text in _not_dropped(plan.primary_keys, plan))
     words = {name: set(column_words(list(table.columns)).values()) for name, table in cells.items()}
     keys: dict[str, list[str]] = {}
     origins: dict[str, Origin | None] = {}
@@ -90,7 +90,7 @@ def _keys(
 def _links(
     catalog: Catalog, cells: Mapping[str, TableCells], keys: Mapping[str, list[str]], plan: Plan
 ) -> tuple[list[Link], list[Question]]:
-    given = dict(_given_link(text, catalog, cells, keys) for text in plan.foreign_keys)
+    given = dict(_given_link(text, catalog, cells, keys) for text in _not_dropped(plan.foreign_keys, plan))
     declared = {str(key): _with_origin(key, "declared") for key in catalog.foreign_keys}
     links = [link for link in declared.values() if (link.table, link.columns) not in given]
     links += [declared.get(str(key)) or _with_origin(key, "given") for key in given.values() if key]
@@ -127,6 +127,17 @@ def _given_link(
     return (table, tuple(columns)), ForeignKey(
         table=table, columns=tuple(columns), parent=parent, parent_columns=tuple(theirs)
     )
+
+
+def _not_dropped(keys: Iterable[str], plan: Plan) -> list[str]:
+    """A plan file goes on listing the keys and links of what is then dropped."""
+    dropped = {str(name).lower() for name in plan.drop}
+
+    def is_dropped(side: str) -> bool:
+        table, _, columns = side.lower().rpartition(".")
+        return bool(dropped & {side.lower(), table, *(f"{table}.{column}" for column in columns.split(","))})
+
+    return [text for text in keys if not any(map(is_dropped, text.split("=")))]
 
 
 def _with_origin(key: ForeignKey, origin: Origin) -> Link:
