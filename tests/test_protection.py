@@ -91,7 +91,7 @@ def test_a_rare_code_stays_in_its_area(as_text, quick, tmp_path):
     model = quick(pd.DataFrame({"zip": codes.astype(str) if as_text else codes}), columns={"zip": "category"})
     fake = model.sample(1000).zip.astype(int)
     assert set(fake // 100) == {100, 941, 606}
-    assert len(set(fake) - set(codes)) > 100
+    assert fake.nunique() > codes.nunique() and set(fake) & set(codes) == {10001}
     model.save(tmp_path / "model")
     with storage.opened(tmp_path / "model", "model") as (document, _):
         assert "94102" not in json.dumps(document)

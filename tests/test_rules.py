@@ -198,4 +198,4 @@ def test_a_determination_survives_rare_values(quick):
     fake = model.sample(3000)
     assert "group -> title" in model.describe()["relations"]
     assert (fake.title == ("the " + fake.group).replace("the Other", "Other")).all()
-    assert (fake.item == "Other").mean() == pytest.approx(np.mean(np.bincount(item)[item] < 5), abs=0.02)
+    assert (~fake.item.isin(real.item)).mean() == pytest.approx(np.mean(np.bincount(item)[item] < 5), abs=0.02)

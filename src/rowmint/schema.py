@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from rowmint.columns import AnyColumn, Column, Draw, Field, Name
 from rowmint.columns.infer import fit_columns
+from rowmint.columns.ties import Tie, find_ties
 from rowmint.errors import RowmintError
 from rowmint.plan import Plan, find_name
 from rowmint.privacy import MIN_HOLDERS, Entity, Protection
@@ -24,6 +25,7 @@ Values = dict[Name, pd.Series]  # plain values by column
 class Schema(BaseModel):
     columns: list[AnyColumn]
     helpers: list[AnyColumn] = []  # learnt for the sake of a relation, and never written
+    ties: list[Tie] = []
     dropped: list[Name] = []
     dropped_keys: list[AnyColumn] = []  # read only to tell people apart
     target: Name | None
@@ -46,8 +48,10 @@ class Schema(BaseModel):
             if target.invented or values[target.name].isna().all():
                 why = f"is {target.kind}, so its values are invented" if target.invented else "has too few values"
                 raise RowmintError(f"The target {target.name!r} {why}. Choose another, or set its kind with --column.")
+        written = {column.name: column for column in columns if column.name not in plan.drop}
         attributes = {
-            "columns": [column for column in columns if column.name not in plan.drop],
+            "columns": list(written.values()),
+            "ties": find_ties({name: written[name] for name in written if name not in plan.keep}, values, protection),
             "dropped": plan.drop,
             "dropped_keys": [column for column in columns if column.name in plan.drop],
             "target": plan.target,
@@ -103,12 +107,23 @@ class Schema(BaseModel):
         return np.hstack([column.encode(values[name]).astype(dtype) for name, column in self.by_name.items()])
 
     def decode(self, codes: np.ndarray, names: Iterable[Name], draw: Draw) -> Values:
-        """The values of some columns, from the codes of whole rows."""
-        return {name: self.by_name[name].decode(codes[:, self.places[name]], draw) for name in names}
+        """The values of some columns and of those that are tied to them, from the codes of whole rows."""
+        names = dict.fromkeys(names)
+        while untaken := [tie for tie in self.ties if 0 < sum(name in names for name in tie.names) < len(tie.names)]:
+            names |= dict.fromkeys(untaken[0].names)
+        values = {name: self.by_name[name].decode(codes[:, self.places[name]], draw) for name in names}
+        return self.settle(values, draw)
+
+    def settle(self, values: Values, draw: Draw) -> Values:
+        """Freshly decoded values, with those of tied columns brought into agreement."""
+        for tie in self.ties:
+            if all(name in values for name in tie.names):
+                values = values | tie.settle(values, self.by_name, draw.rng)
+        return values
 
     def decode_rest(self, codes: np.ndarray, values: Values, draw: Draw) -> Values:
         """Every column, given the values of some. Invented values come last, so that they can agree with the row."""
         invented = [column.name for column in self.columns if column.invented]
         learnt = [column.name for column in self.columns if not column.invented and column.name not in values]
-        values = values | self.decode(codes, learnt, draw)
+        values = self.decode(codes, learnt, draw) | values
         return values | self.decode(codes, invented, replace(draw, row=values))

@@ -88,6 +88,9 @@ class Observed:
     def uniqueness(self) -> float:
         return len(self.distinct) / max(1, len(self.present))
 
+    def rows(self, places: np.ndarray) -> "Observed":
+        return Observed(self.name, self.form, self.values.iloc[places], self.dtype, self.is_target)
+
     def emptied(self) -> "Observed":
         return Observed(self.name, self.form, self.values.mask(self.values.notna()), self.dtype, self.is_target)
 

@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import chain, compress
 from typing import Any, Literal
 
 import numpy as np
@@ -10,8 +11,9 @@ from pydantic import BaseModel
 
 from rowmint.columns.base import UNKNOWN, Column, Draw, Field, Observed
 from rowmint.columns.forms import BooleanForm, NumberForm
-from rowmint.columns.masks import MAX_LENGTH, Mask, bare_mask, fill_masks, find_masks, match_masks
+from rowmint.columns.masks import MAX_LENGTH, Mask, bare_mask, find_masks, match_masks
 from rowmint.columns.personal import CONTACT
+from rowmint.columns.stand_ins import ANY, invented_codes, invented_labels, match_keywords
 from rowmint.errors import RowmintError
 from rowmint.privacy import Protection
 
@@ -19,20 +21,71 @@ OTHER = "Other"
 NO_OTHER = ("interval", "period")  # dtypes that are read as text but cannot hold it
 MAX_CLASSES = 20
 MAX_CATEGORIES = 1_000_000
+MIN_RARE, MIN_RARE_SHARE = 10, 0.01  # distinct rare labels, and their share of the rows, in an open list
 
 
 def has_few_classes(seen: Observed) -> bool:
     return seen.is_target and len(seen.distinct) <= MAX_CLASSES and seen.uniqueness <= 0.5
 
 
+Label = str | int | float
+
+
 class Categories(BaseModel):
-    """A domain of listed values. Its codes are the labels, then the masks that stand in for rare codes."""
+    """A domain of listed values. Its codes are the labels, and then the groups that rare values fall into."""
 
     dtype: str  # of the labels as plain values
-    labels: list[str | int | float]
-    masks: list[Mask] = []
+    labels: list[Label]
+    masks: list[Mask] = []  # the groups of codes
+    keywords: list[str] = []  # the groups of words
+    stand_ins: list[list[str]] = []  # what is written for each group
     is_code: bool = False
-    levels: list[str | int | float] | None = None  # of an ordered pandas categorical
+    levels: list[Label] | None = None  # of an ordered pandas categorical
+
+    @classmethod
+    def measure(cls, seen: Observed, protection: Protection) -> tuple["Categories", np.ndarray]:
+        """The domain of the present values, and which of them are too rare to be in it."""
+        codes, distinct = pd.factorize(seen.present, sort=True)
+        if len(distinct) > MAX_CATEGORIES:
+            raise RowmintError(
+                f"The column {seen.name!r} has over {MAX_CATEGORIES:,} categories. Make it an identifier or text."
+            )
+        kept = protection.is_common(codes, len(distinct))
+        if protection.on and seen.is_text:
+            kept &= ~distinct.str.contains(CONTACT)
+        labels, is_rare = distinct[kept].tolist(), ~kept[codes]
+        is_code = _is_code(seen) and not (labels and has_few_classes(seen))  # a new class would be no class at all
+        domain = cls(dtype=str(seen.values.dtype), labels=labels, is_code=is_code)
+        if getattr(seen.dtype, "ordered", False):
+            levels = seen.form.parse(pd.Series(seen.dtype.categories))
+            domain.levels = levels[~levels.isin(distinct[~kept])].tolist()
+        if is_rare.any() and is_code:
+            domain._add_codes(_as_text(seen.present[is_rare]), _as_text(distinct[kept]), protection.rows(is_rare))
+        elif is_rare.any() and seen.is_text and not seen.form.dtype.startswith(NO_OTHER):
+            domain._add_labels(seen, is_rare, protection)
+        elif is_rare.any() and not labels:
+            raise RowmintError(f"Every value of {seen.name!r} is too rare to keep as a category. Give it another kind.")
+        return domain, is_rare
+
+    def _add_codes(self, rare: pd.Series, common: pd.Series, protection: Protection) -> None:
+        masks = find_masks(rare, protection) or ([] if self.labels else [bare_mask(rare)])
+        pools = invented_codes(masks, rare, common) if masks else []
+        self.masks, self.stand_ins = list(compress(masks, pools)), list(filter(None, pools))
+
+    def _add_labels(self, seen: Observed, is_rare: np.ndarray, protection: Protection) -> None:
+        """A closed list with a few odd answers keeps "Other", as a form would. An open one gets invented labels."""
+        is_open = seen.present[is_rare].nunique() >= MIN_RARE and is_rare.mean() >= MIN_RARE_SHARE
+        if is_open and not seen.is_target and self.levels is None:
+            pools = invented_labels(seen, is_rare, protection)
+            self.keywords, self.stand_ins = list(pools), list(pools.values())
+        if ANY not in self.keywords and OTHER not in self.labels:
+            self.labels.append(OTHER)
+
+    @property
+    def fate_of_rare(self) -> str:
+        if self.stand_ins:
+            return "invented codes" if self.is_code else "invented labels"
+        return repr(OTHER) if OTHER in self.labels else "the nearest common " + ("code" if self.is_code else "value")
 
 
 class Category(Column):
@@ -51,78 +104,71 @@ class Category(Column):
 
     @classmethod
     def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
-        codes, distinct = pd.factorize(seen.present, sort=True)
-        if len(distinct) > MAX_CATEGORIES:
-            raise RowmintError(
-                f"The column {seen.name!r} has over {MAX_CATEGORIES:,} categories. Make it an identifier or text."
-            )
-        kept = protection.is_common(codes, len(distinct))
-        if protection.on and seen.is_text:
-            kept &= ~distinct.str.contains(CONTACT)
-        labels, rare = distinct[kept].tolist(), ~kept[codes]
-        is_code = _is_code(seen) and not (labels and has_few_classes(seen))  # a new class would be no class at all
-        domain = Categories(dtype=str(seen.values.dtype), labels=labels, is_code=is_code)
-        if getattr(seen.dtype, "ordered", False):
-            levels = seen.form.parse(pd.Series(seen.dtype.categories))
-            domain.levels = levels[~levels.isin(distinct[~kept])].tolist()
-        if not rare.any():
+        domain, is_rare = Categories.measure(seen, protection)
+        if not is_rare.any():
             return {"domain": domain}
-
-        if is_code:
-            text = _as_text(seen.present[rare])
-            domain.masks = find_masks(text, protection.rows(rare)) or ([] if labels else [bare_mask(text)])
-            outcome = "invented codes" if domain.masks else "the nearest common code"
-        elif seen.is_text and not seen.form.dtype.startswith(NO_OTHER):
-            domain.labels += [] if OTHER in labels else [OTHER]
-            outcome = repr(OTHER)
-        elif labels:
-            outcome = "the nearest common value"
-        else:
-            raise RowmintError(f"Every value of {seen.name!r} is too rare to keep as a category. Give it another kind.")
-        note = f"rare values become {outcome} ({rare.sum():,} of {len(rare):,} rows)"
-        return {"domain": domain, "protection": note, "lost": rare.mean()}
+        note = f"rare values become {domain.fate_of_rare} ({is_rare.sum():,} of {len(is_rare):,} rows)"
+        return {"domain": domain, "protection": note, "lost": is_rare.mean()}
 
     @cached_property
     def _labels(self) -> pd.Index:
         return pd.Index(self.domain.labels, dtype=self.domain.dtype)
 
     @cached_property
+    def stand_ins(self) -> pd.Index:
+        return pd.Index([*chain.from_iterable(self.domain.stand_ins)], dtype="str").astype(self.domain.dtype)
+
+    @cached_property
+    def _written(self) -> tuple[pd.Index, np.ndarray]:
+        """Every value that the column writes, in the order of their codes, and how many each code has."""
+        sizes = [1] * len(self._labels) + [len(pool) for pool in self.domain.stand_ins]
+        return self._labels.append(self.stand_ins), np.array(sizes, int)
+
+    @cached_property
     def _words(self) -> pd.Series:
-        """Each code's text, with the free places of a mask as #."""
-        masks = pd.Series([prefix + re.sub("[91Aa]", "#", shape) for prefix, shape in self.domain.masks], dtype="str")
-        return pd.concat([self.form.words(pd.Series(self._labels)).astype("str"), masks], ignore_index=True)
+        """Each code's text. The free places of a mask are #, and a keyword has ... for the words around it."""
+        groups = [prefix + re.sub("[91Aa]", "#", shape) for prefix, shape in self.domain.masks]
+        groups += [f"{keyword}..." for keyword in self.domain.keywords]
+        labels = self.form.words(pd.Series(self._labels)).astype("str")
+        return pd.concat([labels, pd.Series(groups, dtype="str")], ignore_index=True)
 
     def _fields(self) -> list[Field]:
-        return [Field(str(self.name), len(self.domain.labels) + len(self.domain.masks), lambda: self._words.tolist())]
+        return [Field(str(self.name), len(self._written[1]), lambda: self._words.tolist())]
 
     def _encode(self, values: pd.Series) -> list[np.ndarray]:
         places, distinct = pd.factorize(values)
         codes = self._labels.get_indexer(distinct)
         if (codes < 0).any():
-            codes[codes < 0] = self._stand_ins(pd.Series(distinct[codes < 0]))
+            codes[codes < 0] = self._unlisted_codes(pd.Series(distinct[codes < 0]))
         return [codes[places]]
 
-    def _stand_ins(self, values: pd.Series) -> np.ndarray:
+    def _unlisted_codes(self, values: pd.Series) -> np.ndarray:
         """The codes of values that are not among the labels."""
+        labels = self.domain.labels
         if self.domain.is_code or self.form.dtype.startswith(NO_OTHER):
             text = _as_text(values)
             masked = match_masks(text, self.domain.masks)
             words = np.array([*_as_text(pd.Series(self._labels)), *("".join(mask) for mask in self.domain.masks)], str)
-            return np.where(
-                masked >= 0, len(self.domain.labels) + masked, _nearest_by_prefix(text.to_numpy(str), words)
-            )
-        if self.form.type != "text" and self.domain.labels:
-            labels = self._labels.to_numpy(float)
-            return np.searchsorted((labels[1:] + labels[:-1]) / 2, values.to_numpy(float))
-        return np.full(len(values), self.domain.labels.index(OTHER) if OTHER in self.domain.labels else UNKNOWN)
+            return np.where(masked >= 0, len(labels) + masked, _nearest_by_prefix(text.to_numpy(str), words))
+        if self.form.type != "text" and labels:
+            numbers = self._labels.to_numpy(float)
+            return np.searchsorted((numbers[1:] + numbers[:-1]) / 2, values.to_numpy(float))
+        group = match_keywords(values, self.domain.keywords) if self.domain.keywords else np.full(len(values), -1)
+        return np.where(group >= 0, len(labels) + group, labels.index(OTHER) if OTHER in labels else UNKNOWN)
 
     def _decode(self, codes: np.ndarray, draw: Draw) -> pd.Series:
-        masked = codes[:, 0] >= len(self.domain.labels)
-        values = pd.Series(self._labels.array.take(np.where(masked, -1, codes[:, 0]), allow_fill=True))
-        if self.domain.masks and masked.any():
-            invented = fill_masks(self.domain.masks, codes[masked, 0] - len(self.domain.labels), draw.rng)
-            values[masked] = pd.array(invented, dtype="str").astype(self.domain.dtype)
-        return values
+        turns = draw.rng.integers(2**62, size=len(codes)) if self.domain.stand_ins else 0
+        return self._at(codes[:, 0], turns)
+
+    def in_turn(self, codes: np.ndarray) -> pd.Series:
+        """The values of some codes, with no stand-in repeated before all of its group have had their turn."""
+        return self._at(codes, pd.Series(codes).groupby(codes).cumcount().to_numpy())
+
+    def _at(self, codes: np.ndarray, turns: np.ndarray | int) -> pd.Series:
+        """A code past the last is a missing value."""
+        values, sizes = self._written
+        starts, sizes = np.r_[sizes.cumsum() - sizes, -1], np.r_[sizes, 1]
+        return pd.Series(values.array.take(starts[codes] + turns % sizes[codes], allow_fill=True))
 
     def permits(self, values: pd.Series) -> np.ndarray:
         return values.isin(self._labels).to_numpy(bool)
@@ -133,7 +179,7 @@ class Category(Column):
 
     @property
     def is_listed(self) -> bool:
-        return not self.domain.masks
+        return not self.domain.stand_ins
 
     def restore(self, values: pd.Series) -> pd.Series:
         if not self.categorical:

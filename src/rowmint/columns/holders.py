@@ -1,6 +1,7 @@
 """Fitting a table's invented columns together, since the values of one person must go together."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Container
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -41,13 +42,16 @@ class Holders:
 
 
 def fit_invented(
-    kinds: dict[Name, type[Invented]], table: dict[Name, Observed], protection: Protection
+    kinds: dict[Name, type[Invented]],
+    table: dict[Name, Observed],
+    protection: Protection,
+    dropped: Container[Name] = (),
 ) -> dict[Name, Invented]:
     """The columns named in `kinds`. `table` has all the columns, since the others may bear on these."""
     if not kinds:
         return {}
     whats = {name: what_it_holds(table[name]) for name, kind in kinds.items() if kind is Personal}
-    learnt = [seen for name, seen in table.items() if name not in kinds]
+    learnt = [seen for name, seen in table.items() if name not in kinds and name not in dropped]
     taken = _real_identifiers(kinds, table)
     columns: dict[Name, Invented] = {}
     cast = 0
@@ -64,7 +68,7 @@ def fit_invented(
         shared = holding(np.where(present, holders.of_row, -1), protection.min_holders)
         for seen in holders.columns:
             persona = personas.get(seen.name, Persona())
-            placed = OfPersona(**vars(replace(InTable.of(seen, taken), learnt=learnt)), persona=persona)
+            placed = OfPersona(**vars(InTable.of(seen, taken, learnt)), persona=persona)
             column = kinds[seen.name].fit(placed, protection)
             # A first or last name that has nothing to agree with repeats as the real ones do.
             is_free = seen.name in alone and shared["repeats"][-1][0] == 1

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns.base import Draw, Observed
+from rowmint.columns.codes import are_epoch_times
 from rowmint.columns.invented import Invented, salted
 from rowmint.columns.patterns import Serial, Template, fit_pattern
 from rowmint.columns.scale import EXACT
@@ -69,17 +70,12 @@ def _serials(seen: Observed) -> str | None:
     low, high, rows = int(seen.present.min()), int(seen.present.max()), len(seen.present)
     if seen.uniqueness == 1 and rows >= MIN_ROWS / 2 and high - low < 1.5 * rows:
         return "its values count the rows"
-    if seen.uniqueness <= UNIQUE or _are_epoch_times(low, high):
+    if seen.uniqueness <= UNIQUE or are_epoch_times(low, high):
         return None
     too_long = high - low >= EXACT or (rows >= MIN_ROWS and low >= TOO_LONG and len(str(low)) == len(str(high)))
     if too_long or (low >= LONG and seen.uniqueness == 1 and _neighbours(seen) >= MIN_NEIGHBOURS):
         return "its values are long numbers that tell rows apart"
     return None
-
-
-def _are_epoch_times(low: int, high: int) -> bool:
-    """In seconds, milliseconds or microseconds, from 2004 to 2039."""
-    return any(11 * 10**8 * unit <= low <= high < 22 * 10**8 * unit for unit in (1, 10**3, 10**6))
 
 
 def _neighbours(seen: Observed) -> int:

@@ -12,7 +12,7 @@ from rowmint.columns.clues import clue_of
 from rowmint.columns.forms import Habits, habits_of, infer_form, unwrap
 from rowmint.columns.forms.base import without_blanks
 from rowmint.columns.holders import fit_invented
-from rowmint.columns.invented import Invented
+from rowmint.columns.invented import InTable, Invented
 from rowmint.columns.recognition import Recognised, recognise
 from rowmint.errors import RowmintError
 from rowmint.plan import Plan
@@ -67,12 +67,13 @@ def fit_columns(
         {each.seen.name: each.kind for each in settled if issubclass(each.kind, Invented)},
         {each.seen.name: each.seen for each in [*found, *settled]},
         protection,
+        plan.drop,
     )
-    columns = []
+    columns, learnt = [], [each.seen for each in settled if not each.kind.invented]
     for each in settled:
         name = each.seen.name
         own = replace(protection, min_holders=1) if name in plan.keep else protection
-        column = invented.get(name) or each.kind.fit(each.seen, own)
+        column = invented.get(name) or each.kind.fit(InTable.of(each.seen, pd.Series(), learnt), own)
         column.form = column.form.protected(unwrap(table[name]).reset_index(drop=True), own)
         columns.append(each.explained(column, is_kept=name in plan.keep))
     unwritten = [each.seen for each in found if each.seen.name in plan.drop and each.seen.name in entity.keys]

@@ -81,11 +81,11 @@ class InTable(Observed):
     learnt: Sequence[Observed] = ()  # the columns whose values `Draw.row` will hold
 
     @classmethod
-    def of(cls, seen: Observed, taken: pd.Series | None = None) -> "InTable":
+    def of(cls, seen: Observed, taken: pd.Series | None = None, learnt: Sequence[Observed] = ()) -> "InTable":
         if isinstance(seen, cls):
             return seen
         taken = as_text(seen.distinct) if taken is None else taken
-        return cls(seen.name, seen.form, seen.values, seen.dtype, is_target=seen.is_target, taken=taken)
+        return cls(seen.name, seen.form, seen.values, seen.dtype, is_target=seen.is_target, taken=taken, learnt=learnt)
 
 
 def as_text(values: pd.Series) -> pd.Series:

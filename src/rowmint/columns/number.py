@@ -9,6 +9,7 @@ import pandas as pd
 from rowmint.columns.base import Axis, Column, Draw, Field, Observed
 from rowmint.columns.binning import measure_scale
 from rowmint.columns.category import has_few_classes
+from rowmint.columns.codes import are_codes
 from rowmint.columns.forms import NumberForm
 from rowmint.columns.scale import EXACT, Scale
 from rowmint.columns.sentinels import find_sentinels
@@ -35,7 +36,7 @@ class Number(Column):
     def claim(cls, seen: Observed) -> str | None:
         if not cls.can_hold(seen) or isinstance(seen.dtype, pd.CategoricalDtype):
             return None
-        if seen.is_whole and has_few_classes(seen):
+        if (seen.is_whole and has_few_classes(seen)) or are_codes(seen):
             return None
         return "every value is a number"
 

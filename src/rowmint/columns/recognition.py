@@ -11,6 +11,7 @@ from rowmint.columns.category import Category
 from rowmint.columns.forms import Habits, infer_form
 from rowmint.columns.forms.infer import READERS
 from rowmint.columns.identifier import Identifier
+from rowmint.columns.point import Point
 from rowmint.errors import RowmintError, unknown
 from rowmint.privacy import Entity, Protection
 from rowmint.privacy.clues import Clue
@@ -49,6 +50,8 @@ class Recognised:
         seen = self.seen
         if seen.is_target or seen.present.empty:
             return self
+        if self.kind is Point and holders[holders >= protection.min_holders].sum() > holders.sum() / 2:
+            return Recognised(seen, Category, "its points are places that many people share")
         is_key = entity.columns == [seen.name] or seen.name in entity.nested
         is_second_key = (
             bool(entity.columns) and clue.is_code and clue.distinct == people == holders.sum() < OWN * clue.filled

@@ -1,7 +1,6 @@
 """Free text, and names of things that seldom repeat."""
 
 import re
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 
 from rowmint.columns.base import Draw, Observed
 from rowmint.columns.invented import InTable, Invented, noise, salted
+from rowmint.columns.towns import kind_of_place
 from rowmint.columns.words import Cue, Writer, find_cues
 from rowmint.columns.words.tokens import Corpus
 from rowmint.privacy import Protection
@@ -39,7 +39,9 @@ class Text(Invented):
         if HEADERS & set(seen.header[-1:]) and prose > 0.3 and len(seen.distinct) > 20:
             return "its name says that it is free text"
         wordy = seen.share(lambda value: re.search(r"[a-z]{3}", value) or not re.search(r"\d", value)) > 0.5
-        return "its values are words that seldom repeat" if wordy and seen.uniqueness > 0.8 else None
+        if wordy and seen.uniqueness > 0.8 and not kind_of_place(seen):
+            return "its values are words that seldom repeat"
+        return None
 
     @classmethod
     def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
@@ -49,7 +51,7 @@ class Text(Invented):
         real = Corpus.of(texts[: len(rows)], protection.rows(rows))
         corpus = real.masked()
         in_table = np.flatnonzero(seen.values.notna())[rows]
-        others = [replace(other, values=other.values.iloc[in_table]) for other in InTable.of(seen).learnt]
+        others = [other.rows(in_table) for other in InTable.of(seen).learnt]
         cues = find_cues(corpus, others)
         return super()._learn(seen, protection) | {
             "writer": Writer.fit(real, corpus, _stacked([topics for _, topics in cues], len(rows))),

@@ -22,9 +22,9 @@ THINGS = _words(
 )
 IDENTIFIERS = _words("id uuid guid identifier key pk mrn")
 NUMBERED = _words("no nr num number code ref reference serial token hash index")
+POSTCODES = _words("zip zipcode postcode postal plz")
 # Of columns whose values mean something even if no two are alike.
-MEASURES = _words(
-    "zip zipcode postcode postal plz "
+MEASURES = POSTCODES | _words(
     "year age day week month date time timestamp epoch amount price cost total count value score salary income rank of"
 )
 
@@ -33,3 +33,8 @@ MEASURES = _words(
 def faker_words(provider: str, attribute: str, locale: str = "en_US") -> list[str]:
     """One of Faker's word lists."""
     return list(dict.fromkeys(getattr(import_module(f"faker.providers.{provider}.{locale}").Provider, attribute)))
+
+
+@cache
+def english_nouns() -> list[str]:
+    return list(import_module("faker.providers.lorem.en_US").Provider.parts_of_speech["noun"])

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from rowmint.columns.masks import fill_masks
 from rowmint.migration.format_1_engines import upgrade_engine
 from rowmint.migration.format_1_forms import upgrade_form
 from rowmint.migration.format_1_invented import upgrade_invented
@@ -39,3 +40,9 @@ def _gather_domain(column: dict[str, Any]) -> None:
         case "category":
             column["domain"] = {key: column.pop(key) for key in ("labels", "masks", "is_code", "levels")}
             column["domain"]["dtype"] = column.pop("plain")
+            column["domain"]["stand_ins"] = [_spellings(*mask) for mask in column["domain"]["masks"]]
+
+
+def _spellings(prefix: str, shape: str) -> list[str]:
+    """A mask was filled afresh for each row."""
+    return np.unique(fill_masks([(prefix, shape)], np.zeros(500, int), np.random.default_rng(0))).tolist()

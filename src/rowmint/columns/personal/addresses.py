@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from rowmint.columns.lexicon import lists, words_of
 from rowmint.columns.personal.persona import People, name_lists, usable_locales
 from rowmint.columns.personal.street_evidence import UNSPACED_STREETS, street_ending, street_shares
 from rowmint.columns.recipes import escaped, fill
+from rowmint.columns.towns import faker_for
 
 # A code has a digit or is a few capitals. A phrase is the words between codes, commas and line ends.
 CODE = r"[^\s,]*\d[^\s,]*|\b[A-Z]{2,3}\b(?=\s*(?:$|[,)\n]|\S*\d))"
@@ -191,7 +192,7 @@ def _places(locale: str, field: str) -> list[str]:
     if field == "state":
         return lists("address", locale, "states_abbr|provinces_abbr")
     if field == "town":
-        faker = _faker(locale)
+        faker = faker_for(locale)
         return [faker.city() for _ in range(300)]
     kinds = lists("address", locale, r"street_(prefixes|suffixes)(_long)?") or ["Street"]
     return [kind.lower() for kind in kinds] if field == "ending" else kinds
@@ -199,14 +200,6 @@ def _places(locale: str, field: str) -> list[str]:
 
 def _fakers_recipes(locale: str) -> list[str]:
     """For scripts without spaces, in which the parts of a real address cannot be told apart."""
-    faker = _faker(locale)
+    faker = faker_for(locale)
     addresses = [escaped(faker.address()) for _ in range(MAX_RECIPES)]
     return [re.sub(r"(?<!\d)\d{1,4}(?!\d)|[A-Za-z](?=座)", "{number}", each, count=1) for each in addresses]
-
-
-def _faker(locale: str) -> Any:
-    from faker import Faker
-
-    faker = Faker(locale)
-    faker.seed_instance(0)
-    return faker

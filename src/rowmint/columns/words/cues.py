@@ -71,7 +71,7 @@ def find_cues(corpus: Corpus, columns: Iterable[Observed]) -> list[tuple[Cue, np
         is_telling = gains >= max(MIN_GAIN, MIN_GAIN_EACH * len(probed))
         if not is_telling.any():
             break
-        best = int(np.lexsort((gains, [is_target for _, _, is_target in cues], is_telling))[-1])
+        best = int(np.lexsort(np.array([gains, [is_target for _, _, is_target in cues], is_telling]))[-1])
         (cue, topics, _), joint = cues.pop(best), joints[best]
         chances = _held_out_chances(words, joint[text], half, chances)
         cue.usual = np.quantile(topics, (np.arange(50) + 0.5) / 50, method="nearest").tolist()

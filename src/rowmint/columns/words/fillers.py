@@ -1,5 +1,7 @@
 """What fills the slots of rare words: other people's uncommon words, invented names and digits."""
 
+from string import ascii_uppercase
+
 import numpy as np
 from pydantic import BaseModel
 
@@ -7,12 +9,13 @@ from rowmint.columns.backoff import ESCAPE, Backoff
 from rowmint.columns.invented import pick, secret_rng, uniform
 from rowmint.columns.lexicon import fold, lists, words_of
 from rowmint.columns.personal.persona import likeliest_locale, usable_locales
-from rowmint.columns.vocabulary import faker_words
+from rowmint.columns.vocabulary import english_nouns, faker_words
 from rowmint.columns.words.tokens import CASES, Corpus, case_of
 
 UNCOMMON = 0.75  # the share of a case's words, from the least used, that stand in for rare ones
 MIN_FILLERS = 8  # fewer would be repeated too often
 MAX_NAMES = 400
+ENGLISH = 0.08  # the share of a vocabulary that is among a short list of nouns, in English
 UNFILLED = "\uffff"  # no character
 CASE, IS_LAST, CLASS_BEFORE, TOPIC = range(4)  # the features of a slot
 
@@ -21,6 +24,7 @@ class Fillers(BaseModel):
     words: Backoff  # places in the vocabulary
     first_names: list[str]
     last_names: list[str]
+    is_english: bool = False  # the words in capitals are ordinary ones, as those of a product are
 
     @classmethod
     def fit(cls, corpus: Corpus, real: Corpus, around: np.ndarray) -> "Fillers":
@@ -33,9 +37,11 @@ class Fillers(BaseModel):
         features = np.c_[cases[corpus.tokens], around]
         levels = [[CASE, CLASS_BEFORE, TOPIC], [CASE, IS_LAST, TOPIC], [CASE, TOPIC], [CASE, IS_LAST], [CASE]]
         chosen = is_filler[corpus.tokens]
-        words = Backoff.fit(features[chosen], corpus.tokens[chosen], levels, corpus.by_token.rows(chosen))
+        table = Backoff.fit(features[chosen], corpus.tokens[chosen], levels, corpus.by_token.rows(chosen))
         first, last = _unused_names(real)
-        return cls(words=words, first_names=first, last_names=last)
+        capitals = {fold(word.strip()) for word in real.vocabulary if case_of(word) in ("title", "upper")}
+        is_english = len(capitals.intersection(english_nouns())) > ENGLISH * len(capitals)
+        return cls(words=table, first_names=first, last_names=last, is_english=is_english)
 
     def part(
         self, vocabulary: np.ndarray, around: np.ndarray, seeds: np.ndarray, improvise: bool, field: str
@@ -46,6 +52,8 @@ class Fillers(BaseModel):
         """
         if field.startswith(("lead", "digit")):
             return pick(list("0123456789"[field == "lead" :]), seeds, int(field[5:] or 0))
+        if field == "initial":
+            return pick(list(ascii_uppercase), seeds, 0)
         if field in CASES:
             drawn = self.words.draw(np.c_[np.full(len(seeds), CASES.index(field)), around], uniform(seeds, 1))
             spare = self._improvised(field, seeds) if improvise else UNFILLED
@@ -54,8 +62,10 @@ class Fillers(BaseModel):
         return np.strings.upper(names) if field.isupper() else np.strings.lower(names) if field == "user" else names
 
     def _improvised(self, case: str, seeds: np.ndarray) -> np.ndarray:
-        words = {"lower": faker_words("lorem", "word_list"), "sign": [""]}.get(case, self.last_names)
-        return np.strings.upper(pick(words, seeds, 2)) if case == "upper" else pick(words, seeds, 2)
+        if case in ("lower", "sign"):
+            return pick(faker_words("lorem", "word_list") if case == "lower" else [""], seeds, 2)
+        words = pick(english_nouns() if self.is_english else self.last_names, seeds, 2)
+        return np.strings.upper(words) if case == "upper" else np.strings.capitalize(words)
 
 
 def _unused_names(real: Corpus) -> tuple[list[str], list[str]]:

@@ -63,39 +63,47 @@ class Corpus:
 
     def masked(self) -> "Corpus":
         """The texts as recipes that enough people used: a word, or else its shape, or else a slot for its case."""
-        is_name = self._in_rare_names()
-        exact = np.where(is_name, "", self.each([_exact(word) for word in self.vocabulary]))
-        is_rare = is_name | ~self.is_common(exact)
+        firsts = self._rare_names()
+        exact = self.each([_exact(word) for word in self.vocabulary])
+        exact[firsts] = exact[firsts + 1] = ""
+        is_rare = (exact == "") | ~self.is_common(exact)
         proper = self._proper_cases(is_rare)
-        shapes = self.each([_shape(word, proper) for word in self.vocabulary])
-        shapes[is_name] = self.each([_shape(word, CASES) for word in self.vocabulary])[is_name]
+        shapes = self.each([_name(word) if case_of(word) in proper else _shape(word) for word in self.vocabulary])
+        for places, part in ((firsts, "first"), (firsts + 1, "last")):
+            shapes[places] = [_name(self.vocabulary[token], part) for token in self.tokens[places]]
         slots = self.each([_slot(word) for word in self.vocabulary])
         recipes = np.where(is_rare, np.where(self.is_common(shapes), shapes, slots), exact)
         tokens, vocabulary = pd.factorize(recipes, sort=True)
         return Corpus(list(vocabulary), tokens, self.text, self.texts, self.protection)
 
-    def _in_rare_names(self) -> np.ndarray:
-        """The tokens of full names that few people used. Their parts may be common, and must not meet again."""
-        is_title = self.each([case_of(word) == "title" for word in self.vocabulary]).astype(bool)
-        first = np.flatnonzero(is_title[:-1] & is_title[1:] & (self.text[:-1] == self.text[1:]))
-        if not len(first):
-            return np.zeros(len(self.tokens), bool)
-        folded, known = self.each([fold(word.strip()) for word in self.vocabulary]), known_names()
+    def _rare_names(self) -> np.ndarray:
+        """Where full names start that few people used. Their parts may be common, and must not meet again."""
+        cases = [case_of(word) for word in self.vocabulary]
+        if {"title", "upper"}.isdisjoint(cases):
+            return np.zeros(0, int)
+        # Of words in capitals, only the commonest names are more likely names than things.
+        known = {"title": known_names(), "upper": known_names("en_US")}
+        words = [(fold(word.strip()), known.get(case or "")) for word, case in zip(self.vocabulary, cases)]
+        is_first = np.array([bool(names and word in names.first) for word, names in words])[self.tokens]
+        is_last = np.array([bool(names and word in names.last) for word, names in words])[self.tokens]
         is_rare = ~self.is_common(self.tokens * len(self.vocabulary) + np.roll(self.tokens, -1))
-        first = np.array([at for at in first[is_rare[first]] if folded[at] in known.first], int)
-        first = first[[folded[at + 1] in known.last for at in first]] if len(first) else first
-        return np.isin(np.arange(len(self.tokens)), np.r_[first, first + 1])
+        return np.flatnonzero((is_first & is_rare)[:-1] & is_last[1:] & (self.text[:-1] == self.text[1:]))
 
-    def _proper_cases(self, is_rare: np.ndarray) -> tuple[str, ...]:
+    def _proper_cases(self, is_rare: np.ndarray) -> list[str]:
+        """The cases whose rare words are mostly names."""
         rare = [self.vocabulary[token].strip() for token in np.unique(self.tokens[is_rare])]
-        by_case = {case: [fold(word) for word in rare if case_of(word) == case] for case in ("title", "upper")}
-        return tuple(case for case, words in by_case.items() if words and np.mean([*map(_is_proper, words)]) >= PROPER)
+        proper = []
+        for case in ("title", "upper"):
+            words = [fold(word) for word in rare if case_of(word) == case]
+            if words and sum(map(_is_proper, words)) >= PROPER * len(words):
+                proper.append(case)
+        return proper
 
 
 def case_of(word: str) -> str | None:
     """One of CASES, or None for a number or a slot."""
     word = word.strip()
-    if re.search(r"[\d{]", word):
+    if re.search(r"[\d{}]", word):
         return None
     if not re.match(LETTER, word) or not word[0].isalpha():
         return "sign"
@@ -115,16 +123,22 @@ def _exact(word: str) -> str:
         return _space(word) + "{user}@example.com"
     if re.match(URL, word.strip()):
         return _space(word) + ("www." if word.strip()[0] == "w" else "https://") + "example.com"
-    return _shape(word, ()) if sum(map(str.isdigit, word)) > MAX_DIGITS else escaped(word)
+    return _shape(word) if sum(map(str.isdigit, word)) > MAX_DIGITS else escaped(word)
 
 
-def _shape(word: str, proper: tuple[str, ...]) -> str:
-    """ "£1.50" gives "£{lead}.{digit1}{digit2}", and "Ann" gives "{first}" if its case is that of proper nouns."""
-    case = case_of(word)
-    if case in proper:
-        part = "first" if fold(word.strip()) in known_names().first else "last"
-        return _space(word) + f"{{{part.upper() if case == 'upper' else part}}}"
-    if case:
+def _name(word: str, part: str | None = None) -> str:
+    """ "Ann" gives "{first}", and "LEE" gives "{LAST}"."""
+    folded = fold(word.strip())
+    if len(folded) == 1:
+        return _slot(word)
+    is_first = folded in known_names().first and folded not in known_names().last and folded not in known_places()
+    part = part or ("first" if is_first else "last")
+    return _space(word) + f"{{{part.upper() if case_of(word) == 'upper' else part}}}"
+
+
+def _shape(word: str) -> str:
+    """ "1.50" gives "{lead}.{digit1}{digit2}"."""
+    if case_of(word):
         return _slot(word)
     places, zeros = count(), 3 * (sum(map(str.isdigit, word)) >= DIALABLE)
 
@@ -137,5 +151,9 @@ def _shape(word: str, proper: tuple[str, ...]) -> str:
 
 def _slot(word: str) -> str:
     """What is left of a word that shares nothing with other people's."""
-    case = case_of(word) or ("sign" if "{" in word else None)
+    case = (
+        "initial"
+        if re.fullmatch("[A-Z]", word.strip())
+        else case_of(word) or (None if re.search(r"\d", word) else "sign")
+    )
     return _space(word) + (f"{{{case}}}" if case else "{lead}{digit1}")

@@ -1,0 +1,52 @@
+"""Whether whole numbers are codes, which name things, and not amounts of anything."""
+
+import numpy as np
+
+from rowmint.columns.base import Observed
+from rowmint.columns.vocabulary import IDENTIFIERS, MEASURES, POSTCODES
+
+MIN_CODES = 20  # fewer values are all kept as they are, whatever their kind
+REPEATED = 0.6  # the share of the rows whose value is in three rows or more
+DENSE = 0.5  # numbers that fill more of their range count or measure something
+NARROW = 0.02  # numbers that differ by less than this share of their size have a prefix in common
+
+
+def are_codes(seen: Observed) -> bool:
+    if not seen.is_whole or seen.is_target or len(seen.distinct) < MIN_CODES or seen.distinct.min() < 0:
+        return False
+    if seen.distinct.max() >= 100 and (
+        POSTCODES & set(seen.header) or (IDENTIFIERS | {"code"}) & set(seen.header[-1:])
+    ):
+        return not (MEASURES - POSTCODES) & set(seen.header)
+    return not MEASURES & set(seen.header) and _look_assigned(seen.present.to_numpy(float))
+
+
+def _look_assigned(numbers: np.ndarray) -> bool:
+    """Codes are long, of one length and not round. A few of them are used again and again, and those between never.
+
+    A measure that repeats as they do, such as the income of a row's district, thins out smoothly from a peak. Codes lie
+    evenly, or in one block or several.
+    """
+    distinct, counts = np.unique(numbers, return_counts=True)
+    repeated = distinct[counts >= 3]
+    if len(repeated) < MIN_CODES or counts[counts >= 3].sum() < REPEATED * len(numbers):
+        return False
+    lengths = np.log10(distinct.clip(1)).astype(int) + 1
+    if np.median(lengths) < 4 or (lengths == np.median(lengths)).mean() < 0.95 or (repeated % 10 == 0).mean() > 0.4:
+        return False
+    step = np.gcd.reduce(np.diff(repeated).astype(np.int64))
+    inner = repeated[len(repeated) // 10 : -(len(repeated) // 10)]
+    is_dense = ((distinct >= inner[0]) & (distinct <= inner[-1])).sum() * step > DENSE * np.ptp(inner)
+    if step > 2 or is_dense or are_epoch_times(repeated[0], repeated[-1]):
+        return False
+    if repeated[0] >= 10_000 and np.ptp(repeated) < NARROW * repeated[0]:
+        return True
+    unevenness = np.abs((repeated - repeated[0]) / np.ptp(repeated) - np.linspace(0, 1, len(repeated))).max()
+    gaps = np.diff(inner)
+    is_even = len(repeated) >= 5 * MIN_CODES and unevenness < 1.6 / len(repeated) ** 0.5  # Kolmogorov's test at 1%
+    return bool(is_even or np.median(gaps) < 0.15 * gaps.mean())
+
+
+def are_epoch_times(low: float, high: float) -> bool:
+    """In seconds, milliseconds or microseconds, from 2004 to 2039."""
+    return any(11 * 10**8 * unit <= low <= high < 22 * 10**8 * unit for unit in (1, 10**3, 10**6))

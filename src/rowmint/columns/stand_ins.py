@@ -1,0 +1,157 @@
+"""Invented values that take the place of a category's rare ones.
+
+Rare values fall into groups that enough people hold: codes by their mask, and labels by a word that they share. An
+engine learns the group, and each group has a fixed list of stand-ins, so that an invented product comes up again.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import rel_entr
+
+from rowmint.columns.base import Observed
+from rowmint.columns.invented import InTable, secret_rng
+from rowmint.columns.lexicon import fold, words_of
+from rowmint.columns.masks import Mask, fill_masks, match_masks
+from rowmint.columns.towns import invented_places
+from rowmint.columns.words import Writer, find_cues
+from rowmint.columns.words.fillers import UNFILLED
+from rowmint.columns.words.tokens import Corpus
+from rowmint.privacy import Protection
+
+ANY = ""  # the keyword of the labels that have no other
+MAX_KEYWORDS = 48  # each is one more code for an engine to learn
+MAX_STAND_INS = 50_000
+MAX_LABELS = 20_000  # that a writer learns from
+MAX_SURPLUS = 3  # stand-ins for each rare value, where those hardly repeat
+PRIOR = 10  # labels: the weight of all labels' topics against those of the labels with some word
+TRIES = 6  # candidates for each stand-in
+MOSTLY = 0.5  # with this share of the rows rare, any invented name is more believable than "Other"
+
+
+def invented_codes(masks: list[Mask], rare: pd.Series, common: pd.Series) -> list[list[str]]:
+    """For each mask, codes that are no real one. `rare` has a code for each row, and `common` the others once.
+
+    Where most of a mask's codes are real, meeting one tells nothing, while avoiding them all would tell which they are.
+    """
+    rng, wanted = secret_rng(rare), _pool_sizes(rare, match_masks(rare, masks), len(masks))
+    group = np.repeat(np.arange(len(masks)), TRIES * wanted + 50)
+    codes = pd.DataFrame({"group": group, "code": pd.array(fill_masks(masks, group, rng), "str")}).drop_duplicates()
+    codes = codes[~codes.code.isin(common) & (match_masks(codes.code, masks) == codes.group)]
+    is_real = codes.code.isin(rare)
+    codes = codes[~is_real | (is_real.groupby(codes.group).transform("mean") > 0.5)]
+    return _pools(codes.code, codes.group.to_numpy(), wanted)
+
+
+def invented_labels(seen: Observed, is_rare: np.ndarray, protection: Protection) -> dict[str, list[str]]:
+    """Stand-ins by keyword, or none if they would be too few to pass for the rare labels of the present values."""
+    rare, rng = seen.present[is_rare], secret_rng(seen.distinct)
+    if places := invented_places(seen):
+        keywords, candidates = [ANY], pd.Series(rng.permutation(places), dtype="str")
+    else:
+        keywords = [*_keywords(rare, _topics(seen, is_rare), protection.rows(is_rare)), ANY]
+        candidates = _written(seen.present, rare, keywords, protection, rng)
+    is_new = ~candidates.map(_gist).isin(seen.distinct.map(_gist))
+    candidates = candidates[is_new & ~candidates.map(_gist).duplicated()]
+    wanted = _pool_sizes(rare, match_keywords(rare, keywords), len(keywords))
+    pools = _pools(candidates, match_keywords(candidates, keywords), wanted)
+    if sum(map(len, pools)) < min(20, rare.nunique() / 4):
+        return {}
+    return {keyword: pool for keyword, pool in zip(keywords, pools) if pool}
+
+
+def match_keywords(labels: pd.Series, keywords: Sequence[str]) -> np.ndarray:
+    """The place of the first keyword that each label has, or -1."""
+    places = {keyword: at for at, keyword in enumerate(keywords)}
+    codes, distinct = pd.factorize(labels)
+    found = ([places[word] for word in [*words_of(label), ANY] if word in places] for label in distinct)
+    return np.array([min(each, default=-1) for each in found], int)[codes]
+
+
+def _topics(seen: Observed, is_rare: np.ndarray) -> np.ndarray:
+    """For each distinct rare label, what the rest of its first row is like."""
+    firsts = np.flatnonzero(seen.values.notna())[is_rare][~seen.present[is_rare].duplicated()]
+    others = [other.rows(firsts) for other in InTable.of(seen).learnt if other.name != seen.name]
+    cues = find_cues(Corpus.of(seen.values.iloc[firsts].str.lower(), Protection()), others)
+    return cues[0][1] if cues else np.zeros(len(firsts), int)
+
+
+def _keywords(rare: pd.Series, topics: np.ndarray, protection: Protection) -> list[str]:
+    """Words that each have enough rows that no earlier one has. Those that say most about the row come first."""
+    least = max(2 * protection.min_holders, len(rare) / MAX_KEYWORDS)
+    codes, labels = pd.factorize(rare)
+    having: dict[str, list[int]] = {}
+    for at, label in enumerate(labels):
+        for word in sorted(set(words_of(label))):
+            having.setdefault(word, []).append(at)
+    rows, left, keywords = np.bincount(codes), np.ones(len(labels), bool), []
+    shares = np.bincount(topics) / len(topics)
+
+    def telling(word: str) -> tuple[float, int]:
+        own = (np.bincount(topics[having[word]], minlength=len(shares)) + PRIOR * shares) / (len(having[word]) + PRIOR)
+        return -round(float(rel_entr(own, shares).sum()), 3), rows[having[word]].sum()
+
+    for word in sorted((word for word in having if len(having[word]) >= protection.min_holders), key=telling):
+        own = [at for at in having[word] if left[at]]
+        if len(own) >= protection.min_holders and rows[own].sum() >= least:
+            holding = np.isin(codes, own)
+            if protection.rows(holding).people(holding.sum()) >= protection.min_holders:
+                keywords.append(word)
+                left[own] = False
+    return keywords
+
+
+def _written(
+    labels: pd.Series, rare: pd.Series, keywords: list[str], protection: Protection, rng: np.random.Generator
+) -> pd.Series:
+    """Labels from the phrases of all real ones. A common one counts as if only just enough people had it."""
+    person = np.arange(len(labels)) if protection.person is None else protection.person
+    uses = pd.DataFrame({"label": labels.array, "person": person}).drop_duplicates()
+    uses = uses[uses.groupby("label").cumcount() < protection.min_holders]
+    uses = uses.iloc[rng.permutation(len(uses))[:MAX_LABELS]]
+    real = Corpus.of(uses.label, Protection(protection.min_holders, uses.person.to_numpy()))
+    writer = Writer.fit(real, real.masked(), match_keywords(uses.label, keywords)[:, None], with_stock=False)
+    wanted = _pool_sizes(rare, match_keywords(rare, keywords), len(keywords))
+    topics = np.repeat(np.arange(len(keywords)), TRIES * wanted)[:, None]
+    improvise = len(rare) > MOSTLY * len(labels)
+    written = writer.write(topics, rng.integers(2**62, size=len(topics)), improvise).drop_duplicates()
+    outlines, distinct = pd.factorize(uses.label.map(_outline))
+    usual = set(distinct[real.protection.is_common(outlines, len(distinct))])
+    return written[[_is_well_formed(label) and _outline(label) in usual for label in written]]
+
+
+def _is_well_formed(label: str) -> bool:
+    return UNFILLED not in label and max(Counter(words_of(label)).values(), default=1) == 1
+
+
+def _outline(label: str) -> str:
+    """ "Fire Dept North (12)" gives "a (9)", and then which cases it has."""
+    outline = re.sub(r"[^\W\d_]+(?: [^\W\d_]+)*", "a", re.sub(r"\d+", "9", label))
+    return outline + "A" * bool(re.search(r"[A-Z]{4}", label)) + "a" * (label != label.upper())
+
+
+def _gist(label: str) -> str:
+    """Labels that differ only in case, spaces and punctuation are the same."""
+    return re.sub(r"[\W_]+", "", fold(label))
+
+
+def _pool_sizes(rare: pd.Series, group: np.ndarray, groups: int) -> np.ndarray:
+    """How many stand-ins each group needs, so that as many rows as the real ones show as many distinct values."""
+    grouped = group >= 0
+    rows = np.bincount(group[grouped], minlength=groups).clip(1)
+    distinct = np.bincount(group[grouped & ~rare.duplicated().to_numpy()], minlength=groups).clip(1)
+    sizes = distinct.astype(float)
+    for _ in range(20):  # `rows` draws from `sizes` values show this share of them
+        sizes = np.minimum(distinct / -np.expm1(-rows / sizes), MAX_SURPLUS * distinct)
+    return np.ceil(sizes * min(1, MAX_STAND_INS / sizes.sum())).astype(int)
+
+
+def _pools(candidates: Iterable[str], group: np.ndarray, wanted: np.ndarray) -> list[list[str]]:
+    """At most half of a group's candidates are listed, so that a value's absence does not show that it is real."""
+    pools: list[list[str]] = [[] for _ in wanted]
+    for candidate, at in zip(candidates, group):
+        pools[at].append(candidate)
+    return [sorted(pool[: min(size, (len(pool) + 1) // 2)]) for pool, size in zip(pools, wanted)]

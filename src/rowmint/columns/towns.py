@@ -1,0 +1,56 @@
+"""Other towns and countries, for a column whose labels are such."""
+
+import re
+from functools import cache
+from typing import Any
+
+from rowmint.columns.base import Observed
+from rowmint.columns.lexicon import fold, lists, locales
+
+TOWN_HEADERS = {"city", "town", "village"}
+KNOWN = 0.4  # the share of the labels that one list must have
+TOWNS = 4000  # that are tried
+
+
+def invented_places(seen: Observed) -> list[str]:
+    """Names of the labels' kind, language and case, or none if they are no towns or countries."""
+    match kind_of_place(seen):
+        case "country", locale:
+            return _cased(lists("address", locale, "countries"), seen)
+        case "town", locale:
+            faker = faker_for(locale)
+            return _cased(sorted({faker.city() for _ in range(min(TOWNS, 20 * len(seen.distinct)))}), seen)
+    return []
+
+
+def kind_of_place(seen: Observed) -> tuple[str, str] | None:
+    """ "town" or "country", and the locale whose list has most of the labels."""
+    if seen.share(lambda label: len(label.split()) > 4 or re.search(r"[\d,]", label)) > 0.2:
+        return None
+    labels = {fold(label) for label in seen.examples}
+    for kind, attributes in (("country", "countries"), ("town", "cities|city_names")):
+        known = {locale: len(labels & _folded(locale, attributes)) / len(labels) for locale in locales("address")}
+        locale = max(known, key=known.__getitem__)
+        if known[locale] >= KNOWN or (kind == "town" and TOWN_HEADERS & set(seen.header[-2:])):
+            return kind, locale if known[locale] >= KNOWN / 4 else "en_US"
+    return None
+
+
+@cache
+def _folded(locale: str, attributes: str) -> frozenset[str]:
+    return frozenset(map(fold, lists("address", locale, attributes)))
+
+
+def _cased(names: list[str], seen: Observed) -> list[str]:
+    for has_case, to_case in ((str.isupper, str.upper), (str.islower, str.lower)):
+        if seen.share(has_case) > 0.8:
+            return [*map(to_case, names)]
+    return names
+
+
+def faker_for(locale: str) -> Any:
+    from faker import Faker
+
+    faker = Faker(locale)
+    faker.seed_instance(0)
+    return faker
