@@ -16,9 +16,11 @@ import rowmint
 from rowmint import RowmintError, Synthesizer
 
 
-@pytest.fixture(scope="module", params=["compact", "pred-llm", "metgan"])
+@pytest.fixture(scope="module", params=["compact", "pred-llm", "metgan", "marginals"])
 def trained(request, people):
     engine = request.param
+    if engine == "marginals":
+        return Synthesizer(target="rich", seed=0, epsilon=30).fit(people)
     if engine == "pred-llm":
         engine = rowmint.PredLLM(model=request.getfixturevalue("tiny_llm"), rate=2e-3, batch=128)
     return Synthesizer(engine, target="rich", seed=0).fit(people)
@@ -26,7 +28,8 @@ def trained(request, people):
 
 def test_output_has_the_real_columns_and_dtypes(trained, people):
     fake = trained.sample()
-    assert fake.shape == people.shape
+    noise = 0.02 if trained.epsilon else 0
+    assert fake.shape == (pytest.approx(len(people), rel=noise), people.shape[1])
     assert fake.dtypes.to_dict() == people.dtypes.to_dict()
     assert list(fake) == list(people)
     assert trained.sample(0).dtypes.to_dict() == people.dtypes.to_dict()

@@ -4,7 +4,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rowmint.engines.options import Compact, MeTGAN, PredLLM
+    from rowmint.engines.options import Compact, Marginals, MeTGAN, PredLLM
     from rowmint.errors import RowmintError
     from rowmint.inspection import inspect, read_table
     from rowmint.oversampler import Oversampler
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Compact",
     "Evaluation",
+    "Marginals",
     "MeTGAN",
     "Oversampler",
     "PredLLM",
@@ -27,7 +28,7 @@ __all__ = [
 
 # Each name is imported on first use, so that `rowmint --help` and evaluation never load torch.
 _HOMES = {
-    **dict.fromkeys(["Compact", "MeTGAN", "PredLLM"], "engines.options"),
+    **dict.fromkeys(["Compact", "Marginals", "MeTGAN", "PredLLM"], "engines.options"),
     **dict.fromkeys(["Evaluation", "evaluate"], "report"),
     **dict.fromkeys(["Synthesizer", "load"], "synthesizer"),
     **dict.fromkeys(["inspect", "read_table"], "inspection"),

@@ -16,6 +16,7 @@ from rowmint.errors import RowmintError
 from rowmint.plan import Plan
 from rowmint.plan_file import write_plan
 from rowmint.privacy import MIN_HOLDERS
+from rowmint.private.public import PublicTable, one_table
 from rowmint.related.layout import Layout, describe_levels
 from rowmint.sources import Reading, Source, TableLike, check_output
 from rowmint.sources.databases.address import address_of
@@ -49,6 +50,9 @@ def inspect(
     keep: Name | Sequence[Name] | None = None,
     drop: Name | Sequence[Name] | None = None,
     min_holders: int = MIN_HOLDERS,
+    epsilon: float | None = None,
+    delta: float | None = None,
+    bounds: Mapping[Name, Any] | None = None,
     primary_keys: str | Sequence[str] | None = None,
     foreign_keys: str | Sequence[str] | None = None,
     plan: str | os.PathLike[str] | None = None,
@@ -58,8 +62,8 @@ def inspect(
 
     Args:
         table: Whatever `Synthesizer.fit` takes, or the path of a model file.
-        target, columns, rules, protect, entity, time, keep, drop, min_holders, primary_keys, foreign_keys: As for
-            `Synthesizer`.
+        target, columns, rules, protect, entity, time, keep, drop, min_holders, epsilon, delta, bounds, primary_keys,
+            foreign_keys: As for `Synthesizer`. No budget is spent, so what this says of a table is not private.
         plan: A TOML file of such choices. If there is none yet, it is written with every decision.
         **reading: As for `read_table`.
 
@@ -77,17 +81,23 @@ def inspect(
     if new_file:
         check_output(new_file)
     privacy = {"protect": protect, "entity": entity, "keep": keep, "drop": drop, "min_holders": min_holders}
+    budget = {"epsilon": epsilon, "delta": delta, "bounds": bounds}
     keys = {"primary_keys": primary_keys, "foreign_keys": foreign_keys}
     chosen = Plan.of(
-        None if new_file else plan, target=target, time=time, columns=columns, rules=rules, **privacy, **keys
+        None if new_file else plan, target=target, time=time, columns=columns, rules=rules, **privacy, **budget, **keys
     )
-    if is_database(table, **reading):
+    choices = chosen.choices()
+    if chosen.epsilon is not None:
+        source = one_table(table, reading)
+        description = _inspect_table(source, chosen)
+        choices |= PublicTable.of(source.whole(), source, chosen.for_columns(source.whole().columns)).choices()
+    elif is_database(table, **reading):
         database = read_database(table, [str(name) for name in chosen.drop], **reading)
         description = find_structure(database, chosen)[0].describe()
     else:
         description = _inspect_table(Source(table, **reading), chosen)
     if new_file:
-        write_plan(new_file, chosen.choices(), description)
+        write_plan(new_file, choices, description)
         logging.getLogger("rowmint").info("Wrote the plan to %s.", new_file)
     return description
 

@@ -12,7 +12,9 @@ import numpy as np
 from rowmint.errors import RowmintError, unknown
 from rowmint.plan_file import read_plan
 from rowmint.privacy import MIN_HOLDERS, Name
+from rowmint.privacy.budget import check_budget
 
+BY_COLUMN = ("columns", "bounds", "categories", "formats")
 LISTS = ("rules", "keep", "drop", "primary_keys", "foreign_keys")
 
 
@@ -29,12 +31,22 @@ class Plan:
     keep: Sequence[Name] = ()
     drop: Sequence[Name] = ()
     min_holders: int = MIN_HOLDERS
+    epsilon: float | None = None
+    delta: float | None = None
+    # What is public under differential privacy.
+    bounds: Mapping[Name, Any] = field(default_factory=dict)
+    categories: Mapping[Name, Sequence[Any]] = field(default_factory=dict)
+    formats: Mapping[Name, Mapping[str, Any]] = field(default_factory=dict)
     primary_keys: Sequence[str] = ()  # of a database, as TABLE.COLUMN
     foreign_keys: Sequence[str] = ()  # as TABLE.COLUMN=PARENT
 
     def __post_init__(self) -> None:
         if not isinstance(self.min_holders, Integral) or self.min_holders < 1:
             raise RowmintError(f"min_holders must be a whole number, 1 or more; got {self.min_holders!r}.")
+        if self.epsilon is not None:
+            check_budget(self.epsilon, self.delta, self.protect)
+        elif self.delta is not None or self.bounds or self.categories or self.formats:
+            raise RowmintError("Delta, bounds, categories and formats are for differential privacy. Add --epsilon.")
 
     @classmethod
     def of(cls, plan: Any = None, **choices: Any) -> "Plan":
@@ -44,7 +56,7 @@ class Plan:
         """
         given = _as_lists({name: value for name, value in choices.items() if value is not None})
         for name, value in _as_lists(read_plan(Path(plan)) if plan else {}).items():
-            if name == "columns":
+            if name in BY_COLUMN:
                 given[name] = value | dict(given.get(name, {}))
             elif name in LISTS:
                 given[name] = list(dict.fromkeys([*value, *given.get(name, [])]))
@@ -63,12 +75,13 @@ class Plan:
 
     def save(self) -> dict[str, Any]:
         """As JSON holds it: with Python's own numbers, and with pairs for a mapping whose keys may be numbers."""
-        choices = vars(self) | {"columns": list(self.columns.items())}
-        return json.loads(json.dumps(choices, default=lambda number: number.item()))
+        choices = vars(self) | {name: list(getattr(self, name).items()) for name in BY_COLUMN}
+        return json.loads(json.dumps(choices, default=_as_json))
 
     @classmethod
     def load(cls, document: dict[str, Any]) -> "Plan":
-        return replace(cls(**document), columns=dict(document["columns"]))
+        by_column: dict[str, Any] = {name: dict(document.get(name, [])) for name in BY_COLUMN}
+        return cls(**document | by_column)
 
     def for_columns(self, names: Iterable[Name]) -> "Plan":
         """The same choices, with each column spelled as the table spells it."""
@@ -78,10 +91,14 @@ class Plan:
         entity = self.entity
         if entity and str(entity[0]).lower() == "none" and find_name(entity[0], names, required=False) is None:
             entity = []
+        by_column: dict[str, Any] = {
+            choice: {find_name(name, names): each for name, each in getattr(self, choice).items()}
+            for choice in BY_COLUMN
+        }
         plan = replace(
             self,
             target=None if self.target is None else find_name(self.target, names),
-            columns={find_name(name, names): kind for name, kind in self.columns.items()},
+            **by_column,
             entity=entity and [find_name(name, names) for name in entity],
             time=None if self.time is None else find_name(self.time, names),
             keep=[find_name(name, names) for name in self.keep],
@@ -97,6 +114,10 @@ class Plan:
 def _as_lists(choices: dict[str, Any]) -> dict[str, Any]:
     lists = {name: value for name, value in choices.items() if name in (*LISTS, "entity")}
     return choices | {name: [value] if isinstance(value, Name) else list(value) for name, value in lists.items()}
+
+
+def _as_json(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def find_name(name: Name, names: Iterable[Name], required: bool = True) -> Any:

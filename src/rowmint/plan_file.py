@@ -22,6 +22,11 @@ NOTES = {
     "min_holders": "How many people must hold a value for it to be used.",
     "protect": "With false, rare, extreme and personal values get through.",
     "rules": "Relations to keep, such as 'a <= b'. Those in the data are found without being listed.",
+    "epsilon": "The budget of differential privacy. All that this file says is then public, so check it.",
+    "delta": "By default, far below 1 over the number of people.",
+    "bounds": "Ranges that are public, such as age = [18, 100].",
+    "categories": 'Lists of values that are public, such as sex = ["F", "M"].',
+    "formats": "How each column's values are held and written. A cell that does not fit counts as missing.",
     "primary_keys": "TABLE.COLUMN, or TABLE.COLUMN,COLUMN. A table's name alone says that it has no key.",
     "foreign_keys": "TABLE.COLUMN=PARENT. TABLE.COLUMN=none says that a column is no link.",
     "columns": "Each column's kind: number, datetime, category, identifier, personal or text.",
@@ -44,6 +49,11 @@ class Choices(BaseModel):
     primary_keys: list[str] | None = None
     foreign_keys: list[str] | None = None
     columns: dict[str, str] | None = None
+    epsilon: float | None = None
+    delta: float | None = None
+    bounds: dict[str, str | list[Any]] | None = None
+    categories: dict[str, list[Any]] | None = None
+    formats: dict[str, dict[str, Any]] | None = None
 
 
 def read_plan(path: Path) -> dict[str, Any]:
@@ -65,6 +75,8 @@ def read_plan(path: Path) -> dict[str, Any]:
 def write_plan(path: Path, choices: Mapping[str, Any], description: Mapping[str, Any]) -> None:
     """What the user chose, with what `inspect` found for the rest."""
     lines = _of_database(choices, description) if "tables" in description else _of_table(choices, description)
+    if choices["epsilon"] is not None:
+        lines = _of_private_table(choices)
     with atomic_path(path) as partial:
         partial.write_text("\n".join([HEADING, *lines, ""]), "utf-8")
 
@@ -76,6 +88,15 @@ def _of_table(choices: Mapping[str, Any], description: Mapping[str, Any]) -> Ite
     for name in ("target", "keep", "drop", "min_holders", "protect", "rules"):
         yield from _setting(name, choices[name])
     yield from _kinds({str(column["name"]): column["kind"] for column in description["columns"]}, choices["columns"])
+
+
+def _of_private_table(choices: Mapping[str, Any]) -> Iterator[str]:
+    """Every kind and format is set, so that a fit reads none from the table."""
+    for name in ("epsilon", "delta", "entity", "target", "keep", "drop", "min_holders", "rules"):
+        yield from _setting(name, choices[name])
+    for name in ("bounds", "categories", "columns", "formats"):
+        yield from ["", f"# {NOTES[name]}", f"[{name}]"]
+        yield from (f"{_toml(str(column))} = {_toml(value)}" for column, value in choices[name].items())
 
 
 def _of_database(choices: Mapping[str, Any], description: Mapping[str, Any]) -> Iterator[str]:
@@ -110,4 +131,6 @@ def _kinds(kinds: Mapping[str, str], asked: Iterable[Name]) -> Iterator[str]:
 
 def _toml(value: Any) -> str:
     """JSON spells text, numbers, truth and lists as TOML does."""
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
+    if isinstance(value, Mapping):
+        return "{ " + ", ".join(f"{_toml(key)} = {_toml(each)}" for key, each in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", r"\u007f")

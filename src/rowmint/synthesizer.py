@@ -20,6 +20,7 @@ from rowmint.engines import Options, options_for
 from rowmint.errors import RowmintError, unknown
 from rowmint.plan import Plan
 from rowmint.privacy import MIN_HOLDERS
+from rowmint.private.admission import fit_private_table, is_private
 from rowmint.related.histories import HistoryModel
 from rowmint.related.quota import Quota
 from rowmint.related.sampling import HistorySampler
@@ -40,7 +41,8 @@ class Synthesizer:
     """Learns a table, and then writes new rows like it.
 
     Args:
-        engine: "compact", "pred-llm" or "metgan", or an engine's options, such as `Compact(steps=500)`.
+        engine: "compact", "pred-llm" or "metgan", or an engine's options, such as `Compact(steps=500)`. By default
+            "compact", or "marginals" with `epsilon`.
         target: The column that models will predict. It is drawn last, given all the others.
         seed: Makes fitting and sampling repeatable.
         columns: The kind of any column that should not be found from its values: "number", "datetime", "category",
@@ -53,12 +55,17 @@ class Synthesizer:
         keep: Public columns, whose real values may be used however rare they are.
         drop: Columns to leave out.
         min_holders: How many people must hold a value for it to be stored or written.
+        epsilon: Fit with differential privacy for each person, at this budget. It needs the `dp` extra.
+        delta: With `epsilon`. By default a power of ten, a hundredth or less of one over the number of people.
+        bounds: With `epsilon`, the public range of some numbers or dates, as (low, high) or "LOW..HIGH".
+        categories: With `epsilon`, the public list of some columns' values.
+        formats: With `epsilon`, how some columns are held and written, as a plan file from `inspect` has it.
         max_time: Seconds after which training stops with what it has learnt.
         device: "cpu", "cuda" or "cuda:N". By default a GPU if there is one.
         progress: Whether to show a progress bar on a terminal.
     """
 
-    engine: str | Options = "compact"
+    engine: str | Options | None = None
     _: KW_ONLY
     target: Name | None = None
     seed: int | None = None
@@ -70,6 +77,11 @@ class Synthesizer:
     keep: Name | Sequence[Name] | None = None
     drop: Name | Sequence[Name] | None = None
     min_holders: int = MIN_HOLDERS
+    epsilon: float | None = None
+    delta: float | None = None
+    bounds: Mapping[Name, Any] | None = None
+    categories: Mapping[Name, Sequence[Any]] | None = None
+    formats: Mapping[Name, Mapping[str, Any]] | None = None
     primary_keys: str | Sequence[str] | None = None
     foreign_keys: str | Sequence[str] | None = None
     plan: PathLike | None = None
@@ -91,9 +103,15 @@ class Synthesizer:
         if self.max_time is not None and not self.max_time > 0:
             raise RowmintError(f"The time limit must be above 0 seconds; got {self.max_time}.")
         deadline = time.monotonic() + (self.max_time or math.inf)
-        options, processes, seed = options_for(self.engine), Processes.from_environment(), _checked(self.seed)
-        hardware = Hardware.choose(self.device, options.precision, processes.local_rank)
         plan = Plan.held_by(self)
+        options = options_for(self.engine, is_private=plan.epsilon is not None)
+        processes, seed = Processes.from_environment(), _checked(self.seed)
+        hardware = Hardware.choose(self.device, options.precision, processes.local_rank)
+        if is_private(plan, options):
+            run = Run(hardware, seed, deadline, processes, progress=self.progress)
+            model = fit_private_table(table, reading, plan, options, run, resume)
+            self._plan, self._model, self._histories, self._stream = plan, model, None, Stream(seed=seed)
+            return self
         metadata, real = Metadata.fit(Source(table, **reading), plan)
         if processes.is_first:
             metadata.announce()

@@ -25,6 +25,7 @@ def as_json(document: dict[str, Any]) -> None:
 
 def columns(description: dict[str, Any]) -> None:
     from rowmint.privacy import Entity
+    from rowmint.privacy.budget import Guarantee
 
     console = _console()
     facts = [f"{description['rows']:,} rows", f"{len(description['columns'])} columns"]
@@ -34,11 +35,18 @@ def columns(description: dict[str, Any]) -> None:
     for column in description["columns"]:
         table.add_row(_printable(column["name"]), column["kind"], column["reason"], column["protection"])
     people = description["people"]
-    who = f"{Entity(**people).describe()}: {people['reason'] or 'as it was fitted'}. --entity changes that."
+    guarantee = Guarantee(**description["guarantee"]) if description.get("guarantee") else None
+    counted = guarantee.people(Entity(**people)) if guarantee else Entity(**people).describe()
+    who = f"{counted}: {people['reason'] or 'as it was fitted'}. --entity changes that."
     console.print(_printable(who), ", ".join(facts), "", table, sep="\n")
     for part in ("relations", "histories"):
         if description[part]:
             console.print(f"\n{part.title()}", *(f"  {_printable(each)}" for each in description[part]), sep="\n")
+    if guarantee:
+        spending = Table("Budget spent on", "Share", "Releases", box=None, pad_edge=False)
+        for purpose, share in guarantee.shares.items():
+            spending.add_row(purpose, f"{share:.1%}", str(sum(each.purpose == purpose for each in guarantee.expenses)))
+        console.print("", *map(_printable, guarantee.describe()), "", spending, sep="\n")
 
 
 def tables(description: dict[str, Any]) -> None:

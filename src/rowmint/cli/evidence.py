@@ -93,3 +93,5 @@ def report_on(model: Any, parts: "Split", out: Path, judging: Judging, reading: 
     if held := parts.people - evaluation.tables.real.people:
         log.info("Another %s people were kept out of training, to judge by.", f"{held:,}")
     log.info("%s\nWrote the report to %s.", evaluation, judging.report)
+    if parts.is_private:
+        log.info("These figures and the report read the real data, so they are outside the guarantee.")

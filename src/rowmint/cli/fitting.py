@@ -28,12 +28,13 @@ def synth(
 ) -> None:
     """Learn a table and write a synthetic one."""
     o.check_outputs([table], out, save, judging.report, rows=rows)
-    model = rowmint.Synthesizer(**training.arguments(), **planning.arguments())
+    model = rowmint.Synthesizer(**training.arguments(planning), **planning.arguments())
     parts = evidence.split(table, judging, planning, reading)
     model.fit(parts.learnt if parts else table, **reading.arguments())
     if parts and rows is None and people is None:  # by the whole table, although some of its people were not learnt
         times = 1 if scale is None else scale
-        rows, people, scale = round(times * parts.rows), round(times * parts.people), None
+        rows, people = (round(times * each) for each in parts.whole_size(model.describe()["rows"]))
+        scale = None
     if not _is_first_process():
         return
     if save:
@@ -57,7 +58,7 @@ def fit(
     """Learn a table and save the model."""
     checkpoint = Path(f"{out}.checkpoint")
     o.check_outputs([table], None, out, checkpoint)
-    model = rowmint.Synthesizer(**training.arguments(), **planning.arguments())
+    model = rowmint.Synthesizer(**training.arguments(planning), **planning.arguments())
     model.fit(table, checkpoint=checkpoint, resume=resume, **reading.arguments())
     if _is_first_process():
         model.save(out)

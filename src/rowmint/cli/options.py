@@ -78,6 +78,15 @@ class Planning(Columns):
     """All that is decided before training."""
 
     rule: Annotated[Names, _fitting(metavar="EXPR", help="A relation to keep, such as 'a <= b'.")] = None
+    epsilon: Annotated[
+        float | None, _protection(metavar="E", help="Differential privacy for each person, at this budget, such as 1.")
+    ] = None
+    delta: Annotated[
+        float | None, _protection(metavar="D", help="With --epsilon. By default far below 1 over the people.")
+    ] = None
+    bounds: Annotated[
+        Names, _protection(metavar="COLUMN=LOW..HIGH", help="With --epsilon, a range that is public.")
+    ] = None
     no_protect: Annotated[bool, _protection("--no-protect", help="Let rare, extreme and personal values through.")] = (
         False
     )
@@ -95,21 +104,23 @@ class Planning(Columns):
         arguments = super().arguments()
         arguments |= {f"{name}s": arguments.pop(name, None) for name in ("primary_key", "foreign_key")}
         arguments["rules"], arguments["protect"] = arguments.pop("rule", None), not arguments.pop("no_protect")
-        return arguments
+        return arguments | {"bounds": pairs("--bounds", self.bounds)}
 
 
 @dataclass
 class Training:
     seed: Seed = None
-    engine: Annotated[str, _fitting(metavar="NAME", help="compact (the default), pred-llm or metgan.")] = "compact"
+    engine: Annotated[str | None, _fitting(metavar="NAME", help="compact (the default), pred-llm or metgan.")] = None
     max_time: Annotated[float | None, _fitting(metavar="SECONDS", help="Stop training by then.")] = None
     device: Device = None
     settings: Settings = None
 
-    def arguments(self) -> dict[str, Any]:
+    def arguments(self, planning: Planning) -> dict[str, Any]:
         from rowmint.engines import options_for
+        from rowmint.plan import Plan
 
-        options = options_for(self.engine, pairs("--set", self.settings, last=False))
+        is_private = Plan.of(**planning.arguments()).epsilon is not None
+        options = options_for(self.engine, pairs("--set", self.settings, last=False), is_private)
         return {"engine": options, "seed": self.seed, "max_time": self.max_time, "device": self.device}
 
 

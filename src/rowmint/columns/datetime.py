@@ -49,17 +49,17 @@ class Datetime(Column):
 
     @classmethod
     def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
-        local = _to_local(seen.form, seen.present)
+        local = to_local(seen.form, seen.present)
         unit = _unit_of(local) if seen.form.type == "date" else "microsecond"
-        timeline, drawn_in = measure_scale(_integers(_count(local, unit)), protection)
-        first, last = _start(timeline.limits.to_numpy("int64"), unit)
+        timeline, drawn_in = measure_scale(_integers(count_units(local, unit)), protection)
+        first, last = unit_starts(timeline.limits.to_numpy("int64"), unit)
         weekdays, clock = [], None
         if unit == "day" and (timeline.bounds[:, 0] < timeline.bounds[:, 1]).any():
-            weekdays = np.flatnonzero(protection.is_common(_weekday(local // DAY), 7)).tolist()
+            weekdays = np.flatnonzero(protection.is_common(weekday_of(local // DAY), 7)).tolist()
         if unit == "day" and (local % DAY).any():
             clock, _ = measure_scale(_integers(local % DAY), protection)
             last += DAY - 1
-        limits = _from_local(seen.form, np.array([first, last])).tolist()
+        limits = from_local(seen.form, np.array([first, last])).tolist()
         domain = Calendar(unit=unit, timeline=timeline, weekdays=weekdays, clock=clock, limits=limits)
         return {"domain": domain, "protection": DRAWN_IN * drawn_in}
 
@@ -69,7 +69,7 @@ class Datetime(Column):
 
         def dates() -> list[str]:
             return self.form.words(
-                _from_local(self.form, _start(middles(self.domain.timeline), self.domain.unit))
+                from_local(self.form, unit_starts(middles(self.domain.timeline), self.domain.unit))
             ).tolist()
 
         fields = [Field(str(self.name), self.domain.timeline.size, dates, self.domain.timeline.bounds)]
@@ -82,10 +82,10 @@ class Datetime(Column):
         return fields
 
     def _encode(self, values: pd.Series) -> list[np.ndarray]:
-        local = _to_local(self.form, values)
-        codes = [self.domain.timeline.encode(_integers(_count(local, self.domain.unit)))]
+        local = to_local(self.form, values)
+        codes = [self.domain.timeline.encode(_integers(count_units(local, self.domain.unit)))]
         if self.domain.weekdays:
-            codes.append(np.searchsorted(self.domain.weekdays, _weekday(local // DAY)) % len(self.domain.weekdays))
+            codes.append(np.searchsorted(self.domain.weekdays, weekday_of(local // DAY)) % len(self.domain.weekdays))
         if self.domain.clock:
             codes.append(self.domain.clock.encode(_integers(local % DAY)))
         return codes
@@ -94,14 +94,14 @@ class Datetime(Column):
         counts = self.domain.timeline.decode(codes[:, 0], draw.rng.random(len(codes))).to_numpy("int64")
         if self.domain.weekdays:
             first, last = self.domain.timeline.limits
-            moved = counts + (np.array(self.domain.weekdays)[codes[:, 1]] - _weekday(counts) + 3) % 7 - 3
+            moved = counts + (np.array(self.domain.weekdays)[codes[:, 1]] - weekday_of(counts) + 3) % 7 - 3
             moved += 7 * (moved < first) - 7 * (moved > last)
             low, high = self.domain.timeline.bounds[codes[:, 0]].T
             counts = np.where((low < high) & (moved >= first) & (moved <= last), moved, counts)
         clock = self.domain.clock and self.domain.clock.decode(codes[:, -1], draw.rng.random(len(codes))).to_numpy(
             "int64"
         )
-        return _from_local(self.form, _start(counts, self.domain.unit) + (0 if clock is None else clock))
+        return from_local(self.form, unit_starts(counts, self.domain.unit) + (0 if clock is None else clock))
 
     def _typical(self, probabilities: list[np.ndarray], draw: Draw) -> pd.Series:
         middle = self.domain.timeline.encode(self.domain.timeline.mean(probabilities[0]))
@@ -110,7 +110,7 @@ class Datetime(Column):
     def permits(self, values: pd.Series) -> np.ndarray:
         allowed = values.between(*self.domain.limits).to_numpy(bool, na_value=False, copy=True)
         if self.domain.weekdays:
-            allowed[allowed] = np.isin(_weekday(_to_local(self.form, values[allowed]) // DAY), self.domain.weekdays)
+            allowed[allowed] = np.isin(weekday_of(to_local(self.form, values[allowed]) // DAY), self.domain.weekdays)
         return allowed
 
     def conform(self, values: pd.Series) -> pd.Series:
@@ -134,54 +134,54 @@ class Datetime(Column):
         return Axis(self._finest_unit, low, high, decimals=0, period=DAY if self.domain.clock else 0)
 
     def positions(self, values: pd.Series) -> np.ndarray:
-        counts = _count(_to_local(self.form, values.fillna(0)), self._finest_unit)
+        counts = count_units(to_local(self.form, values.fillna(0)), self._finest_unit)
         return np.where(values.isna(), np.nan, counts)
 
     def at(self, positions: np.ndarray) -> pd.Series:
         counts = np.nan_to_num(positions).round().astype("int64")
-        return _from_local(self.form, _start(counts, self._finest_unit)).mask(np.isnan(positions))
+        return from_local(self.form, unit_starts(counts, self._finest_unit)).mask(np.isnan(positions))
 
     def cycles(self, positions: np.ndarray) -> list[np.ndarray]:
         """The time of day in hours, the weekday, the day of the month, the days left in it, and the month."""
-        local = _start(np.nan_to_num(positions).astype("int64"), self._finest_unit)
-        days, months = local // DAY, _count(local, "month")
-        first, last = _start(months, "month") // DAY, _start(months, "month end") // DAY
-        return [local % DAY // HOUR, _weekday(days), days - first, last - days, months % 12]
+        local = unit_starts(np.nan_to_num(positions).astype("int64"), self._finest_unit)
+        days, months = local // DAY, count_units(local, "month")
+        first, last = unit_starts(months, "month") // DAY, unit_starts(months, "month end") // DAY
+        return [local % DAY // HOUR, weekday_of(days), days - first, last - days, months % 12]
 
 
 def _integers(numbers: np.ndarray) -> pd.Series:
     return pd.Series(pd.array(numbers))
 
 
-def _to_local(form: object, values: pd.Series) -> np.ndarray:
+def to_local(form: object, values: pd.Series) -> np.ndarray:
     return (form.to_local(values) if isinstance(form, DateForm) else values).to_numpy("int64")
 
 
-def _from_local(form: object, local: np.ndarray) -> pd.Series:
+def from_local(form: object, local: np.ndarray) -> pd.Series:
     return form.from_local(_integers(local)) if isinstance(form, DateForm) else _integers(local)
 
 
-def _weekday(days: np.ndarray) -> np.ndarray:
+def weekday_of(days: np.ndarray) -> np.ndarray:
     return (days + THURSDAY) % 7
 
 
 def _unit_of(local: np.ndarray) -> Unit:
     units: tuple[Unit, ...] = ("month", "month end")
     for unit in units:
-        if (_start(_count(local, unit), unit) == local).all():
+        if (unit_starts(count_units(local, unit), unit) == local).all():
             return unit
     return "day" if np.ptp(local) >= 7 * DAY or not (local % DAY).any() else "microsecond"
 
 
-def _count(local: np.ndarray, unit: Unit) -> np.ndarray:
+def count_units(local: np.ndarray, unit: Unit) -> np.ndarray:
     """Whole units since 1970."""
     if unit.startswith("month"):
         return local.view("datetime64[us]").astype("datetime64[M]").view("int64")
     return local // DAY if unit == "day" else local
 
 
-def _start(counts: np.ndarray, unit: Unit) -> np.ndarray:
-    """The inverse of `_count`."""
+def unit_starts(counts: np.ndarray, unit: Unit) -> np.ndarray:
+    """The inverse of `count_units`."""
     if unit.startswith("month"):
         end = unit == "month end"
         return (counts + end).view("datetime64[M]").astype("datetime64[us]").view("int64") - end * DAY

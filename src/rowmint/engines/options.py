@@ -186,11 +186,33 @@ class MeTGAN(Options):
         return cls(**settings | options)
 
 
-ENGINES: dict[str, type[Options]] = {each.name: each for each in (Compact, PredLLM, MeTGAN)}
+class Marginals(Options):
+    """The engine that `epsilon` selects: a mixture that is fitted to noisy marginals. It needs the `dp` extra.
+
+    Args:
+        components: Of the mixture. More can follow more marginals, and take longer.
+        steps: Of training, once every marginal is measured.
+        draws: "stratified" keeps each column's shares closer to the model's than chance would. "independent" lets them
+            vary by chance, as simulations and bootstraps need. It can change after fitting.
+        precision: Has no effect, since this engine always computes in float32 on the CPU.
+    """
+
+    name = "marginals"
+    implementation = "rowmint.engines.marginal:MarginalEngine"
+
+    components: int = Field(256, ge=1, le=4096)
+    steps: PositiveInt = 400
 
 
-def options_for(engine: str | Options, settings: Mapping[str, Any] | None = None) -> Options:
-    """The options of an engine given by name, with `preset=paper` and other settings applied."""
+ENGINES: dict[str, type[Options]] = {each.name: each for each in (Compact, PredLLM, MeTGAN, Marginals)}
+
+
+def options_for(
+    engine: str | Options | None, settings: Mapping[str, Any] | None = None, is_private: bool = False
+) -> Options:
+    """The options of an engine given by name, or of the default one, with `preset=paper` and other settings applied."""
+    if engine is None:
+        engine = (Marginals if is_private else Compact).name
     if isinstance(engine, Options):
         return engine
     if engine not in ENGINES:

@@ -37,6 +37,12 @@ class Split:
     rows: int  # of the whole table
     people: int
     schema: Schema
+    is_private: bool = False
+
+    def whole_size(self, learnt_rows: int) -> tuple[float, float]:
+        """The whole table's rows and people. Under differential privacy both follow from the noisy learnt rows."""
+        rows = learnt_rows / (1 - HELD_SHARE)
+        return (rows, rows) if self.is_private else (self.rows, self.people)
 
 
 def hold_out(source: Source, plan: Plan) -> Split:
@@ -45,12 +51,16 @@ def hold_out(source: Source, plan: Plan) -> Split:
     schema = fit_schema(table, source, plan)
     person = schema.entity.person(schema.parse(table))
     rows, people = len(table), int(person.max()) + 1
-    if people * HELD_SHARE < MIN_PEOPLE:
+    if is_private := plan.epsilon is not None:  # a coin for each, so that no one's presence decides about another
+        held = (np.random.default_rng().random(people) < HELD_SHARE)[person]
+    elif people * HELD_SHARE < MIN_PEOPLE:
         return Split(source, None, rows, people, schema)
-    held = hold_back_people(person, min(int(rows * HELD_SHARE), MAX_HELD_ROWS), np.random.default_rng(0))
+    else:
+        held = hold_back_people(person, min(int(rows * HELD_SHARE), MAX_HELD_ROWS), np.random.default_rng(0))
     learnt, unseen = table[~held], table[held]
     learnt.attrs["rowmint source"] = unseen.attrs["rowmint source"] = source_name(source)
-    return Split(source.holding(learnt), source.holding(unseen), rows, people, schema)
+    holdout = source.holding(unseen) if len(unseen) else None
+    return Split(source.holding(learnt), holdout, rows, people, schema, is_private)
 
 
 def shared_rows(real: Rows, holdout: Rows, schema: Schema) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rowmint.evaluation import Fidelity, Privacy, Tables, Utility
+from rowmint.privacy.budget import Guarantee
 from rowmint.report import charts, signoff, trajectories
 from rowmint.report.forest_plots import forest_plots
 from rowmint.report.row_map import row_map
@@ -36,6 +37,7 @@ def render(
         people=tables.schema.entity.model_copy(update={"count": tables.real.people}),
         settings=signoff.settings(settings),
         model_settings=model and signoff.settings(model["settings"]),
+        guarantee=model and model.get("guarantee") and Guarantee(**model["guarantee"]),
         treatments=signoff.treatments(tables, fidelity, model),
         examples=signoff.example_rows(tables, privacy),
         histories=tables.has_histories

@@ -12,6 +12,7 @@ from rowmint.columns import UNKNOWN, Column, Name
 from rowmint.columns.forms.base import holds_text
 from rowmint.plan import Plan
 from rowmint.privacy import MIN_HOLDERS, Entity
+from rowmint.privacy.budget import Guarantee
 from rowmint.rules import Rules, find_rules
 from rowmint.rules.discovery import broken_rule
 from rowmint.rules.gaps import encode_with_gaps, with_gaps
@@ -40,6 +41,7 @@ class Learnable:
 class Metadata:
     schema: Schema
     rules: Rules
+    guarantee: Guarantee | None = None  # of differential privacy
 
     @classmethod
     def fit(cls, source: Source, plan: Plan) -> tuple["Metadata", Learnable]:
@@ -76,11 +78,13 @@ class Metadata:
         return encode_with_gaps(values, self.schema, self.rules)
 
     def save(self) -> dict[str, Any]:
-        return {"schema": self.schema.model_dump(), "rules": self.rules.model_dump()}
+        guarantee = self.guarantee and self.guarantee.model_dump()
+        return {"schema": self.schema.model_dump(), "rules": self.rules.model_dump(), "guarantee": guarantee}
 
     @classmethod
     def load(cls, document: dict[str, Any]) -> "Metadata":
-        return cls(Schema.model_validate(document["schema"]), Rules.model_validate(document["rules"]))
+        guarantee = Guarantee(**document["guarantee"]) if document.get("guarantee") else None
+        return cls(Schema.model_validate(document["schema"]), Rules.model_validate(document["rules"]), guarantee)
 
     def parse(self, table: pd.DataFrame) -> Values:
         return with_gaps(self.schema.parse(table), self.schema, self.rules)
@@ -96,11 +100,15 @@ class Metadata:
                 for column in self.schema.columns
             ],
             "relations": [relation.text for relation in self.rules.relations if relation.text],
+            "guarantee": self.guarantee and self.guarantee.model_dump(),
         }
 
     def announce(self) -> None:
         """Say who the people are taken to be, and which columns protection has cost much of their values."""
-        log.info("%s. --entity changes that.", self.schema.entity.describe())
+        people = self.schema.entity
+        log.info("%s. --entity changes that.", self.guarantee.people(people) if self.guarantee else people.describe())
+        for line in self.guarantee.describe() if self.guarantee else []:
+            log.info("%s", line)
         for column in sorted(self.schema.columns, key=lambda column: -column.lost):
             if column.lost > MUCH_LOST:
                 log.warning(

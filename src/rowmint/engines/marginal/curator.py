@@ -1,0 +1,44 @@
+"""The one part of the engine that sees real rows. All that leaves it has passed through the accountant."""
+
+import numpy as np
+
+from rowmint.columns import UNKNOWN, Name
+from rowmint.engines.marginal.workload import Marginal, Workload
+from rowmint.privacy.accountant import Accountant
+from rowmint.privacy.budget import Noisy
+
+CHUNK_CELLS = 4_000_000  # of one-hot rows at a time, which also keeps their sums exact in float32
+
+
+class Curator:
+    """A row adds 1 to at most one cell of a marginal, so a person moves it by at most `cap`, in L1 and L2 norm."""
+
+    def __init__(self, codes: np.ndarray, cap: int, workload: Workload, accountant: Accountant) -> None:
+        """`codes` is (rows, fields), with at most `cap` rows of one person. An `UNKNOWN` code is not counted."""
+        self.cap, self.workload, self.accountant = cap, workload, accountant
+        self._table = _pair_table(codes, workload)
+        self._grouped = workload.grouped(self._table)
+
+    def measure(self, marginal: Marginal, rho: float, about: list[Name]) -> Noisy:
+        places, cells = self.workload.entries(marginal)
+        return self.accountant.counts(np.bincount(cells, self._table.flat[places]), self.cap, rho, "marginals", about)
+
+    def worst(self, estimate: np.ndarray, allowance: np.ndarray, weights: np.ndarray, rho: float) -> Marginal:
+        """A marginal that an estimated pair table gets badly wrong, beyond its `allowance` and by whole `weights`."""
+        errors = self.workload.distances(self._grouped - self.workload.grouped(estimate).round())
+        scores = weights * (errors - allowance.round())
+        return self.workload[self.accountant.best(scores, self.cap * int(weights.max()), rho)]
+
+
+def _pair_table(codes: np.ndarray, workload: Workload) -> np.ndarray:
+    table, width = np.zeros(workload.shape), workload.shape[1]
+    places = np.where(codes == UNKNOWN, width, codes + workload.starts[:-1])
+    classes = workload.classes
+    kinds = np.append(classes.groups, UNKNOWN)[codes[:, classes.field]] if classes else np.zeros(len(codes), int)
+    for kind, counts in enumerate(table):
+        rows = places[kinds == kind]
+        for chunk in np.array_split(rows, 1 + len(rows) * width // CHUNK_CELLS):
+            one_hot = np.zeros((len(chunk), width + 1), np.float32)
+            np.put_along_axis(one_hot, chunk, 1, axis=1)
+            counts += (one_hot.T @ one_hot)[:width, :width]
+    return table

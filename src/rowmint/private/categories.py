@@ -1,0 +1,80 @@
+"""A category's labels and their shares."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from rowmint.columns import Name
+from rowmint.columns.category import NO_OTHER, OTHER, Categories, Category
+from rowmint.columns.personal import CONTACT
+from rowmint.errors import RowmintError
+from rowmint.plan import Plan
+from rowmint.privacy.budget import Noisy
+from rowmint.private.measured import Measured, has_missing
+from rowmint.private.public import Public
+from rowmint.private.survey import Survey
+
+OTHER_SIGMAS = 3  # unlisted values get a label of their own from this many
+
+
+def public_labels(public: Public, whole: pd.Series, plan: Plan) -> pd.Series | None:
+    """The labels, if they cost nothing. `whole` is the real column, and is read only if the user says it is public."""
+    if public.name in plan.categories:
+        labels = public.parse(pd.Series([str(each) for each in plan.categories[public.name]], dtype="str"))
+        if labels.hasnans or labels.empty:
+            raise RowmintError(f"The categories of {public.name!r} must be a list of values in the column's format.")
+        return labels
+    if public.name in plan.keep:
+        return whole.dropna()
+    return pd.Series([0, 1], dtype="Int64") if public.form.type == "boolean" else None
+
+
+def common_labels(values: dict[Name, pd.Series], survey: Survey, rho: float, delta: float) -> dict[Name, pd.Series]:
+    words = {name: _words(each) for name, each in values.items()}
+    labels = {}
+    for name, found in survey.common_words(words, rho, delta, "categories").items():
+        is_text = values[name].dtype.kind not in "iuf"
+        labels[name] = pd.Series([each for each in found if not (is_text and re.search(CONTACT, each))], dtype="str")
+        labels[name] = labels[name] if is_text else pd.to_numeric(labels[name], dtype_backend="numpy_nullable")
+    return labels
+
+
+def measure_category(
+    public: Public, values: pd.Series, labels: pd.Series, may_add_other: bool, survey: Survey, rho: float
+) -> Measured:
+    dtype = public.parse(pd.Series([], dtype="str")).dtype
+    listed = pd.Index(labels.astype(dtype).unique()).sort_values()
+    places = listed.get_indexer(values)
+    codes = np.select([values.isna(), places < 0], [len(listed) + 1, len(listed)], places)
+    census = survey.histogram(codes, len(listed) + 2, rho, "shares", public.name)
+
+    counts, unlisted = census.counts[:-2].copy(), census.counts[-2]
+    domain = Categories(dtype=str(dtype), labels=listed.tolist())
+    is_lossy = unlisted > OTHER_SIGMAS * census.sigma
+    holds_other = public.form.type == "text" and not public.form.dtype.startswith(NO_OTHER)
+    if holds_other and OTHER in domain.labels:
+        counts[domain.labels.index(OTHER)] += unlisted
+    elif holds_other and is_lossy and (may_add_other or listed.empty):
+        domain.labels, counts = [*domain.labels, OTHER], np.append(counts, unlisted)
+    if not domain.labels:
+        return Measured.empty(public, census, "--keep says that they are public")
+    if getattr(public.dtype, "ordered", False):
+        levels = public.parse(pd.Series(public.dtype.categories))
+        domain.levels = levels[levels.isin(listed)].tolist()
+
+    column = Category(**public.attributes(has_missing(public, census)), domain=domain)
+    if is_lossy:
+        column.lost = float(np.clip(unlisted / (unlisted + census.counts[:-2].clip(0).sum()), 0, 1))
+        outcome = f"become {OTHER!r}" if OTHER in domain.labels else "are left out"
+        column.protection = f"values that too few people hold for this epsilon {outcome}"
+    return Measured.of(column, [Noisy(counts, census.sigma)], census)
+
+
+def _words(values: pd.Series) -> pd.Series:
+    """One text for each value, however the other values of the column are held."""
+    if values.dtype.kind not in "iuf":
+        return values
+    codes, distinct = pd.factorize(values)
+    words = [str(int(each)) if each % 1 == 0 and abs(each) < 2**64 else repr(float(each)) for each in distinct]
+    return pd.Series(pd.array(words, dtype="str").take(codes, allow_fill=True))

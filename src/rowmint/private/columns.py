@@ -1,0 +1,61 @@
+"""Sharing the budget for domains among a table's columns."""
+
+import pandas as pd
+
+from rowmint.columns import Name
+from rowmint.columns.category import Category
+from rowmint.columns.datetime import Datetime
+from rowmint.columns.number import Number
+from rowmint.errors import RowmintError
+from rowmint.plan import Plan
+from rowmint.private.categories import common_labels, measure_category, public_labels
+from rowmint.private.invented import has_shape, measure_invented, shapes_of
+from rowmint.private.measured import Measured
+from rowmint.private.public import Public
+from rowmint.private.quantities import Bounds, declared_bounds, measure_datetime, measure_number
+from rowmint.private.scales import Ruler
+from rowmint.private.survey import Survey
+
+# What each need takes, in parts of a column's even share of the budget. Marginals get the rest.
+LABELS, SHARES, RANGE, SHAPE, PRESENCE = 0.25, 0.15, 0.45, 0.05, 0.05
+
+
+class Declarations:
+    """The labels and bounds that cost nothing. Made before any budget is spent, so that a mistake wastes none."""
+
+    def __init__(self, columns: list[Public], whole: dict[Name, pd.Series], plan: Plan) -> None:
+        self.labels: dict[Name, pd.Series] = {}
+        self.bounds: dict[Name, Bounds] = {}
+        for public in columns:
+            name = public.name
+            if name in plan.categories and public.kind is not Category:
+                raise RowmintError(f"The column {name!r} is of another kind, so it cannot have categories.")
+            if name in plan.bounds:
+                self.bounds[name] = declared_bounds(public, plan.bounds[name])
+            elif public.kind is Category and (labels := public_labels(public, whole[name], plan)) is not None:
+                self.labels[name] = labels
+            elif name in plan.keep and whole[name].notna().any():
+                self.bounds[name] = float(whole[name].min()), float(whole[name].max())
+
+
+def measure_columns(
+    columns: list[Public], values: dict[Name, pd.Series], declared: Declarations, target: Name | None, survey: Survey
+) -> dict[Name, Measured]:
+    part, delta = survey.accountant.rho_left / len(columns), survey.accountant.delta_left
+    categories = [each.name for each in columns if each.kind is Category]
+    unlisted = {name: values[name] for name in categories if name not in declared.labels}
+    shaped = {each.name: shapes_of(values[each.name]) for each in columns if has_shape(each)}
+    labels = common_labels(unlisted, survey, LABELS * part * len(unlisted), 0.9 * delta) | declared.labels
+    shapes = survey.common_words(shaped, SHAPE * part * len(shaped), 0.1 * delta, "patterns")
+
+    invented = [each for each in columns if each.kind.invented]
+    measured = measure_invented(invented, values, shapes, survey, PRESENCE * part)
+    for public in columns:
+        name = public.name
+        if public.kind is Category:
+            may_add_other = name in unlisted and name != target
+            measured[name] = measure_category(public, values[name], labels[name], may_add_other, survey, SHARES * part)
+        elif not public.kind.invented:
+            measure = {Number: measure_number, Datetime: measure_datetime}[public.kind]
+            measured[name] = measure(public, values[name], declared.bounds.get(name), Ruler(survey, name, RANGE * part))
+    return {each.name: measured[each.name] for each in columns}
