@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from samples import REAL, SECOND, UNSEEN, verdicts, visits
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from sklearn.svm import LinearSVC
 
 import rowmint
@@ -75,6 +76,14 @@ def test_density_and_coverage_agree_with_scipys_neighbours():
     real, fake = rng.normal(size=(200, 3)), rng.normal(0.5, 1, size=(150, 3))
     inside = KDTree(fake).query_ball_point(real, KDTree(real).query(real, 3)[0][:, 2], return_length=True)
     assert metrics.density_and_coverage(real, fake) == pytest.approx((inside.sum() / 300, (inside > 0).mean()))
+
+
+def test_nearest_distances_agree_with_scipys():
+    among = np.random.default_rng(0).random((700, 5), np.float32)
+    person, distances = np.arange(700) % 40, cdist(among[:300], among)
+    assert metrics.nearest(among[:300], among[200:]) == pytest.approx(distances[:, 200:].min(1), abs=1e-4)
+    distances[person[:300, None] == person] = np.inf
+    assert metrics.nearest(among[:300], among, person) == pytest.approx(distances.min(1), abs=1e-4)
 
 
 def test_cap_by_hand():

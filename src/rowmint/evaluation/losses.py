@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from rowmint.columns import Column
 from rowmint.columns.category import OTHER
@@ -26,7 +27,7 @@ def measure_loss(tables: Tables, column: Column) -> Loss:
     if not filled.any():
         return Loss(0, 0)
     kept = min(1, other_filled.mean() / filled.mean())
-    holders = len(np.unique(real.person[filled]))
+    holders = len(pd.unique(real.person[filled]))
     noise = np.sqrt((1 + real.people / other.people) / holders) / 2
     replaced = 0.0
     if other_filled.any() and column.kind == "text":

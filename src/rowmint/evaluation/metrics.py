@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 from sklearn.linear_model import LinearRegression
-from sklearn.metrics import pairwise_distances, pairwise_distances_chunked
+from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import NearestNeighbors
 
 from rowmint.evaluation.findings import Undefined
 
 CACHED_CELLS = 100_000  # of float32, which stay in a core's cache
+SEARCH_BLOCK = 256  # rows
 
 
 def evenly_spaced(count: int, most: int) -> np.ndarray:
@@ -81,15 +82,21 @@ def nearest(points: np.ndarray, among: np.ndarray, person: np.ndarray | None = N
 
     If `person` gives each of the others' person, the points are the first of them, and skip their own person's.
     """
-    if person is None:
-        return neighbours(points, among, 1)[0][:, 0].round(4)
-
-    def of_other_people(distances: np.ndarray, start: int) -> np.ndarray:
-        distances[person[start : start + len(distances), None] == person] = np.inf
-        return distances.min(1)
-
-    chunks = pairwise_distances_chunked(points, among, reduce_func=of_other_people, working_memory=32)
-    return np.concatenate(list(chunks)).astype(float).round(4)
+    # |p - a|² - |p|² is one matrix product. In float32, and by blocks that stay in the cache, it is several times as
+    # fast as scikit-learn's search in float64. It only picks the nearest, whose distance is then taken exactly.
+    queries, everyone = np.c_[-2 * points, np.ones(len(points), points.dtype)], np.arange(len(points))
+    best, found = np.full(len(points), np.inf), np.zeros(len(points), int)
+    for start in range(0, len(among), SEARCH_BLOCK):
+        block = among[start : start + SEARCH_BLOCK]
+        scores = queries @ np.c_[block, (block**2).sum(1)].T  # (points, block)
+        if person is not None:
+            people = person[start : start + SEARCH_BLOCK]
+            own = np.flatnonzero(np.isin(person[: len(points)], people))
+            scores[own] = np.where(person[own, None] == people, np.inf, scores[own])
+        places = scores.argmin(1)
+        is_nearer = scores[everyone, places] < best
+        best[is_nearer], found[is_nearer] = scores[everyone, places][is_nearer], start + places[is_nearer]
+    return np.where(np.isinf(best), np.inf, np.linalg.norm(points - among[found], axis=1).astype(float).round(4))
 
 
 def neighbours(points: np.ndarray, among: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

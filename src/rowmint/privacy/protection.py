@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 MIN_HOLDERS = 5
 MIN_PEOPLE = 10  # fewer cannot hide among each other
@@ -25,7 +26,7 @@ class Protection:
     def holders(self, codes: np.ndarray, size: int) -> np.ndarray:
         """How many people hold each of `size` codes, given each row's code."""
         if self.person is not None and size:
-            codes = np.unique(self.person.astype(np.int64) * size + codes) % size
+            codes = pd.unique(self.person.astype(np.int64) * size + codes) % size
         return np.bincount(codes, minlength=size)
 
     def people(self, rows: int) -> int:
