@@ -15,6 +15,7 @@ from rowmint.engines.options import Marginals
 from rowmint.privacy.budget import Noisy
 from rowmint.storage import Arrays
 from rowmint.training import Purpose, Run
+from rowmint.training.threads import one_thread
 
 # The codes that marginals tell apart, since time grows with their square. The rest keep only their own shares.
 MAX_CODES, MAX_FIELD_CODES, MIN_FIELD_CODES = 700, 48, 3
@@ -48,7 +49,7 @@ class MarginalEngine(Engine[Marginals]):
 
         components = Components(workload, self.options.components, run.rng(Purpose.FIT))
         task = MarginalMatching(workload, [*map(_pooled, singles, pools)], rows, components)
-        with self._threads():
+        with one_thread():
             measure_and_fit(curator, task, [field.name for field in self.fields], self.options.steps, run)
         tables = np.split(components().detach().numpy(), workload.starts[1:-1])
         self.mixture = Mixture([*map(_unpooled, tables, pools, shares)])
