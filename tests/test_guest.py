@@ -27,7 +27,7 @@ def in_new_thread(function):
 
 
 def running_threads():
-    return len(list(Path("/proc/self/task").iterdir()))
+    return set(Path("/proc/self/task").iterdir())
 
 
 def settings():
@@ -67,10 +67,11 @@ def test_training_has_no_threads_that_spin(hasty_engine, two_threads, monkeypatc
 
     def step(*arguments, original=loop._step):
         original(*arguments)
-        seen.append((torch.get_num_threads(), running_threads() - before))
+        seen.append((torch.get_num_threads(), len(running_threads() - before)))
 
-    monkeypatch.setattr(loop, "_step", step)
+    synthesize(hasty_engine)  # libraries start their lasting threads on first use
     before = running_threads()
+    monkeypatch.setattr(loop, "_step", step)
     synthesize(hasty_engine)
     assert seen and all(count == 1 or started >= os.cpu_count() for count, started in seen)
 
