@@ -6,13 +6,13 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from samples import REAL, SECOND, UNSEEN, verdicts, visits
+from samples import REAL, SECOND, UNSEEN, tables_of, verdicts, visits
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn.svm import LinearSVC
 
 import rowmint
-from rowmint.evaluation import metrics
+from rowmint.evaluation import Fidelity, metrics
 
 
 def test_a_second_real_sample_passes():
@@ -113,6 +113,21 @@ def test_columns_are_predicted_in_turn_without_a_target():
     assert found["utility"] == "pass" and len(details["utility"]["figures"]) == 3
     rng = np.random.default_rng(0)
     assert verdicts(SECOND.apply(lambda values: rng.permutation(values)), target=None)[0]["utility"] == "fail"
+
+
+def shops(seed, east=0.0, share=0.5):
+    rng = np.random.default_rng(seed)
+    places = [f"POINT ({x:.5f} {y:.5f})" for x, y in rng.normal((13 + east, 52), 0.1, (500, 2))]
+    goods = np.array(["tea", "jam", "oil", "rye", "figs", "salt", "rice", "nuts"])
+    sold = [";".join(rng.permutation(goods[rng.random(8) < [share, *[0.5] * 7]])) or None for _ in places]
+    return pd.DataFrame({"place": places, "sells": sold})
+
+
+@pytest.mark.parametrize(("change", "part"), [({}, None), ({"east": 0.2}, "place: x"), ({"share": 0.05}, "sells: tea")])
+def test_points_and_sets_are_compared_by_their_parts(change, part):
+    fidelity = Fidelity(tables_of(shops(0), shops(1, **change))).to_dict()
+    assert fidelity["verdict"] == ("fail" if part else "pass")
+    assert part is None or fidelity["columns"][0]["name"] == part
 
 
 def with_towns(table, seed):

@@ -117,12 +117,13 @@ class Fidelity(Section):
 
     def to_dict(self) -> dict[str, Any]:
         names, fake, unseen = self.tables.names, self.fake, self.unseen
+        whole = {part.name: name for name, parts in self.tables.parts.items() for part in parts}
         columns = [
             {
                 "name": names[at],
                 "distance": float(fake.columns[at]),
                 "reference": unseen and float(unseen.columns[at]),
-                "lost": self.losses[names[at]].share,
+                "lost": self.losses[whole.get(names[at], names[at])].share,
             }
             for at in np.argsort(-fake.columns)
         ]

@@ -32,7 +32,7 @@ def measure_loss(tables: Tables, column: Column) -> Loss:
     replaced = 0.0
     if other_filled.any() and column.kind == "text":
         replaced = _foreign_words(tables.corpora[name])
-    elif other_filled.any() and column.precision is None and not column.invented:
+    elif other_filled.any() and column.precision is None and not (column.invented or tables.parts[name]):
         replaced = _foreign_categories(tables, other, column)
     return Loss(float(1 - kept * (1 - replaced)), float(noise), is_filler=column.invented and replaced > 0)
 

@@ -13,6 +13,7 @@ from rowmint.evaluation.findings import NO_HOLDOUT
 from rowmint.evaluation.histories import Histories
 from rowmint.evaluation.holdout import fit_schema, shared_rows, source_name
 from rowmint.evaluation.metrics import association, evenly_spaced, shares
+from rowmint.evaluation.parts import add_parts
 from rowmint.evaluation.rows import Rows
 from rowmint.evaluation.variables import BINS, Categorical, Quantity, Variable
 from rowmint.evaluation.words import Corpus
@@ -42,8 +43,10 @@ class Tables:
 
         self.variables: list[Variable] = []
         self.real, self.fake, *others = all_rows = [self._rows(*each) for each in parsed]
-        self.distinct = {column.name: _add_codes(column, all_rows) for column in self.schema.columns}
-        self.variables += [self._variable(column) for column in self.schema.columns if not column.invented]
+        self.parts = {each.name: add_parts(each, all_rows, plan.min_holders) for each in self.schema.columns}
+        columns = [*self.schema.columns, *(part for parts in self.parts.values() for part in parts)]
+        self.distinct = {column.name: _add_codes(column, all_rows) for column in columns}
+        self.variables += [self._variable(each) for each in columns if not (each.invented or self.parts.get(each.name))]
         if not self.variables:
             raise RowmintError(
                 "Every column is an identifier, personal or text, so none can be compared. Use --column."
@@ -59,7 +62,9 @@ class Tables:
         return [variable.name for variable in self.variables]
 
     def index(self, name: Name) -> int:
-        return self.names.index(compared_name(self.schema, name))
+        """Of a column's variable, or of that of its first part."""
+        name = compared_name(self.schema, name)
+        return self.names.index(self.parts[name][0].name if self.parts[name] else name)
 
     @property
     def has_histories(self) -> bool:

@@ -1,0 +1,38 @@
+"""Cells that hold several values are compared part by part: a point by its coordinates, and a set by its answers."""
+
+import numpy as np
+import pandas as pd
+
+from rowmint.columns import Column, Observed
+from rowmint.columns.answers import Set
+from rowmint.columns.forms import Habits, infer_form
+from rowmint.columns.number import Number
+from rowmint.columns.point import Point
+from rowmint.evaluation.rows import Rows
+from rowmint.privacy import Protection
+
+ANSWERS = 12  # the commonest of a set, which are compared
+
+
+def add_parts(column: Column, tables: list[Rows], min_holders: int) -> list[Column]:
+    """Adds a column's parts to the values of each table, the real one first, and returns them as columns."""
+    split, parts = [_split(column, rows.values[column.name]) for rows in tables if column.name in rows.values], []
+    for name, real in split[0].items():
+        form = infer_form(real, Habits(), from_file=False)
+        seen = Observed(name, form, form.parse(real), real.dtype)
+        parts.append(Number.fit(seen, Protection(min_holders, tables[0].person)))
+        for rows, values in zip(tables, split):
+            rows.values[name] = parts[-1].parse(values[name])
+    return list(parts)
+
+
+def _split(column: Column, values: pd.Series) -> dict[str, pd.Series]:
+    if isinstance(column, Point):
+        numbers = column.coordinates(values.astype("str"))
+        return {f"{column.name}: {axis}": pd.Series(each) for axis, each in zip("xy", numbers.T)}
+    if isinstance(column, Set):
+        answers, domain = column.listing.split(values.astype("str").fillna("")), column.domain
+        labels = [domain.labels[at] for at in np.argsort(domain.weights)[::-1][:ANSWERS]]
+        flags = {label: pd.Series(values.index.isin(answers.index[answers == label])) for label in labels}
+        return {f"{column.name}: {label}": each.astype("Int64").mask(values.isna()) for label, each in flags.items()}
+    return {}
