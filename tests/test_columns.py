@@ -11,6 +11,7 @@ import pytest
 
 import rowmint
 from rowmint import RowmintError
+from rowmint.columns import KINDS
 
 N = 300
 rng = np.random.default_rng(0)
@@ -140,6 +141,16 @@ CASES = {
         like(r"\(\d{3}\) \d{3}-\d{4}"),
     ),
     "home": (some(*map(str, range(99))) + " " + some(*LAST) + " Road", "personal", like(r"\d+ \w+ \w+")),
+    "apps": (
+        pd.Series([", ".join(np.array(FIRST)[row]) or None for row in rng.random((N, 6)) < 0.5]),
+        "set",
+        lambda x: set(x.str.split(", ").explode().dropna()) == set(FIRST),
+    ),
+    "spot": (
+        pd.Series([f"POINT ({x:.4f} {y:.4f})" for x, y in rng.normal([13.4, 52.5], 0.05, (N, 2))]),
+        "point",
+        like(r"POINT \(13\.\d{4} 52\.\d{4}\)"),
+    ),
     "remark": (some(*LAST) + " said that " + some(*LAST) + " was late", "text", like(r"\w+( \w+){5}")),
 }
 
@@ -154,6 +165,10 @@ def test_round_trip(name, quick, tmp_path):
     assert fake.dtype == values.dtype
     assert fake.isna().mean() == pytest.approx(values.isna().mean(), abs=0.02)
     assert check(fake), fake.tolist()[:10]
+
+
+def test_the_round_trip_covers_every_kind():
+    assert {kind for _, kind, _ in CASES.values()} == set(KINDS)
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx", ".jsonl"])

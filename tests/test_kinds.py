@@ -119,6 +119,13 @@ def test_a_condition_on_one_coordinate_holds(quick):
     assert (np.hypot(fake.a - 47.3, fake.b - 8.5) > 0.17).mean() > 0.9
 
 
+def test_a_person_with_many_rows_keeps_one_home_on_the_map(quick):
+    real = shore()[:400].assign(patient=range(1000, 1400)).loc[np.arange(400).repeat(3)].assign(rent=rng.random(1200))
+    fake = quick(real.rename(columns={"a": "lat", "b": "lon"})).sample()
+    assert fake.groupby("patient")[["lat", "lon"]].nunique().max(axis=None) == 1
+    assert (np.hypot(fake.lat - 47.3, fake.lon - 8.5) > 0.15).mean() > 0.95
+
+
 def test_two_measures_are_no_map():
     real = pd.DataFrame(rng.normal([50, 20], 2, (N, 2)).round(5), columns=["a", "b"])
     assert redrawn(real)[0].ties == []

@@ -8,7 +8,7 @@ import pandas as pd
 import phonenumbers
 import pytest
 from faker import Faker
-from invention import draw, fitted, observed
+from invention import draw, fitted, observed, redrawn
 from stdnum import iban, luhn
 
 from rowmint.columns.identifier import Identifier
@@ -210,6 +210,27 @@ def test_addresses_keep_their_country_s_form(form, locale, pattern):
     names = made_up("last_name", locale).str.replace(r"\W", "", regex=True)
     real = pd.Series([form.format(name=name, number=at + 1) for at, name in enumerate(names)])
     assert all(re.fullmatch(pattern, each) for each in invented(real))
+
+
+def test_an_address_repeats_its_row_s_town_state_and_postcode():
+    towns = pd.DataFrame(
+        {"city": ["Durham", "Cary", "Salem"], "state": ["NC", "NC", "OR"], "zip": [27701, 27511, 97301]}
+    )
+    real = towns.sample(150, replace=True, random_state=0, ignore_index=True)
+
+    def ending(table):
+        return ", " + table.city + ", " + table.state + " " + table.zip.astype(str)
+
+    _, fake = redrawn(
+        real.assign(home=made_up("building_number") + " " + made_up("last_name") + " Road" + ending(real))
+    )
+    assert (fake.home.str.replace(r"^\d+ \w+ Road", "", regex=True) == ending(fake)).all()
+
+
+def test_an_invented_town_has_one_state_and_one_of_its_zip_codes():
+    fake = invented(made_up("address", count=600)).str.extract(r"\n(.+), ([A-Z]{2}) (\d{5})$").dropna()
+    assert len(fake) > 1500 and (fake.groupby(0).nunique() == 1).all(axis=None)
+    assert fake[2][fake[1] == "TX"].str.startswith("7").all()
 
 
 def test_a_town_in_which_few_people_live_is_not_stored():

@@ -137,6 +137,20 @@ def test_an_invented_product_is_new_and_keeps_one_name_and_shelf():
     assert not any(re.search(f'[",]{value}[",]', shown) for value in {*rare.sku, *rare.description})
 
 
+@pytest.mark.parametrize("entity", ["none", "customer"])
+def test_every_product_keeps_one_name_whatever_an_engine_draws(entity, quick):
+    real = products().assign(customer=np.random.default_rng(0).integers(1000, 1300, 3000))
+    real.loc[::200, "description"] = "damaged"
+    fake = quick(real, entity=entity).sample()
+    assert fake.groupby("sku").description.nunique().max() == 1
+
+
+def test_a_text_that_describes_a_code_goes_with_it():
+    real = reviews(400).assign(sku=[f"K{10_000 + 7 * at}" for at in range(400)])[["sku", "review"]]
+    _, fake = redrawn(pd.concat([real, real[:80]], ignore_index=True), entity="none", columns={"sku": "category"})
+    assert not fake.sku.is_unique and fake.groupby("sku").review.nunique().max() == 1
+
+
 def test_an_invented_town_has_one_state_and_its_postcodes():
     faker, rng = Faker(), np.random.default_rng(0)
     faker.seed_instance(0)

@@ -51,7 +51,7 @@ class Schema(BaseModel):
         written = {column.name: column for column in columns if column.name not in plan.drop}
         attributes = {
             "columns": list(written.values()),
-            "ties": find_ties({name: written[name] for name in written if name not in plan.keep}, values, protection),
+            "ties": find_ties(written, values, protection),
             "dropped": plan.drop,
             "dropped_keys": [column for column in columns if column.name in plan.drop],
             "target": plan.target,

@@ -6,7 +6,7 @@ from pydantic import Field as Tagged
 
 from rowmint.columns.answers import Set
 from rowmint.columns.base import UNKNOWN, Axis, Column, Draw, Field, Name, Observed
-from rowmint.columns.category import Category
+from rowmint.columns.category import OTHER, Category
 from rowmint.columns.datetime import Datetime
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.number import Number
@@ -30,4 +30,4 @@ KINDS: dict[str, type[Column]] = {
     "category": Category,
 }
 
-__all__ = ["KINDS", "UNKNOWN", "AnyColumn", "Axis", "Column", "Draw", "Field", "Name", "Observed"]
+__all__ = ["KINDS", "OTHER", "UNKNOWN", "AnyColumn", "Axis", "Column", "Draw", "Field", "Name", "Observed"]

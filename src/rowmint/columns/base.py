@@ -103,6 +103,7 @@ class Column(BaseModel):
     readers: ClassVar[Sequence[Any]] = READERS  # the forms that text may take when the user names this kind
     forgives_strays: ClassVar[bool] = False  # a few unreadable values do not make the column text
     invented: ClassVar[bool] = False  # engines learn only whether a value is present
+    is_prose: ClassVar[bool] = False  # values are to be compared by their words
 
     kind: str
     name: Name
@@ -151,6 +152,10 @@ class Column(BaseModel):
 
     def _typical(self, probabilities: list[np.ndarray], draw: Draw) -> pd.Series:
         return self._decode(np.stack([each.argmax(1) for each in probabilities], 1), draw)
+
+    def for_units(self, units: int, rows: int) -> Self:
+        """The column as it is decoded once for each unit, such as a person, where so many filled so many real rows."""
+        return self
 
     def permits(self, values: pd.Series) -> np.ndarray:
         """Whether values that a rule has computed are safe to write."""

@@ -115,14 +115,15 @@ class Category(Column):
         return pd.Index(self.domain.labels, dtype=self.domain.dtype)
 
     @cached_property
-    def stand_ins(self) -> pd.Index:
-        return pd.Index([*chain.from_iterable(self.domain.stand_ins)], dtype="str").astype(self.domain.dtype)
+    def written(self) -> pd.Index:
+        """Every value that the column can write, in the order of their codes."""
+        stand_ins = pd.Index([*chain.from_iterable(self.domain.stand_ins)], dtype="str")
+        return self._labels.append(stand_ins.astype(self.domain.dtype))
 
     @cached_property
-    def _written(self) -> tuple[pd.Index, np.ndarray]:
-        """Every value that the column writes, in the order of their codes, and how many each code has."""
-        sizes = [1] * len(self._labels) + [len(pool) for pool in self.domain.stand_ins]
-        return self._labels.append(self.stand_ins), np.array(sizes, int)
+    def _sizes(self) -> np.ndarray:
+        """How many values each code has."""
+        return np.array([1] * len(self._labels) + [len(pool) for pool in self.domain.stand_ins], int)
 
     @cached_property
     def _words(self) -> pd.Series:
@@ -133,7 +134,7 @@ class Category(Column):
         return pd.concat([labels, pd.Series(groups, dtype="str")], ignore_index=True)
 
     def _fields(self) -> list[Field]:
-        return [Field(str(self.name), len(self._written[1]), lambda: self._words.tolist())]
+        return [Field(str(self.name), len(self._sizes), lambda: self._words.tolist())]
 
     def _encode(self, values: pd.Series) -> list[np.ndarray]:
         places, distinct = pd.factorize(values)
@@ -166,9 +167,8 @@ class Category(Column):
 
     def _at(self, codes: np.ndarray, turns: np.ndarray | int) -> pd.Series:
         """A code past the last is a missing value."""
-        values, sizes = self._written
-        starts, sizes = np.r_[sizes.cumsum() - sizes, -1], np.r_[sizes, 1]
-        return pd.Series(values.array.take(starts[codes] + turns % sizes[codes], allow_fill=True))
+        starts, sizes = np.r_[self._sizes.cumsum() - self._sizes, -1], np.r_[self._sizes, 1]
+        return pd.Series(self.written.array.take(starts[codes] + turns % sizes[codes], allow_fill=True))
 
     def permits(self, values: pd.Series) -> np.ndarray:
         return values.isin(self._labels).to_numpy(bool)

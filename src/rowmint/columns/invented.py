@@ -16,7 +16,7 @@ from rowmint.privacy import Protection
 
 SCRAMBLE_LIMIT = 2**31
 GOLDEN = (5**0.5 - 1) / 2
-MAX_WITNESSES = 3000  # enough to find every layout that one value in a few hundred has
+MAX_WITNESSES = 3000  # enough to find every stencil that one value in a few hundred has
 SLOTS = 64  # common variants are listed about this many times in all, in proportion to their shares
 
 
@@ -47,7 +47,6 @@ class Invented(Column):
         return self.model_copy(update={"repeats": [(1, sum(holders for _, holders in self.repeats))], "filled": 1})
 
     def for_units(self, units: int, rows: int) -> Self:
-        """A copy that is decoded once for each unit, such as a person, where so many units filled so many real rows."""
         sizes, holders = np.transpose(self.repeats)
         rows_each = sizes @ holders / holders.sum()
         if rows_each <= 1.2 * rows / units:

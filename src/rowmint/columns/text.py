@@ -6,24 +6,28 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from rowmint.columns.base import Draw, Observed
+from rowmint.columns.base import Draw, Name, Observed
 from rowmint.columns.invented import InTable, Invented, noise, salted
 from rowmint.columns.towns import kind_of_place
 from rowmint.columns.words import Cue, Writer, find_cues
 from rowmint.columns.words.tokens import Corpus
 from rowmint.privacy import Protection
+from rowmint.privacy.clues import Clue, Grouping
 
 HEADERS = {"comment", "comments", "note", "notes", "remarks", "message", "review", "feedback", "text", "body", "bio"}
+LABEL_WORDS = 8  # shorter values that repeat are labels, such as the names of products
 MAX_CHARACTERS = 3_000_000  # that are learnt from, which takes a few seconds
 LONGEST = 10_000  # characters of one text
 
 
 class Text(Invented):
     readers = []
+    is_prose = True
 
     kind: Literal["text"] = "text"
     writer: Writer
     cues: list[Cue] = []
+    key: Name | None = None  # a column each of whose values has one text, as a product's code has one description
 
     @classmethod
     def can_hold(cls, seen: Observed) -> bool:
@@ -34,7 +38,8 @@ class Text(Invented):
         if not cls.can_hold(seen):
             return None
         prose = seen.share(lambda value: len(value.split()) >= 4)
-        if seen.uniqueness > 0.5 and prose > 0.5:
+        is_long = seen.share(lambda value: len(value.split()) > LABEL_WORDS) > 0.3
+        if prose > 0.5 and seen.uniqueness > (0.5 if is_long else 0.8):
             return "its values are sentences that seldom repeat"
         if HEADERS & set(seen.header[-1:]) and prose > 0.3 and len(seen.distinct) > 20:
             return "its name says that it is free text"
@@ -52,17 +57,31 @@ class Text(Invented):
         corpus = real.masked()
         in_table = np.flatnonzero(seen.values.notna())[rows]
         others = [other.rows(in_table) for other in InTable.of(seen).learnt]
-        cues = find_cues(corpus, others)
+        key = _key_of(seen.rows(in_table), others)
+        cues = find_cues(corpus, others) if key is None else []
         return super()._learn(seen, protection) | {
             "writer": Writer.fit(real, corpus, _stacked([topics for _, topics in cues], len(rows))),
             "cues": [cue for cue, _ in cues],
+            "key": key,
             "protection": f"written from phrases that at least {protection.min_holders} people used",
         }
 
     def invent(self, holders: np.ndarray, draw: Draw) -> pd.Series:
+        if self.key in draw.row:
+            keys = draw.row[self.key]
+            holders = np.where(
+                keys.isna(), holders, pd.util.hash_pandas_object(keys, index=False).to_numpy().view("int64")
+            )
         seeds = noise(holders, 2**62, salted(draw.key, self.salt))
         row = draw.row if self.is_unique else {}  # a holder's rows differ, and its text must not
         return self.writer.write(_stacked([cue.read(row, seeds) for cue in self.cues], len(holders)), seeds)
+
+
+def _key_of(seen: Observed, others: list[Observed]) -> Name | None:
+    text = Clue(seen.name, pd.factorize(seen.values)[0])
+    alike = [each for each in others if 0.8 * text.distinct <= len(each.distinct) < len(each.present)]
+    clues = (Clue(each.name, pd.factorize(each.values)[0]) for each in alike)
+    return next((clue.name for clue in clues if Grouping([clue], [text]).fixed), None)
 
 
 def _stacked(topics: list[np.ndarray], rows: int) -> np.ndarray:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rowmint.columns import Column
-from rowmint.columns.category import OTHER
+from rowmint.columns import OTHER, Column
 from rowmint.evaluation.rows import Rows
 from rowmint.evaluation.tables import Tables
 from rowmint.evaluation.words import Corpus
@@ -30,7 +29,7 @@ def measure_loss(tables: Tables, column: Column) -> Loss:
     holders = len(pd.unique(real.person[filled]))
     noise = np.sqrt((1 + real.people / other.people) / holders) / 2
     replaced = 0.0
-    if other_filled.any() and column.kind == "text":
+    if other_filled.any() and column.is_prose:
         replaced = _foreign_words(tables.corpora[name])
     elif other_filled.any() and column.precision is None and not (column.invented or tables.parts[name]):
         replaced = _foreign_categories(tables, other, column)

@@ -6,8 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 import pandas as pd
 
-from rowmint.columns import Column, Name
-from rowmint.columns.category import OTHER
+from rowmint.columns import OTHER, Column, Name
 from rowmint.errors import RowmintError
 from rowmint.evaluation.findings import NO_HOLDOUT
 from rowmint.evaluation.histories import Histories
@@ -78,7 +77,7 @@ class Tables:
     @cached_property
     def corpora(self) -> dict[Name, Corpus]:
         """Of the columns of free text that the synthetic table has."""
-        names = [each.name for each in self.schema.columns if each.kind == "text" and each.name in self.fake.values]
+        names = [each.name for each in self.schema.columns if each.is_prose and each.name in self.fake.values]
         return {name: Corpus(name, self.real, self.fake, self.holdout) for name in names}
 
     @cached_property

@@ -40,7 +40,7 @@ def _writer(lengths: list[int]) -> dict[str, Any]:
 
 def _pattern(old: dict[str, Any]) -> dict[str, Any]:
     if old["type"] == "template":
-        return old | {"layouts": [{"places": places} for places in old["layouts"]]}
+        return old | {"stencils": [{"places": places} for places in old["layouts"]]}
     start, room = old.pop("start"), old.pop("room")
     beyond = [(old.pop("overflow"), ENDLESS)]
     if old.pop("scattered") and room:

@@ -13,7 +13,7 @@ from rowmint.columns.holders import fit_invented
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.invented import Invented, as_text
 from rowmint.columns.patterns import Serial, Template
-from rowmint.columns.patterns.layout import Layout
+from rowmint.columns.patterns.stencil import Stencil
 from rowmint.columns.personal import Personal
 from rowmint.privacy import Protection
 from rowmint.privacy.budget import Noisy
@@ -101,5 +101,5 @@ def _pattern(shapes: list[str], is_text: bool) -> Serial | Template:
         length = min(17, max((len(match[2]) for match in serials), default=8))
         heads = sorted({match[1] for match in serials if is_text}) or [""]
         return Serial(heads=heads, width=0, vacancy=None, stretches=[(10**length, 2**62)])
-    layouts = [Layout(places=[ALPHABETS.get(place, place) for place in each]) for each in shapes if each]
-    return Template(layouts=layouts, slots=np.arange(len(layouts)).tolist())
+    stencils = [Stencil(places=[ALPHABETS.get(place, place) for place in each]) for each in shapes if each]
+    return Template(stencils=stencils, slots=np.arange(len(stencils)).tolist())

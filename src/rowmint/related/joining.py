@@ -59,6 +59,9 @@ class People:
                 else:
                     continue
                 values[column.name] = pd.Series(own.array[unit])
+            if coding.schema.ties:
+                settled = coding.schema.settle(_take(values, rows), draw)
+                values |= _take({name: settled[name] for name in level.learnt if name in settled}, unit)
         learnt = dict(values)
         for level, draw, rows, unit in zip(levels, draws, firsts, unit_of_row):
             draw = replace(draw, row=_take(learnt, rows)) if level.invented else draw

@@ -9,7 +9,6 @@ from pydantic import BaseModel
 
 from rowmint.columns import AnyColumn, Column, Name
 from rowmint.columns.holders import CHANGES
-from rowmint.columns.invented import Invented
 from rowmint.privacy import Protection
 from rowmint.related.course import Children, Course, Owners
 from rowmint.related.variables import Coding, Variable, variables_of
@@ -57,7 +56,7 @@ class Layout:
             fixed = (_fixed_share(unit, own.isna() if column.invented else own) for unit in units)
             depth = next(at for at, share in enumerate(fixed) if share >= (least if at else 1))
             levels[depth].learnt.append(column.name)
-            if isinstance(column, Invented):
+            if column.invented:
                 owning = (
                     at for at, unit in enumerate(units[:-1]) if column.name in keys[at] or _has_one_value(unit, own)
                 )

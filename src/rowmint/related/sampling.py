@@ -40,6 +40,9 @@ class HistorySampler:
         for name in self.classes[0][0].names:
             if any(is_dealt(self.schema.by_name[name], level) for level in model.levels):
                 raise RowmintError(f"A condition cannot use {name!r}, since it tells people apart. Filter the output.")
+        # A tie would move values after the condition has passed them.
+        ties = [tie for tie in self.schema.ties if set(tie.names).isdisjoint(self.classes[0][0].names)]
+        self.coding = replace(self.coding, schema=self.schema.changed(ties=ties))
         most_rows_each = math.prod(child.most_rows for child in model.children)
         if size.rows is not None and size.people is not None:
             ratio = size.rows / max(1e-9, size.people * self.rows_each)

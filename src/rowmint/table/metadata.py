@@ -67,6 +67,7 @@ class Metadata:
         schema = schema.changed(
             columns=[column for column in schema.columns if column.name in names],
             helpers=[helper for helper in schema.helpers if helper.name in used],
+            ties=[],  # settled when the rows are joined
             dropped_keys=[],
             target=schema.target if schema.target in names else None,
             rows=rows,

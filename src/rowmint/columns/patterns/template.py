@@ -1,4 +1,4 @@
-"""Identifiers that are letters, digits and punctuation in a few common layouts."""
+"""Identifiers that are letters, digits and punctuation in a few common stencils."""
 
 import string
 from collections import Counter
@@ -11,21 +11,21 @@ import pandas as pd
 from pydantic import BaseModel
 
 from rowmint.columns.invented import InTable, common, deal
-from rowmint.columns.patterns.layout import Layout, Span, joined
+from rowmint.columns.patterns.stencil import Span, Stencil, joined
 
 DIGITS, UPPER, LOWER = string.digits, string.ascii_uppercase, string.ascii_lowercase
-# Letters alone come first. A place for letters that also took digits would let two layouts spell the same value.
+# Letters alone come first. A place for letters that also took digits would let two stencils spell the same value.
 LETTERS = ["abcdef", UPPER, LOWER, UPPER + LOWER]
 ALPHABETS = [DIGITS, *LETTERS, DIGITS + "abcdef", DIGITS + "ABCDEF", DIGITS + UPPER, DIGITS + LOWER]
 ANY = DIGITS + UPPER + LOWER
 MAX_LENGTH = 128
 MIN_PART = 3  # characters in a real identifier that must not turn up inside a fresh one; shorter ones are everywhere
-SPARE = 1.5  # a layout is loosened until it has room for this many times its real values
+SPARE = 1.5  # a stencil is loosened until it has room for this many times its real values
 
 
 class Template(BaseModel):
     type: Literal["template"] = "template"
-    layouts: list[Layout]
+    stencils: list[Stencil]
     slots: list[int]
 
     @classmethod
@@ -34,26 +34,26 @@ class Template(BaseModel):
         shapes, slots = _common_shapes(sample, min_holders)
         if not slots:
             length = int(np.clip(sample.str.len().median() // 4 * 4, 12, 64)) if len(sample) else 32
-            return cls(layouts=[Layout.fit([ANY] * length, seen.taken)], slots=[0])
-        distinct, layouts = list(dict.fromkeys(slots)), []
+            return cls(stencils=[Stencil.fit([ANY] * length, seen.taken)], slots=[0])
+        distinct, stencils = list(dict.fromkeys(slots)), []
         for shape in distinct:
             needed = SPARE * len(seen.distinct) * slots.count(shape) / len(slots)
-            layouts.append(_roomy_layout(list(_loosenings(sample[shapes == shape], min_holders)), seen.taken, needed))
-        return cls(layouts=layouts, slots=[distinct.index(shape) for shape in slots])
+            stencils.append(_roomy_stencil(list(_loosenings(sample[shapes == shape], min_holders)), seen.taken, needed))
+        return cls(stencils=stencils, slots=[distinct.index(shape) for shape in slots])
 
     def values(self, holders: np.ndarray, key: int, as_text: bool) -> pd.Series:
         chosen, ranks = deal(self.slots, holders, key)
-        longest = max(len(layout.places) for layout in self.layouts)
+        longest = max(len(stencil.places) for stencil in self.stencils)
         values = np.empty(len(holders), object)
-        for at, layout in enumerate(self.layouts):
+        for at, stencil in enumerate(self.stencils):
             own = ranks[chosen == at]
-            words = joined(layout.letters(own, key))
-            if (own >= layout.room).any():
-                # Once a layout is used up, its values get a number that makes them longer than those of any layout.
-                width = longest - len(layout.places) + 1  # NumPy 2.0's zfill would cut what is wider
-                laps = pd.Series(own // layout.room).astype("str").str.zfill(width).to_numpy(str)
-                mark = f"{at:02}" if len(self.layouts) > 1 else ""
-                words = np.where(own < layout.room, words, words + laps + mark)
+            words = joined(stencil.letters(own, key))
+            if (own >= stencil.room).any():
+                # Once a stencil is used up, its values get a number that makes them longer than those of any stencil.
+                width = longest - len(stencil.places) + 1  # NumPy 2.0's zfill would cut what is wider
+                laps = pd.Series(own // stencil.room).astype("str").str.zfill(width).to_numpy(str)
+                mark = f"{at:02}" if len(self.stencils) > 1 else ""
+                words = np.where(own < stencil.room, words, words + laps + mark)
             values[chosen == at] = words
         return pd.Series(values, dtype="str")
 
@@ -92,16 +92,16 @@ def _class_of(place: Counter[str], min_holders: int) -> str:
     return ANY if any(each.isdigit() for each in place) else UPPER
 
 
-def _roomy_layout(options: list[list[str]], taken: pd.Series, needed: float) -> Layout:
-    """The tightest layout with enough room, or else a longer one."""
+def _roomy_stencil(options: list[list[str]], taken: pd.Series, needed: float) -> Stencil:
+    """The tightest stencil with enough room, or else a longer one."""
     parts = _parts(options[0])
     for places in dict.fromkeys(map(tuple, options)):
-        if (layout := Layout.fit(list(places), taken, parts)).room >= needed:
-            return layout
+        if (stencil := Stencil.fit(list(places), taken, parts)).room >= needed:
+            return stencil
     # A part whose every spelling is somebody's identifier cannot be avoided, and tells nothing.
-    parts = [part for part in parts if Layout.fit(options[2], taken, [part]).room] if layout.room == 0 else parts
-    longer = (Layout.fit(options[2] + [DIGITS] * more, taken, parts if more < 10 else []) for more in count(1))
-    return next(layout for layout in longer if layout.room >= needed)
+    parts = [part for part in parts if Stencil.fit(options[2], taken, [part]).room] if stencil.room == 0 else parts
+    longer = (Stencil.fit(options[2] + [DIGITS] * more, taken, parts if more < 10 else []) for more in count(1))
+    return next(stencil for stencil in longer if stencil.room >= needed)
 
 
 def _parts(places: list[str]) -> list[Span]:

@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import cache
+from importlib import import_module
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns.invented import common, noise, pick, scramble
+from rowmint.columns.base import Name, Observed
+from rowmint.columns.invented import as_text, common, noise, pick, scramble
 from rowmint.columns.lexicon import lists, words_of
 from rowmint.columns.personal.persona import People, name_lists, usable_locales
 from rowmint.columns.personal.street_evidence import UNSPACED_STREETS, street_ending, street_shares
@@ -20,6 +23,8 @@ from rowmint.columns.towns import faker_for
 CODE = r"[^\s,]*\d[^\s,]*|\b[A-Z]{2,3}\b(?=\s*(?:$|[,)\n]|\S*\d))"
 TOKEN = re.compile(rf"(?P<code>{CODE})|(?P<phrase>[^\s,]+(?: (?!{CODE})[^\s,]+)*)|(?P<gap>[\s,]+)")
 MAX_RECIPES = 256
+CELLS, MAX_CELLS = "[\ue000-\ue003]", 4  # private characters, which stand for the values of other columns
+POSTCODE = 99  # in the name of a field, for the place of its code
 USUAL = 0.05  # a phrase in this share of the addresses, such as "Apt.", is part of their form
 
 
@@ -34,16 +39,20 @@ class Address(BaseModel):
     recipes: list[str]
     streets: list[str]  # recipes, such as "rue de {name}"
     houses: int  # on one street
+    states: list[str] = []  # of the invented towns, in proportion; none for any
+    repeated: list[Name] = []  # the columns, such as the town, whose values the addresses repeat
 
     @classmethod
-    def fit(cls, sample: pd.Series, min_holders: int) -> "Address":
-        values = sample.iloc[:1500].tolist()
-        locale = _likeliest_locale(values[:100])
+    def fit(cls, sample: pd.Series, others: Sequence[Observed], min_holders: int) -> "Address":
+        """`sample` has the index of its rows in `others`."""
+        locale = _likeliest_locale(sample.iloc[:100].tolist())
+        values, repeated = _without_cells(sample.iloc[:1500], others)
         if locale in UNSPACED_STREETS:
             return cls(locale=locale, recipes=_fakers_recipes(locale), streets=["{name}"], houses=30)
         addresses = [tokens for value in values if (tokens := _tokens(value, locale))]
         forms = [_street_forms(token.text, locale) for each in addresses for token in each if token.kind == "street"]
         houses = [int(re.findall(r"\d+", text)[0][:5]) for each in addresses for kind, text in each if kind == "house"]
+        states = set(_places(locale, "state"))
         highest = 2 * np.median(houses) if len(houses) >= 2 * min_holders else 100
         named = [each for each in forms if each[0] != "{name}"]
         forms = named if len(named) > len(forms) / 3 else [each for each in forms if each[0] == "{name}"]
@@ -52,12 +61,15 @@ class Address(BaseModel):
             recipes=_most_exact(_recipes(addresses, locale, min_holders), min_holders) or ["{house} {street}"],
             streets=_most_exact(forms, min_holders) or ["{name} {kind}"],
             houses=max(20, int(float(f"{highest:.1g}"))),
+            states=common((text for each in addresses for _, text in each if text in states), min_holders, MAX_RECIPES),
+            repeated=repeated,
         )
 
-    def values(self, people: People, key: int) -> np.ndarray:
+    def values(self, people: People, key: int, row: Mapping[Name, pd.Series]) -> np.ndarray:
         holders = people.holders
         usual, spare = _street_names(self.locale, bare=self.streets[0] == "{name}")
         rounds, street = np.divmod(holders, len(usual))
+        town = noise(holders, len(_places(self.locale, "town")), key + 2)
 
         def part(field: str) -> np.ndarray:
             match field.rstrip("0123456789"):
@@ -72,10 +84,28 @@ class Address(BaseModel):
                     return (1 + house + rounds // self.houses * self.houses).astype(str)
                 case "number":
                     return (holders + 1).astype(str)
-                case "kind" | "ending" | "town" | "state":
+                case "kind" | "ending":
                     return pick(_places(self.locale, field), holders, key + 2)
+                case "town":
+                    return np.array(_places(self.locale, field))[town]
+                case "state":
+                    return pick(self.states or _places(self.locale, field), town, key)
+                case "zip":
+                    ranges = _zip_ranges()
+                    low, high = np.transpose([ranges.get(state, (501, 99950)) for state in part("state")]).reshape(
+                        2, -1
+                    )
+                    return np.strings.zfill((low + noise(town, 10**5, key) % (high - low + 1)).astype(str), 5)
+                case "cell":
+                    cells = row.get(self.repeated[int(field[4:])])
+                    return (
+                        part("town")
+                        if cells is None
+                        else as_text(cells.dropna()).reindex(cells.index).fillna("").to_numpy(object)
+                    )
             alphabet = {"lead": "123456789", "digit": "0123456789"}.get(field.rstrip("0123456789"), "ABEGHJLNPRSTWXZ")
-            return pick(list(alphabet), holders, key + 3 + int(re.sub(r"\D", "", field)))
+            place = int(re.sub(r"\D", "", field))
+            return pick(list(alphabet), town if place // 10 == POSTCODE else holders, key + 3 + place)
 
         # A street without a number is unique only as long as no other holder lives there.
         numbered = [recipe for recipe in self.recipes if "{house}" in recipe] or self.recipes
@@ -145,8 +175,12 @@ def _recipes(addresses: list[list[Token]], locale: str, min_holders: int) -> lis
             kept = counts[text] >= least and (keep_codes or not re.search(r"\d", text))
             if kind in ("street", "house"):
                 pieces.append(f"{{{kind}}}")
+            elif text in states and "{town}" in pieces:
+                pieces.append("{state}")
             elif kind == "gap" or kept:
-                pieces.append(escaped(text))
+                pieces.append(re.sub(CELLS, lambda mark: f"{{cell{ord(mark[0]) - ord(CELLS[1])}}}", escaped(text)))
+            elif locale == "en_US" and "{state}" in pieces and re.fullmatch(r"\d{5}", text):
+                pieces.append("{zip}")
             else:
                 pieces.append("{town}" if kind == "phrase" else "{state}" if text in states else _mask(text, at))
         return "".join(pieces)
@@ -156,7 +190,30 @@ def _recipes(addresses: list[list[Token]], locale: str, min_holders: int) -> lis
     return [[recipe(tokens, *level) for level in levels] for tokens in addresses]
 
 
+def _without_cells(addresses: pd.Series, others: Sequence[Observed]) -> tuple[list[str], list[Name]]:
+    """The addresses with a mark for each value that most of them repeat from another column, and those columns."""
+    marked, repeated = addresses.tolist(), []
+    for seen in others:
+        if (seen.is_text or seen.is_whole) and len(repeated) < MAX_CELLS:
+            cells = as_text(seen.values[addresses.index].dropna()).reindex(addresses.index).fillna("")
+            mark = chr(ord(CELLS[1]) + len(repeated))
+            new = [_last_replaced(address, cell, mark) for address, cell in zip(marked, cells)]
+            if sum(mark in address for address in new) > 0.8 * len(marked):
+                marked = new
+                repeated.append(seen.name)
+    return marked, repeated
+
+
+def _last_replaced(address: str, words: str, mark: str) -> str:
+    before, found, after = address.rpartition(words) if len(words) > 1 else ("", "", address)
+    is_whole = found and before and not before[-1].isalnum() and not after[:1].isalnum()
+    return before + mark + after if is_whole else address
+
+
 def _mask(code: str, place: int) -> str:
+    """A postcode is the same for all of a town."""
+    place = POSTCODE if 4 <= len(code) <= 10 else place
+
     def field(at: int, character: str) -> str:
         kind = "letter" if character.isalpha() else "digit" if at else "lead"
         return f"{{{kind}{place}{at}}}" if character.isalnum() else escaped(character)
@@ -193,9 +250,13 @@ def _places(locale: str, field: str) -> list[str]:
         return lists("address", locale, "states_abbr|provinces_abbr")
     if field == "town":
         faker = faker_for(locale)
-        return [faker.city() for _ in range(300)]
+        return sorted({faker.city() for _ in range(300)})
     kinds = lists("address", locale, r"street_(prefixes|suffixes)(_long)?") or ["Street"]
     return [kind.lower() for kind in kinds] if field == "ending" else kinds
+
+
+def _zip_ranges() -> dict[str, tuple[int, int]]:
+    return import_module("faker.providers.address.en_US").Provider.states_postcode
 
 
 def _fakers_recipes(locale: str) -> list[str]:

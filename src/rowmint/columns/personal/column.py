@@ -74,7 +74,12 @@ class Personal(Invented):
             values = self.maker.values(holders, key, self.form.type == "text")
         else:
             people = self.persona.people(holders, draw, use_row=self.is_unique)
-            values = pd.Series(self.maker.values(people, key), dtype="str")
+            made = (
+                self.maker.values(people, key, draw.row)
+                if isinstance(self.maker, Address)
+                else self.maker.values(people, key)
+            )
+            values = pd.Series(made, dtype="str")
         return getattr(values.str, self.case)() if self.case else values
 
 
@@ -90,7 +95,7 @@ def _fit_maker(what: str, seen: InTable, protection: Protection, persona: Person
         case "name":
             return FullName.fit(sample, min_holders)
         case "street address":
-            return Address.fit(sample, min_holders)
+            return Address.fit(sample, seen.learnt, min_holders)
         case "IP address":
             return IpAddress.fit(seen, sample, min_holders)
     return fit_pattern(seen, protection)

@@ -35,13 +35,13 @@ class FullName(BaseModel):
         last_first = _last_comes_first(names)
         recipes = [_recipe(name, last_first) for name in names]
         sexes = [sex_of(name) for name in names]
-        plain = "{last} {first}" if last_first else "{first} {last}"
+        bare = "{last} {first}" if last_first else "{first} {last}"
         untitled = common((each for each in recipes if each and not re.search(r"(?:^|[ ,])\w", each)), min_holders)
         male, female = (
             common((each for each, sex in zip(recipes, sexes) if each and sex == wanted), min_holders)
             for wanted in ("male", "female")
         )
-        return cls(recipes=(male or untitled or [plain], female or untitled or [plain]))
+        return cls(recipes=(male or untitled or [bare], female or untitled or [bare]))
 
     def values(self, people: People, key: int) -> np.ndarray:
         def part(field: str) -> np.ndarray:

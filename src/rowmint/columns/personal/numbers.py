@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from rowmint.columns.invented import InTable, common, deal, pick
-from rowmint.columns.patterns.layout import Layout, joined
+from rowmint.columns.patterns.stencil import Stencil, joined
 from rowmint.columns.personal.phones import phone_parts, unassigned_masks
 from rowmint.columns.personal.schemes import (
     ACCOUNT_CHECKS,
@@ -42,24 +42,24 @@ TEST_CARDS |= {"6": "601111", "": "900000"}
 
 
 class Range(BaseModel):
-    """Numbers of one length. Each layout is used up before the next."""
+    """Numbers of one length. Each stencil is used up before the next."""
 
-    layouts: list[Layout]
+    stencils: list[Stencil]
     check: str | None = None  # how check digits are added; see `complete`
     spellings: list[str]  # with # for each of the number's characters, and % for any digit
 
     @classmethod
     def fit(cls, masks: Iterable[str], taken: pd.Series, spellings: list[str], check: str | None = None) -> "Range":
-        layouts = [Layout.fit(alphabets(mask), taken) for mask in masks]
-        return cls(layouts=[layout for layout in layouts if layout.room], check=check, spellings=spellings)
+        stencils = [Stencil.fit(alphabets(mask), taken) for mask in masks]
+        return cls(stencils=[stencil for stencil in stencils if stencil.room], check=check, spellings=spellings)
 
     def values(self, ranks: np.ndarray, key: int) -> np.ndarray:
-        laps, left = np.divmod(ranks, sum(layout.room for layout in self.layouts))
-        letters = np.empty((len(ranks), len(self.layouts[0].places)), "U1")
-        for layout in self.layouts:
-            rows = (left >= 0) & (left < layout.room)
-            letters[rows] = layout.letters(left[rows], key)
-            left = left - layout.room
+        laps, left = np.divmod(ranks, sum(stencil.room for stencil in self.stencils))
+        letters = np.empty((len(ranks), len(self.stencils[0].places)), "U1")
+        for stencil in self.stencils:
+            rows = (left >= 0) & (left < stencil.room)
+            letters[rows] = stencil.letters(left[rows], key)
+            left = left - stencil.room
         if self.check:
             letters = complete(self.check, letters)
         values, chosen = np.empty(len(ranks), object), pick(self.spellings, ranks, key)
@@ -87,7 +87,7 @@ class Numbers(BaseModel):
             kinds, ranges = _phone_ranges(sample.iloc[:500], taken, min_holders, region)
         else:
             kinds, ranges = _other_ranges(what, seen, sample, taken, min_holders)
-        ranges = {kind: each for kind, each in ranges.items() if each.layouts}
+        ranges = {kind: each for kind, each in ranges.items() if each.stencils}
         slots = [list(ranges).index(kind) for kind in kinds if kind in ranges]
         return cls(ranges=list(ranges.values()), slots=slots) if slots else None
 

@@ -32,9 +32,9 @@ class Handle(BaseModel):
         learnt = _recipes(names, min_holders)
         recipes = learnt or ["{first}.{last}"]
         usual = max(recipes, key=recipes.count)
-        plain = names.str.contains(r"\d").mean() < 0.2 and learnt.count(usual) > 0.8 * len(recipes)
+        is_bare = names.str.contains(r"\d").mean() < 0.2 and learnt.count(usual) > 0.8 * len(recipes)
         is_unique = re.fullmatch(r"{(first|last)}[._]{(first|last)}", usual)
-        recipes = [usual] if plain and is_unique else [recipe + "{number}" for recipe in recipes]
+        recipes = [usual] if is_bare and is_unique else [recipe + "{number}" for recipe in recipes]
         domain = _unused_domain(seen)
         return cls(recipes=[f"{recipe}@{domain}" for recipe in recipes])
 

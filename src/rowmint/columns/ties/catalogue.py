@@ -18,12 +18,12 @@ MAX_FACTS = 6
 
 
 class Catalogue(BaseModel):
-    """For each stand-in of a key, the invented facts: its values in the columns that the real keys determine."""
+    """For each value of a key, real or invented, its facts: its values in the columns that the real keys determine."""
 
     type: Literal["catalogue"] = "catalogue"
     key: Name
     facts: list[Name]  # the one with the most values first
-    entries: list[list[Label | None]]  # (facts, stand-ins); None leaves a row as it is
+    entries: list[list[Label | None]]  # (facts, values of the key); None leaves a row as it is
 
     _codes: np.ndarray | None = PrivateAttr(None)
 
@@ -35,24 +35,20 @@ class Catalogue(BaseModel):
         self, values: Mapping[Name, pd.Series], columns: Mapping[Name, Column], rng: np.random.Generator | None
     ) -> dict[Name, pd.Series]:
         """A row with a stand-in takes an entry whose codes are most like its own: at random, or else in turn."""
-        stand_ins = _category(columns[self.key]).stand_ins
-        table = {self.key: pd.Series(stand_ins)}
+        key = columns[self.key]
+        assert isinstance(key, Category)
+        table = {self.key: pd.Series(key.written)}
         table |= {name: pd.Series(each, dtype=values[name].dtype) for name, each in zip(self.facts, self.entries)}
+        labels = len(key.domain.labels)
         if self._codes is None:
-            self._codes = np.hstack([columns[name].encode(table[name]) for name in self.names])
+            self._codes = np.hstack([columns[name].encode(table[name][labels:]) for name in self.names])
 
-        entry = stand_ins.get_indexer(values[self.key])
-        rows = np.flatnonzero(entry >= 0)
-        own = {name: pd.Series(values[name].array[rows]) for name in self.names}
-        codes = np.hstack([columns[name].encode(own[name]) for name in self.names])
-        entry = _most_alike(codes, self._codes, entry[rows], rng)
-
-        settled = {name: values[name].copy() for name in self.names}
-        for name in self.names:
-            new = table[name].array[entry]
-            is_set = ~new.isna() & own[name].notna().to_numpy()
-            settled[name].iloc[rows[is_set]] = new[is_set]
-        return settled
+        entry = key.written.get_indexer(values[self.key])
+        rows = np.flatnonzero(entry >= labels)
+        codes = np.hstack([columns[name].encode(pd.Series(values[name].array[rows])) for name in self.names])
+        entry[rows] = labels + _most_alike(codes, self._codes, entry[rows] - labels, rng)
+        found = {name: table[name].array.take(entry, allow_fill=True) for name in self.names}
+        return {name: values[name].mask(values[name].notna() & ~new.isna(), new) for name, new in found.items()}
 
 
 def find_catalogues(
@@ -68,7 +64,7 @@ def find_catalogues(
     facts = {key.name: [fact.name for fact in Grouping([key], coarser).fixed[:MAX_FACTS]] for key, coarser in keys}
     catalogues: list[Catalogue] = []
     for name in filter(facts.get, reversed(facts)):
-        entries = _invented_entries(categories[name], [categories[each] for each in facts[name]], values, protection)
+        entries = _entries(categories[name], [categories[each] for each in facts[name]], values, protection)
         for coarser in catalogues:
             if set(coarser.names) <= set(entries):
                 entries |= coarser.settle(entries, columns, None)
@@ -77,23 +73,39 @@ def find_catalogues(
     return catalogues
 
 
-def _invented_entries(
+def _entries(
     key: Category, facts: list[Category], values: Mapping[Name, pd.Series], protection: Protection
 ) -> dict[Name, pd.Series]:
-    """Each stand-in's facts, drawn from coarse to fine among the combinations that enough holders of rare keys have."""
+    """Facts are drawn from coarse to fine, among the combinations that enough holders of rare keys have.
+
+    A real key keeps the fact that enough of its holders have, and has none if they have several.
+    """
     rng = np.random.default_rng(0)
     is_rare = values[key.name].notna().to_numpy() & ~key.permits(values[key.name])
     real = key.encode(values[key.name][is_rare])
-    codes = key.encode(pd.Series(key.stand_ins))
+    codes = key.encode(pd.Series(key.written))
     entries = {}
     for fact in reversed(facts):
         outcomes, known = fact.encode(values[fact.name][is_rare]), list(range(real.shape[1]))
         levels = [known, known[1:], known[1:2], []]
         table = Backoff.fit(real, outcomes[:, 0], levels, protection.rows(is_rare))
         drawn = table.draw(codes, rng.random(len(codes)))
+        pairs = _common_pairs(key, fact, values, protection)
+        drawn[pairs[:, 0]] = np.where(np.bincount(pairs[:, 0])[pairs[:, 0]] == 1, pairs[:, 1], ESCAPE)
         entries[fact.name] = fact.in_turn(drawn.clip(0)).mask(drawn == ESCAPE)
         real, codes = np.c_[real, outcomes], np.c_[codes, drawn]
     return entries
+
+
+def _common_pairs(
+    key: Category, fact: Category, values: Mapping[Name, pd.Series], protection: Protection
+) -> np.ndarray:
+    """(pairs, 2): the codes of a key's label and of a fact that enough people have together."""
+    rows = key.permits(values[key.name]) & values[fact.name].notna().to_numpy()
+    size = fact.fields[0].size
+    keys, facts = (each.encode(values[each.name][rows])[:, 0].astype(np.int64) for each in (key, fact))
+    codes, pairs = pd.factorize(keys * size + facts)
+    return np.stack(np.divmod(pairs[protection.rows(rows).is_common(codes, len(pairs))], size), 1)
 
 
 def _most_alike(
@@ -111,8 +123,3 @@ def _most_alike(
         chosen[left[found]] = order[(low + turns % (high - low).clip(1))[found]]
         left = left[~found]
     return chosen
-
-
-def _category(column: Column) -> Category:
-    assert isinstance(column, Category)
-    return column

@@ -22,13 +22,13 @@ class Guard(BaseModel):
     vacancy: Vacancy
 
 
-class Layout(BaseModel):
+class Stencil(BaseModel):
     places: list[str]
     guards: list[Guard] = []
 
     @classmethod
-    def fit(cls, places: list[str], taken: pd.Series, parts: list[Span] | None = None) -> "Layout":
-        """A layout that spells no taken value, nor the start of one, and has none at the spans in `parts`."""
+    def fit(cls, places: list[str], taken: pd.Series, parts: list[Span] | None = None) -> "Stencil":
+        """A stencil that spells no taken value, nor the start of one, and has none at the spans in `parts`."""
         whole = (0, len(places))
         lengths = taken.str.len() if parts else None
         found = {span: _fitting(places[slice(*span)], taken[lengths == span[1] - span[0]]) for span in parts or []}
