@@ -12,7 +12,6 @@ from rowmint.privacy import Protection
 from rowmint.related.arrays import WithArrays
 from rowmint.related.past import Operand, Rows
 from rowmint.related.variables import Variable
-from rowmint.rules.grammar import quoted
 
 PROBE_ROWS = 2000
 NEARBY = 12  # variables that are tried as terms: so many of the row's own, and so many of its owner's
@@ -21,6 +20,7 @@ MIN_GAIN, MIN_TERM_GAIN = 0.6, 0.15  # nats: over no anchor, which keeps the val
 WINDOW = 5  # neighbours on either side that a rare value's density is measured over
 OFTEN = 0.25  # the share of rows with the very same offset from which that is a relation and no coincidence
 MAX_SIGN_CODES = 32
+WEIGHTS, MIXING_COST = np.array([1, 0.75, 0.5]), 0.1  # a mixture gains about that much from noise alone
 
 
 class Term(WithArrays):
@@ -38,15 +38,16 @@ class Term(WithArrays):
         return np.nan_to_num(value) if self.optional else value
 
     def text(self, variables: Sequence[Variable]) -> str:
-        name = quoted(variables[self.variable].column)
+        name = variables[self.variable].text
         name = name if self.operand == "now" else f"last {name}"
         factor = "" if abs(self.weight) == 1 else f"{abs(self.weight):g} * "
-        signed = "" if self.signed_by is None else f" signed by {quoted(variables[self.signed_by].column)}"
+        signed = "" if self.signed_by is None else f" signed by {variables[self.signed_by].text}"
         return f"{'+' if self.weight > 0 else '-'} {factor}{name}{signed}"
 
 
 class Anchor(WithArrays):
     terms: list[Term]
+    weight: float = 1  # the share of rows that follow it, where the others start afresh, as tenure does in a new job
     exact: float | None = None  # the offset that many rows have, if that is a relation
     share: float = 0  # of the rows that have it
 
@@ -54,15 +55,27 @@ class Anchor(WithArrays):
     def looks_back(self) -> bool:
         return any(term.operand != "now" for term in self.terms)
 
+    @property
+    def is_running_total(self) -> bool:
+        return self.exact == 0 and self.looks_back and any(term.optional for term in self.terms)
+
     def value(self, rows: Rows, variable: Variable) -> np.ndarray:
         return variable.rounded(_sum(self.terms, rows))
+
+    def is_followed(self, cells: np.ndarray, anchors: np.ndarray, variable: Variable) -> np.ndarray:
+        """Which real values are better told as offsets than afresh."""
+        followed = ~np.isnan(cells - anchors)
+        if self.weight < 1 and self.exact is None:
+            values, offsets = cells[followed], variable.rounded(cells - anchors)[followed]
+            gains = _surprise(values, variable.grain) - _surprise(offsets, variable.grain)
+            noise = np.random.default_rng(0).logistic(size=len(gains))
+            followed[followed] = gains + np.log(self.weight / (1 - self.weight)) > noise
+        return followed
 
     def text(self, at: int, variables: Sequence[Variable]) -> str:
         terms = " ".join(term.text(variables) for term in self.terms).removeprefix("+ ")
         constant = f" {'+' if self.exact > 0 else '-'} {abs(self.exact):g}" if self.exact else ""
-        return f"{quoted(variables[at].column)} == {terms}{constant}" + f" (in {self.share:.0%} of rows)" * (
-            self.share < 1
-        )
+        return f"{variables[at].text} == {terms}{constant}" + f" (in {self.share:.0%} of rows)" * (self.share < 1)
 
 
 def find_anchor(
@@ -78,9 +91,8 @@ def find_anchor(
     if variable.pieces is None or protection.rows(present).people(len(present)) < max(2, protection.min_holders):
         return None
     probe = rows.take(np.random.default_rng(0).permutation(present)[:PROBE_ROWS])
-    if (terms := terms or _search(at, probe, variables, own)) is None:
+    if (anchor := Anchor(terms=terms) if terms else _search(at, probe, variables, own)) is None:
         return None
-    anchor = Anchor(terms=terms)
     offsets = variable.rounded(rows.now[:, at] - anchor.value(rows, variable))
     distinct, counts = np.unique(offsets[~np.isnan(offsets)], return_counts=True)
     if not len(counts):
@@ -88,7 +100,7 @@ def find_anchor(
     commonest = distinct[counts.argmax()] if variable.decimals is not None else np.nanmedian(offsets).round(6)
     matches = variable.same(offsets, commonest)
     share, is_common = matches.sum() / counts.sum(), protection.rows(matches).people(matches.sum())
-    if share >= (OFTEN if len(terms) > 1 else 1) and is_common >= protection.min_holders:
+    if share >= (OFTEN if len(anchor.terms) > 1 else 1) and is_common >= protection.min_holders:
         anchor.exact, anchor.share = float(commonest), 1 if share == 1 else min(0.99, round(float(share), 2))
     return anchor
 
@@ -97,7 +109,7 @@ def change_of(at: int, weight: float) -> list[Term]:
     return [Term(operand="now", variable=at, weight=weight), Term(operand="last", variable=at, weight=-weight)]
 
 
-def _search(at: int, probe: Rows, variables: Sequence[Variable], own: int) -> list[Term] | None:
+def _search(at: int, probe: Rows, variables: Sequence[Variable], own: int) -> Anchor | None:
     """Greedily, from each of the best few single terms."""
     variable, cells = variables[at], probe.now[:, at]
     unanchored = _surprise(cells, variable.grain)
@@ -109,9 +121,9 @@ def _search(at: int, probe: Rows, variables: Sequence[Variable], own: int) -> li
         return gain
 
     def gain(terms: list[Term]) -> float:
-        return gains(terms).mean()
+        return _mixed(gains(terms))[0]
 
-    nearby = [*range(own)[-NEARBY:], *range(own, at)[-NEARBY:]]
+    nearby = [*range(own)[-NEARBY:], *range(own, at)[:1], *range(own + 1, at)[-NEARBY:]]
     alike = [other for other in nearby if variables[other].unit == variable.unit]
     last = Term(operand="same day" if variable.part == "clock" else "last", variable=at)
     starts = sorted([[last], *([Term(operand="now", variable=other)] for other in alike)], key=gain)[::-1][:STARTS]
@@ -122,16 +134,20 @@ def _search(at: int, probe: Rows, variables: Sequence[Variable], own: int) -> li
             scores = [gain(terms + addition) for addition in additions]
             if max(scores) < best + MIN_TERM_GAIN:
                 break
-            terms, best = terms + additions[int(np.argmax(scores))], max(scores)
+            terms, best = terms + additions[int(np.argmax(np.array(scores) > max(scores) - 0.03))], max(scores)
         found.append((best - MIN_TERM_GAIN * len(terms) / 2, terms))
     # A value that mostly stays as it was needs no anchor for that, so the rows where it moves must gain too.
     terms, moves = max(found, key=lambda each: each[0])[1], cells != probe.last[:, at]
     applies = ~np.isnan(_sum(terms, probe))
-    return (
-        terms
-        if all(rows.any() and gains(terms)[rows].mean() >= MIN_GAIN for rows in (applies, applies & moves))
-        else None
-    )
+    if all(rows.any() and _mixed(gains(terms)[rows])[0] >= MIN_GAIN for rows in (applies, applies & moves)):
+        return Anchor(terms=terms, weight=_mixed(gains(terms)[applies])[1])
+    return None
+
+
+def _mixed(gains: np.ndarray) -> tuple[float, float]:
+    """The mean gain if only some of the rows follow the anchor, and the best share of such rows."""
+    likelihoods = np.log(1 - WEIGHTS[:, None] + WEIGHTS[:, None] * np.exp(gains)).mean(1) - MIXING_COST * (WEIGHTS < 1)
+    return float(likelihoods.max()), float(WEIGHTS[likelihoods.argmax()])
 
 
 def _additions(
@@ -155,7 +171,7 @@ def _signed(amount: int, at: int, probe: Rows, variables: Sequence[Variable]) ->
     if matches.mean() < OFTEN:
         return
     signs = np.sign(change * probe.now[:, amount])[matches]
-    for other, variable in enumerate(variables[:at]):
+    for other, variable in sorted(enumerate(variables[:at]), key=lambda each: (each[1].column is None, each[1].size)):
         size = variable.size or (2 if set(np.unique(probe.now[:, other])) == {0, 1} else 0)
         if 1 < size <= MAX_SIGN_CODES:
             votes = np.bincount(np.fmin(probe.now[matches, other], size).astype(int), signs, size + 1)

@@ -1,5 +1,6 @@
 """The model of the rows that hang from an owner: how many there are, then the first, then each later one."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
@@ -8,7 +9,7 @@ import numpy as np
 from rowmint.privacy import Protection
 from rowmint.related.arrays import WithArrays
 from rowmint.related.course import Children, Course, Owners
-from rowmint.related.features import Features
+from rowmint.related.features import Features, count_score
 from rowmint.related.past import Rows
 from rowmint.related.step import Given, Numbers, Recall, Step
 from rowmint.related.variables import Coding
@@ -20,7 +21,7 @@ THREADS = 4  # at most; scikit-learn grows trees without holding the interpreter
 
 class ChildModel(WithArrays):
     course: Course
-    counts: Numbers
+    outline: list[Numbers]  # for the count, and then for each variable of the profile
     first: list[Step]  # for each of the rows' own variables
     later: list[Step]  # empty if too few people have a second row
 
@@ -30,35 +31,74 @@ class ChildModel(WithArrays):
         course, rows, protection = Course.find(schema, rules, owners, children)
         features = Features(course, Coding(schema, course.variables))
         counts = np.bincount(children.owner, minlength=len(owners.cells)).astype(float)
-        count_model = Numbers.fit(counts, 0, *_owner_features(course, owners.cells), owners.protection)
+        context = np.column_stack([owners.cells, counts, np.full((len(counts), course.own - course.profile), np.nan)])
+        context[rows.owner, course.profile + 1 :] = rows.now[:, course.profile : course.own]
+        outline = list(_fit_outline(course, context, owners.protection))
         first, later = (
             _fit_steps(course, features, rows.take(which), protection.rows(which))
             for which in (rows.place == 0, rows.place > 0)
         )
-        return cls(course=course, counts=count_model, first=first, later=later)
+        return cls(course=course, outline=outline, first=first, later=later)
 
     @property
     def most_rows(self) -> int:
         """That an owner can have."""
-        assert self.counts.pieces
+        assert self.outline[0].pieces
         has_later = self.later or self.course.own == len(self.course.variables)
-        return int(self.counts.pieces.high[-1] if has_later else min(1, self.counts.pieces.high[-1]))
+        return int(self.outline[0].pieces.high[-1] if has_later else min(1, self.outline[0].pieces.high[-1]))
 
     @property
     def mean_rows(self) -> float:
-        pieces = self.counts.pieces
+        pieces = self.outline[0].pieces
         assert pieces
         return float(np.average(((pieces.low + pieces.high) / 2).clip(max=self.most_rows), weights=pieces.counts))
 
-    def draw_counts(self, context: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        leaves = self.counts.tree.leaves(_owner_features(self.course, context)[0])
-        return self.counts.draw(leaves, rng).round().clip(0, self.most_rows).astype(int)
+    def draw_outline(
+        self, owners: np.ndarray, rng: np.random.Generator, counts: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For owners with the given cells: their counts, unless those are given, and their cells with a profile."""
+        known = owners
+        for at, numbers in enumerate(self.outline):
+            drawn = numbers.draw(numbers.tree.leaves(_outline_features(self.course, known)[0]), rng)
+            if not at:
+                drawn = counts = drawn.round().clip(0, self.most_rows).astype(int) if counts is None else counts
+            known = np.column_stack([known, drawn])
+        assert counts is not None
+        return counts, np.delete(known, owners.shape[1], 1)
 
 
-def _owner_features(course: Course, context: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    variables = course.variables[: course.own]
-    scores = np.array([variable.score(cells) for variable, cells in zip(variables, context.T)], np.float32)
-    return scores.T.reshape(context.shape), np.array([variable.size for variable in variables], int)
+def _outline_features(course: Course, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`known` has the owners' cells, and then as many as are known of the count and the profile."""
+    variables = [*course.variables[: course.profile], None, *course.variables[course.profile :]][: known.shape[1]]
+    scores = [count_score(cells) if each is None else each.score(cells) for each, cells in zip(variables, known.T)]
+    sizes = [each.classes if each else 0 for each in variables]
+    return np.array(scores, np.float32).T.reshape(known.shape), np.array(sizes, int)
+
+
+def _fit_outline(course: Course, context: np.ndarray, protection: Protection) -> Iterator[Numbers]:
+    for at in range(course.profile, course.own + 1):
+        known = ~np.isnan(context[:, at])
+        yield Numbers.fit(
+            context[known, at], 0, *_outline_features(course, context[known, :at]), protection.rows(known)
+        )
+
+
+def _recalls(course: Course, at: int) -> list[Recall]:
+    """The earlier values that a variable might repeat, the most telling first."""
+    kinds = course.kinds
+    variable, has_kinds = course.variables[at], len(kinds) > 0
+    follows_kind = has_kinds and at > kinds.variable
+    applies: dict[Recall, bool] = {
+        "settled": at in course.running_totals,
+        "end": at in course.time[:1],
+        "due": bool(kinds.periods.any()) and at in (course.own, kinds.variable),
+        "month end": at == course.own and variable.unit == "day",
+        "kindred": follows_kind,
+        "last": True,
+        "before": not follows_kind,
+        "earlier": follows_kind or not has_kinds,
+    }
+    return [recall for recall in applies if applies[recall]]
 
 
 def _fit_steps(course: Course, features: Features, rows: Rows, protection: Protection) -> list[Step]:
@@ -74,12 +114,8 @@ def _fit_steps(course: Course, features: Features, rows: Rows, protection: Prote
         given = Given(
             rows, matrix[:, :width].copy(), features.sizes[:width], *course.patterns.bounds(at, rows, variable)
         )
-        knows_kind = bool(course.kind_variables) and at > course.kind_variables[-1]
-        recalls: list[Recall] = (
-            ["last", "kindred", "before", "earlier"] if knows_kind else ["last", "before", "earlier"]
-        )
         anchor = (course.later_anchors if is_later else course.first_anchors)[at - course.own]
-        return Step.fit(at, variable, anchor, recalls if is_later else [], given, protection)
+        return Step.fit(at, variable, anchor, _recalls(course, at) if is_later else [], given, protection)
 
     with ThreadPoolExecutor(THREADS) as pool:
         return list(pool.map(fit, own))

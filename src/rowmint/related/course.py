@@ -5,6 +5,7 @@ This is all that `inspect` needs, and no tree is grown for it.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Self
 
@@ -14,14 +15,15 @@ from rowmint.columns import Draw, Name
 from rowmint.privacy import Protection
 from rowmint.related.anchors import OFTEN, PROBE_ROWS, Anchor, Term, change_of, find_anchor
 from rowmint.related.arrays import WithArrays
-from rowmint.related.past import Kinds, Past, Rows
+from rowmint.related.kinds import MAX_KINDS, Kinds, find_kinds, find_period
+from rowmint.related.past import Past, Rows
 from rowmint.related.patterns import MAX_KEYS, Ending, Pace, Patterns, Real, Span, Trend, find_keys
+from rowmint.related.profile import profile_of
 from rowmint.related.variables import Coding, Variable, variables_of
 from rowmint.rules import Rules
 from rowmint.rules.grammar import quoted
 from rowmint.schema import Schema, Values
 
-MAX_KINDS, MAX_KIND_VARIABLES = 16, 4
 MANY_ROWS = 4  # for each owner, from which rows of the same kind come back
 NIGHT = 1 / 8  # of a day: where the gaps across midnight are shorter, the rows take no notice of it
 
@@ -47,11 +49,11 @@ class Children:
 
 
 class Course(WithArrays):
-    variables: list[Variable]  # the owner's, and then the rows' own in the order that they are drawn
+    variables: list[Variable]  # the owner's, its profile's, and then the rows' own in the order that they are drawn
+    profile: int  # the first of the profile's
     own: int  # the first of the rows' own
     time: list[int]  # none, one, or a day and a time of day
-    kind_variables: list[int]
-    kinds: np.ndarray  # (kinds, kind variables)
+    kinds: Kinds
     patterns: Patterns
     first_anchors: list[Anchor | None] = []  # for each own variable, in an owner's first row
     later_anchors: list[Anchor | None] = []
@@ -62,37 +64,60 @@ class Course(WithArrays):
         person = np.arange(len(owners.cells)) if owners.protection.person is None else owners.protection.person
         protection = Protection(owners.protection.min_holders, person[children.owner])
         own_variables = _own_variables(schema, rules, children, protection)
-        variables, own = [*owners.variables, *own_variables], len(owners.variables)
-        cells = Coding(schema, own_variables).encode(children.values, len(children.owner))
-        cells = np.hstack([owners.cells[children.owner], cells])
-        counts = np.bincount(children.owner, minlength=len(owners.cells))
+        owner, counts = children.owner, np.bincount(children.owner, minlength=len(owners.cells))
+        cells = Coding(schema, own_variables).encode(children.values, len(owner))
+        times = sum(each.column == children.time and each.pieces is not None for each in own_variables)
+        periods = []
+        small = [at for at, each in enumerate(own_variables) if 1 < each.size <= MAX_KINDS]
+        if (
+            len(owner) >= MANY_ROWS * len(counts)
+            and (kind := find_kinds(cells[:, small], owner, protection)) is not None
+        ):
+            own_variables.insert(times, Variable(column=None, part=0, size=np.nanmax(kind) + 1))
+            cells, is_daily = np.insert(cells, times, kind, 1), times and own_variables[0].unit == "day"
+            of_kinds = (kind == each for each in range(own_variables[times].size))
+            periods = [
+                is_daily and find_period(cells[each, 0], owner[each], protection.rows(each)) for each in of_kinds
+            ]
 
-        time = [
-            at for at in range(own, len(variables)) if variables[at].column == children.time and variables[at].pieces
-        ]
-        others = range(own + len(time), len(variables))
-        paces = [Pace.find(at, own, cells, children.owner, variables[at], protection) for at in others if time]
-        kind_variables = [at for at in others if 1 < variables[at].size <= MAX_KINDS][:MAX_KIND_VARIABLES]
-        kind_variables *= int(len(cells) >= MANY_ROWS * len(counts))
+        profile, summaries = profile_of(own_variables, cells, owner, len(counts), times, owners.protection)
+        variables, context = [*owners.variables, *profile, *own_variables], np.hstack([owners.cells, summaries])
+        cells, own = np.hstack([context[owner], cells]), context.shape[1]
+        others = range(own + times, len(variables)) if times else []
+        paces = [Pace.find(at, own, cells, owner, variables[at], protection) for at in others]
         course = cls(
             variables=variables,
+            profile=len(owners.variables),
             own=own,
-            time=time,
-            kind_variables=kind_variables,
-            kinds=_common_kinds(cells[:, kind_variables], protection),
+            time=list(range(own, own + times)),
+            kinds=Kinds(variable=own + times, periods=np.array(periods, float)),
             patterns=Patterns(paces=list(filter(None, paces))),
         )
-        rows = course._replay(owners.cells, counts, cells)
+        rows = course._replay(context, counts, cells)
         real = Real(rows, variables, Protection(protection.min_holders, person[rows.owner]))
         course._find_patterns(real, children.keys)
         course._find_anchors(real)
+        if course.running_totals:  # which the first replay could not know of
+            rows = course._replay(context, counts, cells)
         return course, rows, real.protection
+
+    @property
+    def running_totals(self) -> dict[int, Anchor]:
+        """The variables that often but not always follow exactly from their last value and an amount."""
+        anchors = enumerate(self.later_anchors, self.own)
+        return {at: anchor for at, anchor in anchors if anchor and anchor.is_running_total and anchor.share < 1}
+
+    @property
+    def passed_on(self) -> list[Variable]:
+        """The variables of drawn rows: all but those that only guide the drawing."""
+        return [each for at, each in enumerate(self.variables) if at < self.profile or each.column is not None]
 
     def past(self, context: np.ndarray, counts: np.ndarray, rng: np.random.Generator) -> Past:
         paces = np.zeros(len(self.variables))
         for pace in self.patterns.paces:
             paces[pace.variable] = pace.slope
-        return Past(self.variables, context, counts, Kinds(self.kind_variables, self.kinds), paces, rng)
+        totals = {at: partial(anchor.value, variable=self.variables[at]) for at, anchor in self.running_totals.items()}
+        return Past(self.variables, context, counts, self.kinds, paces, totals, rng)
 
     def relations(self, schema: Schema, owner: str) -> list[str]:
         """The exact relations between neighbouring rows, in words."""
@@ -100,7 +125,10 @@ class Course(WithArrays):
         exact = {
             at: anchor.text(at, variables)
             for at, anchor in enumerate(self.later_anchors, self.own)
-            if anchor and anchor.looks_back and anchor.share >= 0.5 and variables[at].unit == "number"
+            if anchor
+            and anchor.looks_back
+            and anchor.share >= (0.5 if anchor.is_running_total else 1)
+            and variables[at].unit == "number"
         }
         lines = [*exact.values(), *(each.text(variables) for each in patterns.paces if each.variable not in exact)]
         said = {*exact, *(each.variable for each in patterns.paces), *self.time[:-1]}
@@ -113,7 +141,7 @@ class Course(WithArrays):
             words = "a value" if schema.by_name[name].invented else " or ".join(schema.by_name[name].form.words(values))
             lines.append(f"no row follows one where {quoted(name)} is {words}")
         for key in patterns.keys:
-            names = dict.fromkeys(quoted(variables[at].column) for at in key)
+            names = dict.fromkeys(variables[at].text for at in key)
             lines.append(f"no two rows of one {owner} share {' and '.join(names)}")
         return lines
 
@@ -121,12 +149,14 @@ class Course(WithArrays):
         past, starts, parts = self.past(context, counts, np.random.default_rng(0)), counts.cumsum() - counts, []
         for rows in past:
             rows.now[:] = cells[starts[rows.owner] + rows.place]
-            past.recall_kindred(rows, np.arange(len(rows)))
+            if len(self.kinds):
+                past.recall_kindred(rows, np.arange(len(rows)))
             parts.append(rows)
         return Rows.joined(parts)
 
     def _find_patterns(self, real: Real, known_keys: Sequence[Sequence[Name]]) -> None:
-        patterns, own = self.patterns, range(self.own, len(self.variables))
+        patterns = self.patterns
+        own = [at for at in range(self.own, len(self.variables)) if self.variables[at].column is not None]
         patterns.trends = list(filter(None, (Trend.find(at, real, at in self.time) for at in own)))
         patterns.spans = [Span.find(at, real) for at in self.time[:1]]
         counting = {*self.time, *(each.variable for each in [*patterns.paces, *patterns.trends] if _counts(each))}
@@ -164,7 +194,8 @@ def _own_variables(schema: Schema, rules: Rules, children: Children, protection:
         probe = follows[:: len(follows) // PROBE_ROWS + 1]
         change = np.abs(numbers[name][probe + 1] - numbers[name][probe])
         amounts = (np.abs(each[probe + 1]) for other, each in numbers.items() if other != name)
-        return any((np.isclose(change, each) & (change > 0)).sum() > OFTEN * len(probe) for each in amounts)
+        surplus = (np.isclose(change, each).sum() - np.isclose(change, each[::-1]).sum() for each in amounts)
+        return any(each > OFTEN * len(probe) for each in surplus)
 
     def rank(name: Name) -> tuple[bool, ...]:
         is_quantity = name in numbers
@@ -179,11 +210,3 @@ def _own_variables(schema: Schema, rules: Rules, children: Children, protection:
             split = not len(gaps) or bool(np.median(gaps) > NIGHT * day)
         variables += variables_of(column, children.values[column.name], protection, split)
     return variables
-
-
-def _common_kinds(cells: np.ndarray, protection: Protection) -> np.ndarray:
-    if not cells.size:
-        return np.zeros((0, cells.shape[1]))
-    combinations, kind, counts = np.unique(np.fmax(cells, -1), axis=0, return_inverse=True, return_counts=True)
-    counts *= protection.is_common(kind, len(counts))
-    return combinations[np.argsort(-counts)[: min(MAX_KINDS, np.count_nonzero(counts))]]

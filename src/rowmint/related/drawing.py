@@ -24,7 +24,7 @@ ROW_ATTEMPTS = 8
 @dataclass
 class Drawn:
     owner: np.ndarray  # rising
-    cells: np.ndarray  # (rows, variables), the owner's included
+    cells: np.ndarray  # (rows, variables) of `Course.passed_on`, which include the owner's
 
 
 class Drawer:
@@ -41,7 +41,7 @@ class Drawer:
 
     def draw(self, context: np.ndarray, rng: np.random.Generator, counts: np.ndarray | None = None) -> Drawn:
         """The children of owners with the given cells. An owner has fewer than its count only if no row fits."""
-        counts = self.model.draw_counts(context, rng) if counts is None else counts
+        counts, context = self.model.draw_outline(context, rng, counts)
         owner, starts = np.arange(len(counts)).repeat(counts), counts.cumsum() - counts
         cells = np.hstack([context[owner], np.empty((len(owner), len(self.course.variables) - self.course.own))])
         is_drawn, goes_on = np.zeros(len(owner), bool), np.ones(len(counts), bool)
@@ -60,7 +60,10 @@ class Drawer:
                 prints.update(fingerprints(np.column_stack([rows.owner, rows.now[:, key]])).tolist())
             places = starts[rows.owner] + rows.place
             cells[places], is_drawn[places] = rows.now, goes_on[: len(rows)]
-        return Drawn(owner[is_drawn], cells[is_drawn])
+        passed_on = [
+            at for at, each in enumerate(self.course.variables) if at < self.course.profile or each.column is not None
+        ]
+        return Drawn(owner[is_drawn], cells[is_drawn][:, passed_on])
 
     def _fill(
         self,
@@ -80,7 +83,7 @@ class Drawer:
             proposal = Proposal(step, variable, Given(rows, matrix[:, :width], self.features.sizes[:width], *bounds))
             is_good &= self._fill_variable(proposal, taken, rng, is_last)
             self.features.fill(matrix, at, rows.now[:, at], rows.last[:, at])
-            if self.course.kind_variables[-1:] == [at]:
+            if len(self.course.kinds) and at == self.course.kinds.variable:
                 past.recall_kindred(rows, slots)
         return is_good
 
@@ -92,14 +95,15 @@ class Drawer:
         cells, is_usual = proposal.draw(everyone, rng, sources)
         rows.now[:], is_allowed = self._checked(proposal, everyone, cells, taken, rng)
         is_exact = proposal.is_exact(sources)  # it follows from the row, so only another row can change it
-        if len(refused := np.flatnonzero(~(is_usual & is_allowed) & ~is_exact)):
+        is_accepted = proposal.accepts(everyone, cells, rng)
+        if len(refused := np.flatnonzero(~(is_usual & is_allowed & is_accepted) & ~is_exact)):
             again = refused.repeat(CANDIDATES)
-            keeps_source = np.arange(len(again)) % CANDIDATES < CANDIDATES / 2
-            cells, usual = proposal.draw(
-                again, rng, np.where(keeps_source, sources[again], proposal.sources(again, rng))
-            )
+            keeps_source = is_accepted[again] & (np.arange(len(again)) % CANDIDATES < CANDIDATES / 2)
+            sources = np.where(keeps_source, sources[again], proposal.sources(again, rng))
+            cells, usual = proposal.draw(again, rng, sources)
             now, allowed = self._checked(proposal, again, cells, taken, rng)
-            best = (2 * allowed + usual).reshape(-1, CANDIDATES).argmax(1) + CANDIDATES * np.arange(len(refused))
+            merit = 4 * allowed + 2 * usual + proposal.accepts(again, cells, rng)
+            best = merit.reshape(-1, CANDIDATES).argmax(1) + CANDIDATES * np.arange(len(refused))
             rows.now[refused], is_allowed[refused] = now[best], allowed[best]
         if len(refused := np.flatnonzero(~is_allowed)):
             cells = rows.now[refused, proposal.step.at]
@@ -126,9 +130,7 @@ class Drawer:
         at, variable, given = proposal.step.at, proposal.variable, proposal.given
         now, low, high = given.rows.now[which], given.low[which], given.high[which]
         if repair and variable.pieces:
-            inner = np.ceil(low / variable.grain - 1e-6), np.floor(high / variable.grain + 1e-6)
-            clipped = np.where(cells < low, inner[0] * variable.grain, inner[1] * variable.grain)
-            cells = np.where((cells < low) | (cells > high), variable.rounded(clipped), cells)
+            cells = variable.rounded(variable.pieces.within(cells, low, high))
         now[:, at], is_allowed = cells, np.ones(len(which), bool)
         if rules := self.rules.get(at):
             is_allowed = self._enforce(rules, variable.column, now, rng, repair)

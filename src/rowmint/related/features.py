@@ -5,10 +5,14 @@ from itertools import accumulate
 import numpy as np
 
 from rowmint.related.course import Course
-from rowmint.related.past import Past, Rows
+from rowmint.related.past import SUMMARIES, Rows
 from rowmint.related.variables import Coding
 
-RESERVED = 8  # the first features belong to the variable that is being drawn
+RESERVED = 12  # the first features belong to the variable that is being drawn
+
+
+def count_score(counts: np.ndarray) -> np.ndarray:
+    return np.round(8 * np.arcsinh(counts)) / 8
 
 
 class Features:
@@ -17,16 +21,17 @@ class Features:
         own = variables[course.own :]
         self.cycle_counts = [len(coding.cycles(at, np.zeros(1))) for at in range(len(variables))]
         time_cycles = sum(self.cycle_counts[at] for at in course.time[:1])
-        summary = [each.size for each in own] + [0] * (Past.SUMMARIES - 1) * len(own)
-        base = [0] * (RESERVED + 3) + summary + [0] * time_cycles
-        blocks = [[variable.size, 0] + [0] * cycles for variable, cycles in zip(variables, self.cycle_counts)]
+        summary = [each.classes for each in own] + [0] * ((SUMMARIES - 1) * len(own) + 2 * len(course.kinds))
+        base = [0] * (RESERVED + 3 + bool(course.time)) + summary + [0] * time_cycles
+        blocks = [[variable.classes, 0] + [0] * cycles for variable, cycles in zip(variables, self.cycle_counts)]
         self.sizes = np.array(base + [size for block in blocks for size in block])  # of categorical features, else 0
         self.starts = list(accumulate(map(len, blocks), initial=len(base)))  # of each variable's features
 
     def start(self, rows: Rows) -> np.ndarray:
         """The matrix, filled with all that is known before the rows' own variables."""
         matrix = np.full((len(rows), len(self.sizes)), np.nan, np.float32)
-        counts = [np.round(8 * np.arcsinh(each)) / 8 for each in (rows.place, rows.left, rows.place + rows.left)]
+        counts = [count_score(each) for each in (rows.place, rows.left, rows.place + rows.left)]
+        counts += [self.course.variables[at].change_score(rows.last[:, at] - rows.start) for at in self.course.time[:1]]
         cycles = [each for at in self.course.time[:1] for each in self._cycles(at, rows.last[:, at])]
         matrix[:, RESERVED : self.starts[0]] = np.column_stack([*counts, rows.summary, *cycles])
         for at in range(self.course.own):

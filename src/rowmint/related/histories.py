@@ -33,7 +33,7 @@ class HistoryModel:
         above, children = layout.facts(), []
         for depth in range(1, len(layout.levels)):
             children.append(ChildModel.fit(metadata.schema, metadata.rules, *layout.family(depth, above)))
-            above = children[-1].course.variables
+            above = children[-1].course.passed_on
         return cls(metadata, layout.levels, people, children)
 
     def relations(self) -> list[str]:

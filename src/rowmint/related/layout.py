@@ -94,7 +94,7 @@ class Layout:
         above = self.facts()
         for depth in range(1, len(self.levels)):
             course, _, _ = Course.find(self.schema, rules, *self.family(depth, above))
-            above = course.variables
+            above = course.passed_on
             yield course
 
     def _firsts(self, depth: int) -> np.ndarray:

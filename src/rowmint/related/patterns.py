@@ -13,7 +13,6 @@ from rowmint.related.arrays import WithArrays
 from rowmint.related.past import Operand, Rows
 from rowmint.related.pieces import Pieces
 from rowmint.related.variables import Variable
-from rowmint.rules.grammar import quoted
 
 EVIDENCE = 12  # rows that would break a relation if it were chance
 MAX_STATES = 32
@@ -74,7 +73,7 @@ class Trend(WithArrays):
     def text(self, variables: Sequence[Variable]) -> str:
         ways = {(1, True): "always rises", (1, False): "never falls", (-1, True): "always falls"}
         way = "never goes back to an earlier value" if self.ranks else ways.get((self.sign, self.strict), "never rises")
-        return f"{quoted(variables[self.variable].column)} {way}"
+        return f"{variables[self.variable].text} {way}"
 
 
 class Pace(WithArrays):
@@ -124,7 +123,7 @@ class Pace(WithArrays):
         return moved + rows.fastest[:, self.variable] - width, moved + rows.slowest[:, self.variable] + width
 
     def text(self, variables: Sequence[Variable]) -> str:
-        return f"{quoted(variables[self.variable].column)} moves in step with {quoted(variables[self.time].column)}"
+        return f"{variables[self.variable].text} moves in step with {variables[self.time].text}"
 
 
 class Ending(WithArrays):
@@ -150,6 +149,7 @@ class Span(WithArrays):
     variable: int
     floors: list[int]
     ceilings: list[int]
+    duration: int | None  # the profile's
     least_gap: float  # between two rows, so that the rows still to come are left enough time
 
     @classmethod
@@ -169,18 +169,29 @@ class Span(WithArrays):
         gaps = time.rounded(now[:, at] - real.rows.last[:, at])
         known = ~np.isnan(gaps)
         least = Pieces.measure(gaps[known], real.protection.rows(known)).low[0] if real.is_evidence(known) else 0
-        return cls(variable=at, floors=floors, ceilings=ceilings, least_gap=max(0, least))
+        duration = max((other for other in range(at) if real.variables[other].unit == "duration"), default=None)
+        return cls(variable=at, floors=floors, ceilings=ceilings, duration=duration, least_gap=max(0, least))
 
     def bounds(self, rows: Rows, variable: Variable) -> tuple[np.ndarray, np.ndarray]:
         assert variable.pieces
         low = np.fmax.reduce(rows.now[:, self.floors], 1, initial=variable.pieces.low[0])
         high = np.fmin.reduce(rows.now[:, self.ceilings], 1, initial=variable.pieces.high[-1])
+        if self.duration is not None:
+            duration = np.maximum(rows.now[:, self.duration], (rows.place + rows.left) * self.least_gap)
+            high = np.where(
+                np.isnan(rows.start),
+                np.maximum(low, high - duration) + rows.left * self.least_gap,
+                np.minimum(high, rows.start + duration),
+            )
         soonest = np.fmax(low, rows.last[:, self.variable] + self.least_gap)
-        return low, np.minimum(high, np.maximum(soonest, high - rows.left * self.least_gap))
+        latest = high - rows.left * self.least_gap
+        if self.least_gap and variable.pieces.are_points:  # such as the waves of a survey, which skip some years
+            latest = np.minimum(latest, variable.pieces.high[(variable.pieces.find(high) - rows.left).clip(0)])
+        return low, np.minimum(high, np.maximum(soonest, latest))
 
     def texts(self, variables: Sequence[Variable]) -> list[str]:
         pairs = [(each, self.variable) for each in self.floors] + [(self.variable, each) for each in self.ceilings]
-        return [f"{quoted(variables[low].column)} <= {quoted(variables[high].column)}" for low, high in pairs]
+        return [f"{variables[low].text} <= {variables[high].text}" for low, high in pairs]
 
 
 class Patterns(WithArrays):

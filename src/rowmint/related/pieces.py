@@ -11,6 +11,8 @@ from rowmint.columns.binning import measure_scale
 from rowmint.privacy import Protection
 from rowmint.related.arrays import WithArrays
 
+FEW = 32
+
 
 class Pieces(WithArrays):
     """Each piece is a common value or an even spread over several rare ones. All arrays are (pieces,)."""
@@ -26,6 +28,15 @@ class Pieces(WithArrays):
         low, high = (scale.values(np.array(ticks)).to_numpy(float) for ticks in (scale.low, scale.high))
         grain = np.array(scale.grain) / 10 ** (scale.decimals or 0)
         return cls(low=low, high=high, grain=grain, counts=np.array(scale.counts))
+
+    @cached_property
+    def are_points(self) -> bool:
+        """Whether nearly all values are common ones."""
+        return bool(np.average(self.low == self.high, weights=self.counts) > 0.95)
+
+    @property
+    def are_few(self) -> bool:
+        return self.are_points and len(self.low) <= FEW
 
     @cached_property
     def ranks(self) -> np.ndarray:
@@ -54,6 +65,17 @@ class Pieces(WithArrays):
         pieces = self.find(numbers)
         low, grain = self.low[pieces], self.grain[pieces]
         return low + _floor(numbers.clip(low, self.high[pieces]) - low + grain / 2, grain)
+
+    def within(self, numbers: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """The numbers, with each that is out of bounds moved to the nearest value inside. A NaN bound is none."""
+        above, below = (
+            self.high.searchsorted(low).clip(max=len(self.low) - 1),
+            (self.low.searchsorted(high, "right") - 1).clip(0),
+        )
+        grain = np.full(len(numbers), self.grain.min())
+        least = np.maximum(self.low[above], self.low[0] - _floor(self.low[0] - low + grain / 1e3, grain))
+        most = np.minimum(self.high[below], self.low[0] + _floor(high - self.low[0] + grain / 1e3, grain))
+        return np.where(numbers < low, least, np.where(numbers > high, most, numbers))
 
 
 def _floor(numbers: np.ndarray, grain: np.ndarray) -> np.ndarray:

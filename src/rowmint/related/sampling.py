@@ -32,7 +32,7 @@ class HistorySampler:
         """
         self.model, self.request, self.schema = model, request, model.metadata.schema
         self.drawers = [Drawer(child, self.schema, model.metadata.rules) for child in model.children]
-        self.coding = self.drawers[-1].coding
+        self.coding = Coding(self.schema, model.children[-1].course.passed_on)
         self.rows_each = math.prod(child.mean_rows for child in model.children)
         where = Condition.parse(request.where, self.schema)
         is_balanced = request.balance is not None
@@ -120,7 +120,7 @@ class HistorySampler:
 
     def _facts(self, count: int, tests: list, draw: Draw) -> np.ndarray:
         course, people = self.model.children[0].course, self.model.people
-        coding, cells = Coding(self.schema, course.variables[: course.own]), np.empty((count, course.own))
+        coding, cells = Coding(self.schema, course.variables[: course.profile]), np.empty((count, course.profile))
         if people is None or not count:
             return cells
         schema, start = people.metadata.schema, 0

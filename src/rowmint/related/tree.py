@@ -31,7 +31,7 @@ class Linear(WithArrays):
         is_known = ~np.isnan(features)
         means = np.where(is_known, features, 0).sum(0, float) / is_known.sum(0).clip(1)
         means[is_known.sum(0) < MIN_LEAF] = np.nan  # a mean of so few could be one person's value
-        centred = np.nan_to_num(features - means.astype(np.float32)) * (sizes <= 2)
+        centred = np.nan_to_num(features - means.astype(np.float32))
         gram = (centred.T @ centred).astype(float)
         gram += np.diag(RIDGE * gram.diagonal() / len(features) + 1e-3)
         codes = {int(at): _codes(features[:, at], sizes[at]) for at in np.flatnonzero(sizes > 2)}

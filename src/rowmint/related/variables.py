@@ -15,13 +15,16 @@ from rowmint.columns import Column, Draw, Name
 from rowmint.privacy import Protection
 from rowmint.related.arrays import WithArrays
 from rowmint.related.pieces import Pieces
+from rowmint.rules.grammar import quoted
 from rowmint.schema import Schema, Values
+
+BITS = 64
 
 Part = int | Literal["whole", "day", "clock"]
 
 
 class Variable(WithArrays):
-    column: Name
+    column: Name | None  # None for one that is drawn only to guide others
     part: Part  # the number of a field, whose codes are categories, or a part of a quantity
     size: int = 0  # of a category's codes
     unit: str = ""  # of a quantity; only those with the same can be added up
@@ -30,7 +33,7 @@ class Variable(WithArrays):
 
     @classmethod
     def quantity(
-        cls, column: Name, part: Part, unit: str, decimals: int | None, cells: np.ndarray, protection: Protection
+        cls, column: Name | None, part: Part, unit: str, decimals: int | None, cells: np.ndarray, protection: Protection
     ) -> "Variable":
         present = ~np.isnan(cells)
         pieces = Pieces.measure(cells[present], protection.rows(present)) if present.any() else None
@@ -43,17 +46,43 @@ class Variable(WithArrays):
             return 1
         return self.pieces.grain.min() or 1e-9 * max(1e-9, self.pieces.high[-1] - self.pieces.low[0])
 
+    @property
+    def text(self) -> str:
+        return "the kind of row" if self.column is None else quoted(self.column)
+
     def rounded(self, cells: np.ndarray) -> np.ndarray:
         return cells if self.decimals is None else cells.round(self.decimals) + 0.0  # no negative zero
 
-    def same(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    def same(self, one: np.ndarray, other: np.ndarray | float) -> np.ndarray:
         return np.abs(one - other) < self.grain / 2
+
+    @cached_property
+    def classes(self) -> int:
+        """The number of values, if each deserves an effect of its own; else 0."""
+        return self.size if self.pieces is None else len(self.pieces.low) * self.pieces.are_few
+
+    @cached_property
+    def is_discrete(self) -> bool:
+        """Whether an owner is likely to have the same value twice."""
+        return (
+            1 < self.size <= BITS
+            if self.pieces is None
+            else self.pieces.are_points and len(self.pieces.low) <= 2 * BITS
+        )
 
     def score(self, cells: np.ndarray) -> np.ndarray:
         """What trees see of a value. A quantity's is that of its piece, so that no split lies at a real value."""
         if self.pieces is None:
             return cells
-        return np.where(np.isnan(cells), np.nan, self.pieces.scores[self.pieces.find(cells)])
+        pieces = self.pieces.find(cells)
+        return np.where(np.isnan(cells), np.nan, pieces if self.classes else self.pieces.scores[pieces])
+
+    def bits(self, cells: np.ndarray) -> np.ndarray:
+        """One bit that stands for each value of a discrete variable."""
+        if not self.is_discrete:
+            return np.zeros(len(cells), np.uint64)
+        codes = np.nan_to_num(cells) if self.pieces is None else self.pieces.find(cells) % BITS
+        return (~np.isnan(cells)).astype(np.uint64) << codes.astype(np.uint64)
 
     def change_score(self, changes: np.ndarray) -> np.ndarray:
         """What trees see of a difference: exact while it is small, and to within an eighth beyond."""
@@ -85,11 +114,12 @@ class Coding:
         """The variables of each column."""
         places: dict[Name, list[int]] = {}
         for at, variable in enumerate(self.variables):
-            places.setdefault(variable.column, []).append(at)
+            if variable.column is not None:
+                places.setdefault(variable.column, []).append(at)
         return places
 
     def encode(self, values: Values, rows: int) -> np.ndarray:
-        cells = np.empty((rows, len(self.variables)))
+        cells = np.full((rows, len(self.variables)), np.nan)
         for name, places in self.places.items():
             cells[:, places] = self.encode_column(name, values[name])
         return cells
@@ -120,7 +150,7 @@ class Coding:
     def cycles(self, at: int, cells: np.ndarray) -> list[np.ndarray]:
         """Where one variable's cells stand in the week, the month and the year, if it is a date."""
         variable = self.variables[at]
-        column = self.schema.by_name.get(variable.column)
+        column = None if variable.column is None else self.schema.by_name.get(variable.column)
         if column is None or column.axis is None or variable.part == "clock":
             return []
         return column.cycles(cells * column.axis.period if variable.part == "day" else cells)
