@@ -171,6 +171,8 @@ def _blank_word(blanks: pa.Array, empty_cells: int) -> str:
 
 def _padding(cells: pa.Array) -> tuple[str, str]:
     """The spaces that every cell has before and after it."""
+    if len(cells) and (first := cells[0].as_py()) and first == first.strip(" "):
+        return "", ""
     lengths = pc.binary_length(cells)
     before, after = (
         pc.min(pc.subtract(lengths, pc.binary_length(trim(cells, " ")))).as_py() or 0

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,8 @@ BLANK_WORDS = {
     *("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", "\\n", "missing", "unknown"),
     *("-", "--", "–", "—", ".", "..", "?", "#div/0!", "#value!", "#ref!", "#num!"),
 }
-_BLANKS = pa.array(sorted(BLANK_WORDS), pa.large_string())
+_BLANKS = pc.SetLookupOptions(pa.array([None, *sorted(BLANK_WORDS)], pa.large_string()))
+_NOWHERE = pa.scalar(-1, pa.int32())
 FEW = 100  # Python searches this many words in the time that Arrow takes to compile a pattern
 SAMPLE_WORDS = 2000
 
@@ -30,14 +31,17 @@ class Words:
 
     @classmethod
     def of(cls, raw: pd.Series) -> "Words":
-        return cls.indexed(raw)[0]
+        cells = pc.utf8_trim_whitespace(to_arrow(raw)).unique()
+        return cls(cells, raw.name)[~_is_blank(cells)]
 
     @classmethod
     def indexed(cls, raw: pd.Series) -> tuple["Words", np.ndarray]:
         """A column's distinct words, and each row's place among them, which is -1 if it has none."""
         encoded = pc.utf8_trim_whitespace(to_arrow(raw)).dictionary_encode()
         is_word = ~_is_blank(encoded.dictionary)
-        return cls(encoded.dictionary, raw.name)[is_word], among(is_word, encoded.indices.fill_null(-1).to_numpy())
+        return cls(encoded.dictionary, raw.name)[is_word], among(
+            is_word, pc.coalesce(encoded.indices, _NOWHERE).to_numpy()
+        )
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -59,14 +63,14 @@ class Words:
         """Which words have a match. The pattern must mean the same to Python and to RE2."""
         if len(self) > FEW:
             return pc.match_substring_regex(self.cells, pattern).to_numpy(zero_copy_only=False)
-        search = re.compile(pattern, re.ASCII).search
-        return np.array([search(word) is not None for word in self.sample], bool)
+        return np.fromiter(map(bool, map(_compiled(pattern).search, self.sample)), bool, len(self))
 
     def fit(self, pattern: str) -> np.ndarray:
         return self.contain(f"^(?:{pattern})$")
 
     def all_fit(self, pattern: str) -> bool:
-        return bool(self.first.fit(pattern).all() and (self.first is self or self.fit(pattern).all()))
+        first_fit = all(map(_compiled(f"^(?:{pattern})$").search, self.first.sample))
+        return first_fit and (self.first is self or bool(self.fit(pattern).all()))
 
     def replace(self, pattern: str, replacement: str) -> "Words":
         if not self.contain(pattern).any():
@@ -86,6 +90,8 @@ def by_row(values: np.ndarray, places: np.ndarray, raw: pd.Series) -> pd.Series:
 
 def among(kept: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Rows' places among the words that are kept."""
+    if kept.all():
+        return places
     return np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[places]
 
 
@@ -95,5 +101,10 @@ def without_blanks(text: pd.Series) -> pd.Series:
     return from_arrow(pc.if_else(_is_blank(cells), None, cells), text.index, text.name)
 
 
+@lru_cache(maxsize=1024)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)
+
+
 def _is_blank(cells: pa.Array) -> np.ndarray:
-    return pc.is_in(pc.ascii_lower(cells), _BLANKS).to_numpy(zero_copy_only=False)
+    return pc.is_in(pc.ascii_lower(cells), options=_BLANKS).to_numpy(zero_copy_only=False)
