@@ -28,6 +28,7 @@ def synth(
 ) -> None:
     """Learn a table and write a synthetic one."""
     o.check_outputs([table], out, save, judging.report, rows=rows)
+    o.check_input(table, reading)
     model = rowmint.Synthesizer(**training.arguments(planning), **planning.arguments())
     parts = evidence.split(table, judging, planning, reading)
     model.fit(parts.learnt if parts else table, **reading.arguments())
@@ -58,6 +59,7 @@ def fit(
     """Learn a table and save the model."""
     checkpoint = Path(f"{out}.checkpoint")
     o.check_outputs([table], None, out, checkpoint)
+    o.check_input(table, reading)
     model = rowmint.Synthesizer(**training.arguments(planning), **planning.arguments())
     model.fit(table, checkpoint=checkpoint, resume=resume, **reading.arguments())
     if _is_first_process():

@@ -166,6 +166,12 @@ def pairs(option: str, texts: list[str] | None, last: bool = True) -> dict[Any, 
     return {name.strip(): value.strip() for name, value in parts}
 
 
+def check_input(table: Path, reading: Reading) -> None:
+    from rowmint.sources import check_start
+
+    check_start(Path(table), **reading.arguments())
+
+
 def check_outputs(inputs: list[Path | None], table: Path | None, *others: Path | None, rows: int | None = None) -> None:
     """Refuse, before any work is done, an output table or other file that cannot or must not be written."""
     from rowmint.sources import check_output, check_table_output

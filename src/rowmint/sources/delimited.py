@@ -17,6 +17,7 @@ from rowmint.sources.dialect import find_delimiter, split_rows, uncommented
 from rowmint.sources.encoding import find_encoding
 from rowmint.sources.files import TableFile
 from rowmint.sources.formats import Style
+from rowmint.sources.limits import check_width
 from rowmint.sources.region import FILLER, PREVIEW_ROWS, Region
 
 BLOCK_BYTES = 1 << 23
@@ -45,6 +46,8 @@ class DelimitedFile:
         if lines and MARKUP.match(lines[0]):
             raise RowmintError("it is a web page or XML. Open it in a spreadsheet, and save it as CSV or .xlsx.")
         delimiter, aligned = find_delimiter(lines)
+        for _, first in split_rows(lines[:1], delimiter, aligned):  # before more of a huge table is split
+            check_width(sum(bool(cell.strip(FILLER)) for cell in first))
         numbered = list(split_rows(lines, delimiter, aligned))
         ends = [line for line, _ in numbered]
         region = Region.find([row for _, row in numbered], ends, trust_header)

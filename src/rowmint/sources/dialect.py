@@ -12,6 +12,7 @@ from rowmint.errors import RowmintError
 DELIMITERS = [",", ";", "\t", "|"]
 RARE_DELIMITERS = "\x01\x1f^~"  # of warehouses' exports; they count only where every line has as many
 EVIDENCE_LINES, EVIDENCE_CHARACTERS = 40, 20_000  # finding a delimiter takes long, and more text changes nothing
+LONG_WORD = re.compile(r"[\w+/=-]{60,}")  # on which the detector spends time by the square of its length
 NUMBER = re.compile(r"[-+]?[\d.,]*(?:e[-+]?\d+)?|NA")
 MOST = 0.8  # of the lines must split alike for spaces to be the separator
 
@@ -20,7 +21,8 @@ def find_delimiter(lines: list[str]) -> tuple[str, bool]:
     """The delimiter, and whether a run of it counts as one, as where spaces align the columns."""
     lines = [line.replace("\0", "") for line in lines if line.strip() and not line.startswith("sep=")]
     lines = _without_padding(lines[:EVIDENCE_LINES])
-    dialect = clevercsv.Detector().detect("".join(lines)[:EVIDENCE_CHARACTERS], delimiters=DELIMITERS)
+    evidence = LONG_WORD.sub("x", "".join(lines)[:EVIDENCE_CHARACTERS])
+    dialect = clevercsv.Detector().detect(evidence, delimiters=DELIMITERS)
     delimiter = (dialect and dialect.delimiter) or ","
     if len(lines) < 2 or all(delimiter in line for line in lines):
         return delimiter, False

@@ -25,7 +25,7 @@ from rowmint.sources.databases.folder import tables_in
 from rowmint.sources.databases.snapshot import one_table
 from rowmint.sources.delimited import DelimitedFile
 from rowmint.sources.files import STANDARD_STREAM, TableFile
-from rowmint.sources.formats import Style
+from rowmint.sources.formats import FORMATS, Style
 from rowmint.sources.limits import check_width
 
 DAMAGE = (
@@ -139,6 +139,12 @@ def _find(table: TableLike, name: str | None) -> tuple[Path | None, TableFile | 
     elif name is not None:
         raise RowmintError(f"{address} is no database, so --table does not apply. A workbook takes --sheet.")
     return address, _locate(address)
+
+
+def check_start(path: Path, **reading: Unpack[Reading]) -> None:
+    """Refuse a text file whose first lines show that it cannot be read, which takes less time than loading torch."""
+    if FORMATS.get(path.suffix.lower()) == "delimited" and path.expanduser().is_file():
+        _ = Source(path, **reading).style
 
 
 def _locate(path: Path) -> TableFile:
