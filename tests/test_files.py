@@ -335,6 +335,18 @@ def test_a_total_may_lead_the_table_or_have_a_mean_below_it(tmp_path):
             read_table(tmp_path / "t.csv")
 
 
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("a,b\n1," + "y" * 200_000, "a cell has over"), (",".join(f"c{at}" for at in range(2001)), "2,001 columns")],
+    ids=["cell", "columns"],
+)
+def test_input_past_a_limit_is_refused_before_a_model_is_made(content, message, command, tmp_path, monkeypatch):
+    (tmp_path / "t.csv").write_text(content)
+    monkeypatch.setattr("rowmint.Synthesizer", None)
+    status, _, stderr = command("synth", "t.csv", "-o", "fake.csv")
+    assert status == 1 and message in stderr
+
+
 def test_numbers_as_numpy_saves_them(tmp_path):
     np.savetxt(tmp_path / "t.txt", SALES[["units", "price"]], header="units price")
     assert_frame_equal(read_table(tmp_path / "t.txt"), SALES[["units", "price"]].astype(float))

@@ -6,10 +6,12 @@ import io
 import lzma
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import threading
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -135,10 +137,18 @@ def two_sheets():
     return book.getvalue()
 
 
+def two_tables():
+    with closing(sqlite3.connect(":memory:")) as database:
+        TABLE.to_sql("first", database, index=False)
+        TABLE[["n"]].to_sql("second", database, index=False)
+        return database.serialize()
+
+
 # option: its value, a file that needs it, and the first cell that it gives
 OPTIONS = {
     "encoding": ("cp850", "a,b\nZürich,1\n".encode("cp850"), "Zürich"),
     "sheet": ("Second", two_sheets(), 5),
+    "table_name": ("second", two_tables(), 5),
     "decimal": (",", b'a,b\n"1,234",1\n', 1.234),
     "day_first": (True, b"a,b\n01/02/2024,1\n03/04/2024,1\n", pd.Timestamp("2024-02-01")),
     "header": (True, b"7,3\n5,1\n2,9\n", 5),

@@ -67,8 +67,8 @@ class Set(Column):
         if seen.share(lambda cell: listing.separator in cell) < 0.3:
             return None
         answers = listing.split(seen.present.iloc[:: len(seen.present) // PROBE + 1].drop_duplicates())
-        place, uses = answers.groupby(level=0).cumcount(), answers.groupby(answers.array).transform("size")
-        moves = place.groupby(answers.array).transform("nunique") > 1
+        place, uses = answers.groupby(level=0).cumcount(), answers.groupby(answers.to_numpy()).transform("size")
+        moves = place.groupby(answers.to_numpy()).transform("nunique") > 1
         sizes = place.groupby(level=0).size().value_counts(normalize=True)
         if (uses >= 3).mean() < 0.75 or moves.mean() < 0.6 or (sizes.max() > 0.95 and moves.mean() < 0.8):
             return None

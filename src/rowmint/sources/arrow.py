@@ -42,6 +42,15 @@ def to_frame(table: pa.Table, start: int = 0) -> pd.DataFrame:
     return frame
 
 
+def with_plain_uuids(frame: pd.DataFrame) -> pd.DataFrame:
+    """Arrow's UUIDs as Python's. pandas can hold them, and do little else."""
+    places = [at for at, dtype in enumerate(frame.dtypes) if getattr(dtype, "pyarrow_dtype", None) == pa.uuid()]
+    frame = frame.copy(deep=False) if places else frame
+    for at in places:
+        frame.isetitem(at, np.array(pa.array(frame.iloc[:, at]).to_pylist(), object))
+    return frame
+
+
 def _lead_with_index(frame: pd.DataFrame, level: str | dict[str, Any], start: int) -> None:
     if isinstance(level, dict):  # a range, of which only the ends are saved
         if level["name"] is not None and level["name"] not in frame:

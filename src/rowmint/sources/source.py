@@ -166,6 +166,8 @@ def _explained(path: Path | None) -> Iterator[None]:
         raise RowmintError(f"Cannot read {name}: {error}. Name its encoding with --encoding.") from error
     except (RowmintError, *DAMAGE) as error:
         reason = " ".join(str(error).split()).rstrip(".")
+        if reason.startswith("field larger"):
+            reason = f"a cell has over {csv.field_size_limit():,} characters, or a quote is never closed. Mend it"
         hint = " Name its encoding with --encoding." if "UTF8" in reason else ""
         raise RowmintError(f"Cannot read {name}: {reason}.{hint}") from error
 
@@ -174,7 +176,7 @@ def _as_frame(table: TableLike) -> pd.DataFrame:
     if isinstance(table, pd.DataFrame):
         if isinstance(table.columns, pd.MultiIndex):
             raise RowmintError("The table has several levels of column names. Flatten them to one.")
-        return table
+        return arrow.with_plain_uuids(table)
     if isinstance(table, pd.Series):
         return table.to_frame()
     if hasattr(table, "__arrow_c_stream__"):

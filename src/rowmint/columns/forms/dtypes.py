@@ -6,11 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from rowmint.sources.cells import TEXT, USUAL_TEXT
-
-ARROW_UUID = pd.ArrowDtype(pa.uuid())
 
 
 def holds_text(raw: pd.Series) -> bool:
@@ -18,9 +15,7 @@ def holds_text(raw: pd.Series) -> bool:
 
 
 def unwrap(raw: pd.Series) -> pd.Series:
-    """A categorical or sparse column, or one of Arrow's UUIDs, as its values."""
-    if raw.dtype == ARROW_UUID:
-        return pd.Series(pa.array(raw).to_pylist(), raw.index, object, raw.name)
+    """A categorical or sparse column as its values."""
     if isinstance(raw.dtype, pd.SparseDtype):
         return raw.sparse.to_dense()
     if not isinstance(raw.dtype, pd.CategoricalDtype):
