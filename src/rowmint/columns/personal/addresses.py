@@ -247,7 +247,7 @@ def _street_names(locale: str, bare: bool) -> tuple[np.ndarray, np.ndarray]:
 @cache
 def _places(locale: str, field: str) -> list[str]:
     if field == "state":
-        return lists("address", locale, "states_abbr|provinces_abbr")
+        return lists("address", locale, r"\w*(states|provinces|territories)_abbr")
     if field == "town":
         faker = faker_for(locale)
         return sorted({faker.city() for _ in range(300)})
