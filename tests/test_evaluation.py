@@ -13,6 +13,7 @@ from sklearn.svm import LinearSVC
 
 import rowmint
 from rowmint.evaluation import Fidelity, metrics
+from rowmint.evaluation.people import PeopleFidelity
 
 
 def test_a_second_real_sample_passes():
@@ -175,6 +176,20 @@ def test_rows_that_are_shuffled_among_people_fail_fidelity():
     fidelity = rowmint.evaluate(real, fake, entity="patient_id").fidelity
     assert fidelity.verdict == "fail" and fidelity.figures["people_discriminator"].value > 0.95
     assert "follow from their earlier ones" in fidelity.reason and fidelity.figures["row_counts"].value < 0.15
+
+
+def test_shuffling_fails_where_people_have_no_fixed_fact():
+    def purchases(seed):
+        rng = np.random.default_rng(seed)
+        customer = rng.integers(60, size=3000)
+        amount = (rng.normal(size=60)[customer] + rng.normal(size=3000)).round(2)
+        return pd.DataFrame({"customer": customer + 100 * seed, "day": rng.integers(900, size=3000), "amount": amount})
+
+    real, fake = purchases(1), purchases(2)
+    shuffled = fake.assign(customer=fake.customer.to_numpy()[::-1])
+    for table, fails in ((fake, False), (shuffled, True)):
+        faults = PeopleFidelity(tables_of(real, table, entity="customer", time="day")).faults
+        assert any(level >= 2 and "follow from" in text for level, text in faults) == fails
 
 
 def test_people_with_too_few_rows_fail_fidelity():

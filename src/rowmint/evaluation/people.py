@@ -7,12 +7,13 @@ from rowmint.evaluation.findings import Evidence, Figure, Undefined, detection_s
 from rowmint.evaluation.histories import Histories
 from rowmint.evaluation.models import discriminator_auc
 from rowmint.evaluation.tables import Tables
-from rowmint.evaluation.variables import BINS
+from rowmint.evaluation.variables import BINS, QUANTITY_BINS
 from rowmint.privacy import MIN_PEOPLE
 
 DISCRIMINATOR_PEOPLE = 2000  # of each table
 MIN_VARIETY = 0.05  # a column in which random rows differ less often has little to keep
 CLEAR_PERSISTENCE = 0.05  # below it, and the noise, a column has no dependence worth keeping
+NEARNESS = (1 - np.abs(np.subtract.outer(range(BINS), range(BINS))) / QUANTITY_BINS).clip(0)  # of two bins of a number
 
 
 class PeopleFidelity(Evidence):
@@ -92,21 +93,24 @@ class PeopleFidelity(Evidence):
     def _judge_steps(self, fake: Histories) -> None:
         (ours, our_noise), (theirs, their_noise) = persistence(self.real), persistence(fake)
         noise = np.hypot(our_noise, their_noise)
-        clear = ours > CLEAR_PERSISTENCE + 3 * noise
+        # Sorting alone makes the time persist, which would dilute what is lost elsewhere.
+        is_value = np.array([name != self.tables.schema.entity.time for name in self.tables.names])
+        clear = is_value & (ours > CLEAR_PERSISTENCE + 3 * noise)
         if clear.any():
-            change = np.abs(ours - theirs) - noise
+            change = np.where(is_value, np.abs(ours - theirs) - noise, -np.inf)
             names = listing(self.tables.names[at] for at in np.argsort(-change)[:2])
             text = f"a person's values follow from their earlier ones differently, above all in {names}"
             self.faults.append((severity(change[clear].sum() / ours[clear].sum(), 0.2, 0.4), text))
 
 
 def persistence(histories: Histories) -> np.ndarray:
-    """(2, variables): how often a person's next value stays in its bin, as Cohen's kappa, and the standard error."""
+    """(2, variables): how near a person's next value stays, as Cohen's weighted kappa, and the standard error."""
     later, found = histories.later, np.zeros((2, len(histories.variables)))
     for at, bins in enumerate(histories.bins if len(later) else []):
         before, after = bins[later - 1], bins[later]
-        stays = before == after
-        chance = metrics.shares(before, BINS) @ metrics.shares(after, BINS)
+        weights = NEARNESS if histories.variables[at].is_quantity else np.eye(BINS)
+        stays = weights[before, after]
+        chance = metrics.shares(before, BINS) @ weights @ metrics.shares(after, BINS)
         by_person = np.bincount(histories.person[later], stays - stays.mean())  # a person's steps are not independent
         found[:, at] = stays.mean() - chance, np.linalg.norm(by_person) / len(later)
         found[:, at] /= max(1 - chance, MIN_VARIETY)
