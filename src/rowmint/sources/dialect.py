@@ -39,7 +39,7 @@ def find_delimiter(lines: list[str]) -> tuple[str, bool]:
 
 def uncommented(lines: list[str]) -> list[str]:
     """NumPy and gnuplot write the names over columns of numbers as a comment."""
-    header, row, *_ = *(line.split() for line in lines[:2]), [], []
+    header, row = (line.split() for line in [*lines, "", ""][:2])
     is_header = header[:1] == ["#"] and len(header) - 1 == len(row) > 1 and all(map(NUMBER.fullmatch, row))
     return [lines[0].lstrip("# "), *lines[1:]] if is_header else lines
 
