@@ -33,7 +33,7 @@ def test_fresh_codes_are_unique_and_never_real_however_many_are_drawn(mask, coun
     assert not any(f'"{value}"' in column.model_dump_json() for value in real)
 
 
-@pytest.mark.parametrize("mask", ["999A", "99-999", "AA-9999-A", "K999999"])
+@pytest.mark.parametrize("mask", ["999A", "99-999", "AA-9999-A", "K999999", "CN999990000"])
 def test_fresh_codes_keep_their_layout_while_there_is_room(mask):
     real = pd.DataFrame({"code": spelled(np.random.default_rng(0), mask, 2000)})
     fake = draw(fitted(real, code=Identifier)["code"], 2000)

@@ -114,6 +114,15 @@ def test_text_keeps_its_language(locale, script):
     assert fake.comment.str.len().median() == pytest.approx(real.comment.str.len().median(), rel=0.15)
 
 
+def test_a_text_stays_in_one_language_and_case():
+    english, german = Faker("en_US"), Faker("de_DE")
+    Faker.seed(0)
+    real = [text for _ in range(700) for text in (english.sentence(10).upper(), german.sentence(10).lower())]
+    _, fake = redrawn(pd.DataFrame({"comment": real}))
+    assert fake.comment.str.isupper().mean() == pytest.approx(0.5, abs=0.06)
+    assert (fake.comment.str.isupper() | fake.comment.str.islower()).mean() > 0.95
+
+
 @pytest.mark.parametrize("texts", [["{a} }{ {0} %s \\1 {{"], ["   ", ""], ["🙂 a\tb\r\nc"], ["x" * 50_000]])
 def test_odd_text_is_only_text(texts):
     real = pd.DataFrame({"note": [text + " " * (at % 3) for at in range(30) for text in texts], "n": 1})

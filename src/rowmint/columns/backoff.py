@@ -9,6 +9,9 @@ from pydantic import BaseModel
 from rowmint.privacy import Protection
 
 ESCAPE = -1  # the outcome that passes a draw on to the next level
+# A draw may come with features that no real event had together. So a context of this many features or fewer is kept
+# even if all its events are counted at earlier levels.
+SHORT_CONTEXT = 3
 
 
 class Level(BaseModel):
@@ -75,9 +78,12 @@ class Backoff(BaseModel):
         for at, used in enumerate(levels, 1):
             entry, entries = pd.factorize(_keys(np.c_[features[:, used], outcomes]))
             is_common = protection.is_common(entry, len(entries))[entry]
-            if at == len(levels):  # nothing escapes from here, and a draw may come with a context that no event had
-                left = is_common & left if (is_common & left).any() else is_common
-            fitted.append(Level.count(used, features[left], np.where(is_common, outcomes, ESCAPE)[left]))
+            is_last = at == len(levels)  # from which nothing escapes
+            counted = left & is_common if is_last else left.copy()
+            if is_last or len(used) <= SHORT_CONTEXT:
+                context = pd.factorize(_keys(features[:, used]))[0]
+                counted |= is_common & ~np.isin(context, context[counted])
+            fitted.append(Level.count(used, features[counted], np.where(is_common, outcomes, ESCAPE)[counted]))
             left &= ~is_common
         return cls(levels=[level for level in fitted if level.sizes])
 
@@ -91,6 +97,11 @@ class Backoff(BaseModel):
             if not len(rows):
                 break
         return drawn
+
+
+def nested(features: np.ndarray) -> list[list[int]]:
+    """Levels that start with all the features and give up the last one each time."""
+    return [[*range(depth)] for depth in range(features.shape[1], -1, -1)]
 
 
 def _keys(contexts: np.ndarray) -> np.ndarray:

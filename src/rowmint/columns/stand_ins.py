@@ -5,7 +5,6 @@ engine learns the group, and each group has a fixed list of stand-ins, so that a
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -29,6 +28,7 @@ MAX_LABELS = 20_000  # that a writer learns from
 MAX_SURPLUS = 3  # stand-ins for each rare value, where those hardly repeat
 PRIOR = 10  # labels: the weight of all labels' topics against those of the labels with some word
 TRIES = 6  # candidates for each stand-in
+PADDED = r"(?:^|\D)0\d"
 MOSTLY = 0.5  # with this share of the rows rare, any invented name is more believable than "Other"
 
 
@@ -41,6 +41,8 @@ def invented_codes(masks: list[Mask], rare: pd.Series, common: pd.Series) -> lis
     group = np.repeat(np.arange(len(masks)), TRIES * wanted + 50)
     codes = pd.DataFrame({"group": group, "code": pd.array(fill_masks(masks, group, rng), "str")}).drop_duplicates()
     codes = codes[~codes.code.isin(common) & (match_masks(codes.code, masks) == codes.group)]
+    if rare.str.contains(PADDED).mean() < 0.02:
+        codes = codes[~codes.code.str.contains(PADDED)]
     is_real = codes.code.isin(rare)
     codes = codes[~is_real | (is_real.groupby(codes.group).transform("mean") > 0.5)]
     return _pools(codes.code, codes.group.to_numpy(), wanted)
@@ -120,11 +122,16 @@ def _written(
     written = writer.write(topics, rng.integers(2**62, size=len(topics)), improvise).drop_duplicates()
     outlines, distinct = pd.factorize(uses.label.map(_outline))
     usual = set(distinct[real.protection.is_common(outlines, len(distinct))])
-    return written[[_is_well_formed(label) and _outline(label) in usual for label in written]]
+    words = uses.label.map(words_of)
+    frequent = {word for word, count in words.explode().value_counts().items() if count >= 2 * protection.min_holders}
+    never_first, never_last = (frequent.difference(words.str[end]) for end in (0, -1))
 
+    def is_well_formed(label: str) -> bool:
+        own = words_of(label) or [""]
+        ends_well = own[0] not in never_first and own[-1] not in never_last
+        return UNFILLED not in label and len(set(own)) == len(own) and ends_well and _outline(label) in usual
 
-def _is_well_formed(label: str) -> bool:
-    return UNFILLED not in label and max(Counter(words_of(label)).values(), default=1) == 1
+    return written[[*map(is_well_formed, written)]]
 
 
 def _outline(label: str) -> str:

@@ -6,10 +6,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from rowmint.columns.backoff import Backoff, nested
 from rowmint.columns.base import Draw, Name, Observed
-from rowmint.columns.invented import InTable, Invented, noise, salted
+from rowmint.columns.invented import InTable, Invented, noise, salted, uniform
 from rowmint.columns.towns import kind_of_place
 from rowmint.columns.words import Cue, Writer, find_cues
+from rowmint.columns.words.styles import find_styles
 from rowmint.columns.words.tokens import Corpus
 from rowmint.privacy import Protection
 from rowmint.privacy.clues import Clue, Grouping
@@ -27,6 +29,8 @@ class Text(Invented):
     kind: Literal["text"] = "text"
     writer: Writer
     cues: list[Cue] = []
+    styles: Backoff | None = None  # given the cues' topics
+    style_at: int = 0  # its place among the topics: first, or after the target
     key: Name | None = None  # a column each of whose values has one text, as a product's code has one description
 
     @classmethod
@@ -59,9 +63,15 @@ class Text(Invented):
         others = [other.rows(in_table) for other in InTable.of(seen).learnt]
         key = _key_of(seen.rows(in_table), others)
         cues = find_cues(corpus, others) if key is None else []
+        topics, by_style = _stacked([topics for _, topics in cues], len(rows)), {}
+        if (styles := find_styles(corpus)) is not None:
+            at = int(any(other.is_target and cues[0][0].column == other.name for other in others if cues))
+            by_style = {"styles": Backoff.fit(topics, styles, nested(topics), corpus.protection), "style_at": at}
+            topics = np.insert(topics, at, styles, axis=1)
         return super()._learn(seen, protection) | {
-            "writer": Writer.fit(real, corpus, _stacked([topics for _, topics in cues], len(rows))),
+            "writer": Writer.fit(real, corpus, topics),
             "cues": [cue for cue, _ in cues],
+            **by_style,
             "key": key,
             "protection": f"written from phrases that at least {protection.min_holders} people used",
         }
@@ -74,7 +84,10 @@ class Text(Invented):
             )
         seeds = noise(holders, 2**62, salted(draw.key, self.salt))
         row = draw.row if self.is_unique else {}  # a holder's rows differ, and its text must not
-        return self.writer.write(_stacked([cue.read(row, seeds) for cue in self.cues], len(holders)), seeds)
+        topics = _stacked([cue.read(row, seeds) for cue in self.cues], len(holders))
+        if self.styles:
+            topics = np.insert(topics, self.style_at, self.styles.draw(topics, uniform(seeds, 3)), axis=1)
+        return self.writer.write(topics, seeds)
 
 
 def _key_of(seen: Observed, others: list[Observed]) -> Name | None:

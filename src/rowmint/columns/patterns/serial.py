@@ -32,7 +32,8 @@ class Serial(BaseModel):
             fronts, digits = _split(sample)
             heads = _without_identifiers(common(fronts, min_holders), seen.taken) or heads
             fitting = fronts.isin(heads) & digits.str.len().between(1, 18)
-            if fitting.mean() < 0.9:
+            has_ending = len(sample) >= 4 * min_holders and digits.str[-2:].value_counts(normalize=True).max() > 0.9
+            if fitting.mean() < 0.9 or has_ending:
                 return None
             sample = digits[fitting]
             if sample.str.startswith("0").sum() >= min_holders:

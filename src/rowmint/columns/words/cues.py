@@ -62,24 +62,24 @@ def find_cues(corpus: Corpus, columns: Iterable[Observed]) -> list[tuple[Cue, np
     half = person[text] % 2
     chosen: list[tuple[Cue, np.ndarray]] = []
     joint = np.zeros(corpus.texts, np.int64)
-    chances = _held_out_chances(words, joint[text], half, np.full(len(words), 1 / (words.max(initial=0) + 1)))
+    chances = held_out_chances(words, joint[text], half, np.full(len(words), 1 / (words.max(initial=0) + 1)))
     while cues and len(chosen) < MAX_CUES:
         joints = [pd.factorize(joint * (MAX_VALUES + 1) + topics)[0] for _, topics, _ in cues]
-        without = np.log(_held_out_chances(words, joint[text], half, chances)).sum()
-        gains = np.array([np.log(_held_out_chances(words, each[text], half, chances)).sum() for each in joints])
+        without = np.log(held_out_chances(words, joint[text], half, chances)).sum()
+        gains = np.array([np.log(held_out_chances(words, each[text], half, chances)).sum() for each in joints])
         gains -= without
         is_telling = gains >= max(MIN_GAIN, MIN_GAIN_EACH * len(probed))
         if not is_telling.any():
             break
         best = int(np.lexsort(np.array([gains, [is_target for _, _, is_target in cues], is_telling]))[-1])
         (cue, topics, _), joint = cues.pop(best), joints[best]
-        chances = _held_out_chances(words, joint[text], half, chances)
+        chances = held_out_chances(words, joint[text], half, chances)
         cue.usual = np.quantile(topics, (np.arange(50) + 0.5) / 50, method="nearest").tolist()
         chosen.append((cue, topics))
     return chosen
 
 
-def _held_out_chances(words: np.ndarray, topics: np.ndarray, half: np.ndarray, prior: np.ndarray) -> np.ndarray:
+def held_out_chances(words: np.ndarray, topics: np.ndarray, half: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """The chance of each word within its topic, as the other half of the people show it."""
 
     def among_others(groups: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from rowmint.columns.vocabulary import english_nouns, faker_words
 from rowmint.columns.words.tokens import CASES, Corpus, case_of
 
 UNCOMMON = 0.75  # the share of a case's words, from the least used, that stand in for rare ones
-MIN_FILLERS = 8  # fewer would be repeated too often
+MIN_FILLERS, SELDOM = 8, 0.02  # fewer words would be repeated too often, unless only this share of tokens needs one
 MAX_NAMES = 400
 ENGLISH = 0.08  # the share of a vocabulary that is among a short list of nouns, in English
 UNFILLED = "\uffff"  # no character
@@ -31,8 +31,10 @@ class Fillers(BaseModel):
         """`corpus` is `real` when masked. `around` has each token's features but the first."""
         cases = np.array([CASES.index(case) if (case := case_of(word)) else -1 for word in corpus.vocabulary], int)
         uses, is_filler = np.bincount(corpus.tokens), np.zeros(len(cases), bool)
-        for words in (np.flatnonzero(cases == case) for case in range(len(CASES))):
-            if len(words) >= MIN_FILLERS:
+        for at, case in enumerate(CASES):
+            words = np.flatnonzero(cases == at)
+            slots = uses[[word.strip() == f"{{{case}}}" for word in corpus.vocabulary]].sum()
+            if len(words) >= (MIN_FILLERS if slots > SELDOM * uses.sum() else 1):
                 is_filler[words] = uses[words] <= np.quantile(uses[words], UNCOMMON)
         features = np.c_[cases[corpus.tokens], around]
         levels = [[CASE, CLASS_BEFORE, TOPIC], [CASE, IS_LAST, TOPIC], [CASE, TOPIC], [CASE, IS_LAST], [CASE]]

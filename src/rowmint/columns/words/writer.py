@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
-from rowmint.columns.backoff import ESCAPE, Backoff
+from rowmint.columns.backoff import ESCAPE, Backoff, nested
 from rowmint.columns.invented import noise, uniform
 from rowmint.columns.recipes import fill
 from rowmint.columns.words.classes import word_classes
@@ -17,6 +17,7 @@ from rowmint.columns.words.fillers import Fillers
 from rowmint.columns.words.tokens import LETTER, Corpus, case_of
 
 HISTORY = 3  # tokens that the next one depends on
+SHORT = 6  # tokens; in a label such as "Erie County, PA" each place has its own kind of word
 MAX_LENGTHS = 100
 START = -1  # the history before a text
 # The features of a token. The tokens before it follow, the nearest first, and then the text's topics.
@@ -33,6 +34,7 @@ class Writer(BaseModel):
 
     vocabulary: list[str]  # recipes, each with the space before it
     classes: list[int]  # of each
+    horizon: int = 2  # tokens from its end at which a text knows that it is about to end
     stock: list[list[int]]  # the common texts
     plans: Backoff  # a place in the stock, or else its size plus a length
     tokens: Backoff
@@ -47,16 +49,18 @@ class Writer(BaseModel):
         is_free = ~is_stock[text]
         plans = is_stock.cumsum()[text] - 1
         plans[is_free] = is_stock.sum() + _pooled(corpus.lengths[is_free], corpus.protection.min_holders)
-        depths = range(topics.shape[1], -1, -1)
 
         classes = word_classes(corpus).tolist()
+        horizon = 4 if np.quantile(corpus.lengths, 0.9) <= SHORT else 2
         features = _features_in(corpus.tokens, corpus.lengths, topics, _kinds(corpus.vocabulary, classes))
+        features[:, LEFT] = features[:, LEFT].clip(max=horizon)
         free = is_free[corpus.text]
         return cls(
             vocabulary=corpus.vocabulary,
             classes=classes,
+            horizon=horizon,
             stock=[[int(token) for token in each] for each in texts[is_stock]],
-            plans=Backoff.fit(topics, plans, [[*range(depth)] for depth in depths], corpus.protection),
+            plans=Backoff.fit(topics, plans, nested(topics), corpus.protection),
             tokens=Backoff.fit(
                 features[free], corpus.tokens[free], _levels(topics.shape[1]), corpus.by_token.rows(free)
             ),
@@ -80,7 +84,8 @@ class Writer(BaseModel):
         for place in range(lengths[is_free].max(initial=0)):
             going = lengths[rows] > place
             rows, before = rows[going], before[going]
-            features = _features(lengths[rows] - place - 1, before, topics[rows], self._kinds)
+            left = (lengths[rows] - place - 1).clip(max=self.horizon)
+            features = _features(left, before, topics[rows], self._kinds)
             drawn = self.tokens.draw(features, uniform(seeds[starts[rows] + place], 0))
             tokens[starts[rows] + place], before = drawn, np.c_[drawn, before[:, :-1]]
         words = self._spelled(tokens, _around(_features_in(tokens, lengths, topics, self._kinds)), seeds, improvise)
@@ -107,8 +112,7 @@ class Writer(BaseModel):
 
 
 def _features(left: np.ndarray, before: np.ndarray, topics: np.ndarray, kinds: np.ndarray) -> np.ndarray:
-    """Of the tokens left, a text needs to know only whether there are none or one, so that it ends as real ones do."""
-    return np.c_[np.minimum(left, 2), kinds[before[:, 0]], kinds[before[:, 1], 1], before, topics]
+    return np.c_[left, kinds[before[:, 0]], kinds[before[:, 1], 1], before, topics]
 
 
 def _features_in(tokens: np.ndarray, lengths: np.ndarray, topics: np.ndarray, kinds: np.ndarray) -> np.ndarray:
@@ -137,7 +141,7 @@ def _levels(topics: int) -> list[list[int]]:
         [CASE_BEFORE, CLASS_BEFORE, TOPICS],
         *(case + topic for topic in within),
         [CASE_BEFORE, TOPICS],
-        [CASE_BEFORE, CLASS_BEFORE],
+        [TOPICS],
         case,
         [CASE_BEFORE],
         [],
