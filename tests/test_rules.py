@@ -132,7 +132,10 @@ def test_the_grammar_means_what_pandas_does(text, query, fitted, orders):
     [
         ("__import__('os').system('true')", "no column '__import__'"),
         ("level == low", "Text values go in quotes"),
-        ("men > 1 or men < 0", "'or' is not supported"),
+        ("men > 1 or level -> men", "cannot stand under"),
+        ("if men > 1", "expected 'then'"),
+        ("years(men, start) > 1", "takes two dates"),
+        ("men ^ men > 1", "exponent must be a number"),
         ("men >", "at the end"),
         ("level + 1 > 2", "arithmetic needs numbers"),
         ("start > 'soon'", "not a date"),

@@ -43,7 +43,7 @@ def test_a_sorted_table_larger_than_the_sample_loses_nothing(form, tmp_path, mon
     assert len(fake) == 20_000
     assert "astronaut" in set(fake.job) and "spy" not in set(fake.job)
     assert fake.age.mean() == pytest.approx(real.age.mean(), abs=0.5)
-    assert not any("==" in relation for relation in model.describe()["relations"])
+    assert "months == 12 * age (1 real row breaks it)" in model.describe()["relations"]
 
 
 def test_batches_and_shards_are_parts_of_one_whole(quick, monkeypatch, tmp_path):

@@ -22,6 +22,11 @@ MIN_ROWS = 10
 Values = dict[Name, pd.Series]  # plain values by column
 
 
+def take(values: Values, rows: np.ndarray | slice) -> Values:
+    """Some rows, numbered from 0 again."""
+    return {name: pd.Series(column.array[rows]) for name, column in values.items()}
+
+
 class Schema(BaseModel):
     columns: list[AnyColumn]
     helpers: list[AnyColumn] = []  # learnt for the sake of a relation, and never written
@@ -126,4 +131,6 @@ class Schema(BaseModel):
         invented = [column.name for column in self.columns if column.invented]
         learnt = [column.name for column in self.columns if not column.invented and column.name not in values]
         values = self.decode(codes, learnt, draw) | values
-        return values | self.decode(codes, invented, replace(draw, row=values))
+        fresh = self.decode(codes, invented, replace(draw, row=values))
+        blanked = {name: fresh[name].mask(values[name].isna()) for name in invented if name in values}  # by a relation
+        return values | fresh | blanked

@@ -42,6 +42,8 @@ def columns(description: dict[str, Any]) -> None:
     for part in ("relations", "histories"):
         if description[part]:
             console.print(f"\n{part.title()}", *(f"  {_printable(each)}" for each in description[part]), sep="\n")
+    if pairs := [" with ".join(map(_printable, each)) for each in description["exclusions"]]:
+        console.print(f"\nPairs of values that no real row has are avoided in: {_some(pairs)}")
     if guarantee:
         spending = Table("Budget spent on", "Share", "Releases", box=None, pad_edge=False)
         for purpose, share in guarantee.shares.items():

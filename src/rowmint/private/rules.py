@@ -9,9 +9,9 @@ from rowmint.columns import UNKNOWN, Column, Draw
 from rowmint.errors import RowmintError
 from rowmint.private.survey import Survey
 from rowmint.rules import Rules
-from rowmint.rules.expressions import Arrow, Missing
-from rowmint.rules.grammar import parse
-from rowmint.rules.relations import Formula, Lookup, Relation
+from rowmint.rules.declared import declared
+from rowmint.rules.expressions import Arrow
+from rowmint.rules.relations import AnyRelation, Lookup
 from rowmint.schema import Schema, Values
 
 LOOKUP_SHARE = 0.1  # of what is left of the budget
@@ -19,17 +19,14 @@ MAX_LOOKUP_CELLS = 1_000_000
 
 
 def declared_rules(texts: Sequence[str], schema: Schema, values: Values, survey: Survey) -> Rules:
-    relations: list[Relation] = []
+    relations: list[AnyRelation] = []
     for text in texts:
-        for clause in parse(text, schema):
-            for name in [] if isinstance(clause, Missing) else clause.names:
-                if schema.by_name[name].invented:
-                    raise RowmintError(f"The values of {name!r} are invented, so no rule can use them. Set its kind.")
+        for clause in declared(text, schema):
             if isinstance(clause, Arrow):
                 source, result = schema.by_name[clause.source], schema.by_name[clause.result]
                 relations.append(_lookup(text, source, result, values, survey))
             else:
-                relations.append(Formula(text=text, test=clause, found=False))
+                relations.append(clause)
     return Rules(relations=relations)
 
 

@@ -17,7 +17,8 @@ from rowmint.related.quota import MAX_BATCH_ROWS, Quota
 from rowmint.related.variables import Coding
 from rowmint.rules import Condition
 from rowmint.schema import Values
-from rowmint.table.sampling import Request, Stream, accepted_rows
+from rowmint.table.acceptance import accepted_rows
+from rowmint.table.sampling import Request, Stream
 
 NEAR = 1.3  # rows and people are both met if their ratio is within this factor of the model's; else the rows are
 ROUNDS_BEFORE_CUTTING = 3  # of drawing more people in the hope that whole ones will add up

@@ -2,6 +2,6 @@
 
 from rowmint.rules.conditions import Condition
 from rowmint.rules.discovery import find_rules
-from rowmint.rules.relations import Rules
+from rowmint.rules.enforcement import Rules
 
 __all__ = ["Condition", "Rules", "find_rules"]

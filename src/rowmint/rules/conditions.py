@@ -9,8 +9,9 @@ import pandas as pd
 
 from rowmint.columns import Column, Draw, Name
 from rowmint.errors import RowmintError
-from rowmint.rules.expressions import Arrow, Constant, Membership, Missing, Test
+from rowmint.rules.expressions import Arrow, Membership, Missing, Test, compared_names
 from rowmint.rules.grammar import parse
+from rowmint.rules.terms import Constant
 from rowmint.schema import Schema, Values
 
 MAX_CLASSES = 256
@@ -28,10 +29,6 @@ class Choice:
 
     @classmethod
     def of(cls, column: Column, tests: list[Test]) -> "Choice":
-        if column.invented and not all(isinstance(test, Missing) for test in tests):
-            raise RowmintError(
-                f"The values of {column.name!r} are invented, so a condition can only ask if it is missing."
-            )
         values, firsts = _pool(column, [each for test in tests for each in test.constants])
         size = column.fields[0].size
         passing = np.flatnonzero(_all_hold(tests, {column.name: values}))
@@ -53,7 +50,7 @@ class Choice:
 @dataclass
 class Condition:
     tests: list[Test]
-    choices: dict[Name, Choice]
+    choices: dict[Name, Choice]  # for the columns that have tests of their own
 
     @classmethod
     def parse(cls, text: str | None, schema: Schema) -> "Condition":
@@ -67,6 +64,11 @@ class Condition:
     def of(cls, tests: list[Test], schema: Schema) -> "Condition":
         alone: dict[Name, list[Test]] = {}
         for test in tests:
+            for name in compared_names(test):
+                if schema.by_name[name].invented:
+                    raise RowmintError(
+                        f"The values of {name!r} are invented, so a condition can only ask if it is missing."
+                    )
             if len(set(test.names)) == 1:
                 alone.setdefault(test.names[0], []).append(test)
         return cls(tests, {name: Choice.of(schema.by_name[name], own) for name, own in alone.items()})
@@ -83,7 +85,7 @@ class Condition:
         if shares:
             classes = column.parse(pd.Series(list(shares), name=column.name)).tolist()
         else:
-            own = [test for test in self.tests if test.names == [column.name]]
+            own = [test for test in self.tests if set(test.names) == {column.name}]
             classes = Choice.of(column, [*own, Missing(name=column.name, missing=False)]).values.unique().tolist()
         if column.invented or len(classes) > MAX_CLASSES:
             raise RowmintError(

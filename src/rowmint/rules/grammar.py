@@ -1,9 +1,11 @@
 """The parser of rules and conditions. Nothing that a user writes is run as code.
 
-clauses := clause ("and" clause)*
-clause  := sum (order sum)+ | column ["not"] "in" list | column "between" value "and" value
-         | column "is" ["not"] "missing" | column "->" column
-sum     := columns and values joined by + - * / and parentheses
+statement  := both ("or" both)*
+both       := negation ("and" negation)*
+negation   := "not" negation | "(" statement ")" | "if" statement "then" statement | comparison
+comparison := sum (order sum)+ | column ["not"] "in" list | sum ["not"] "between" sum "and" sum
+            | column "is" ["not"] "missing" | column "->" column
+sum        := columns, values and calendar functions, joined by + - * / ^ and parentheses
 """
 
 import re
@@ -14,25 +16,30 @@ import pandas as pd
 
 from rowmint.columns import Column
 from rowmint.errors import RowmintError
+from rowmint.rules.calendar import FUNCTIONS
 from rowmint.rules.expressions import (
     MIRROR,
-    Arithmetic,
     Arrow,
-    Cell,
     Comparison,
-    Constant,
-    Fixed,
+    Implication,
     Membership,
     Missing,
-    Term,
     Test,
+    joined,
+    parts_of,
 )
+from rowmint.rules.terms import Arithmetic, Call, Cell, Constant, Fixed, Term
 from rowmint.schema import Schema
 
 MAX_TOKENS, MAX_OPERATORS = 20_000, 100
 KEYWORDS = r"(?i:and|or|not|in|is|between|missing|null|na|none)(?!\w)"
-SYMBOLS = r"->|==|!=|<>|<=|>=|[-+*/<>=()\[\]{},&]"
-SYNONYMS = {"=": "==", "<>": "!=", "&": "and", "null": "missing", "na": "missing", "none": "missing"}
+SOFT_KEYWORDS = r"(?i:if|then)(?!\w)"  # a column of that name goes first
+SYMBOLS = r"->|==|!=|<>|<=|>=|\*\*|[-+*/^<>=()\[\]{},&|~]"
+SYNONYMS = {"=": "==", "<>": "!=", "**": "^", "&": "and", "|": "or", "~": "not"}
+SYNONYMS |= dict.fromkeys(["null", "na", "none"], "missing")
+NESTING = {*"+-*/^(", "not", "if"}  # each may cost a level of recursion
+
+Clauses = list[Test | Arrow]  # that must all hold
 
 
 @dataclass
@@ -41,14 +48,14 @@ class Token:
     text: str
 
 
-def parse(text: str, schema: Schema) -> list[Test | Arrow]:
-    return Parser(text, schema).clauses()
+def parse(text: str, schema: Schema) -> Clauses:
+    return Parser(text, schema).whole()
 
 
 def quoted(name: object) -> str:
     """A column's name as a rule shows it."""
-    plain = re.fullmatch(r"[^\W\d][\w .-]*\w|[^\W\d]", str(name)) and not re.fullmatch(KEYWORDS, str(name))
-    return str(name) if plain else f"`{name}`"
+    is_bare = re.fullmatch(r"[^\W\d][\w .-]*\w|[^\W\d]", str(name)) and not re.fullmatch(KEYWORDS, str(name))
+    return str(name) if is_bare else f"`{name}`"
 
 
 class Parser:
@@ -63,7 +70,7 @@ class Parser:
             "column": rf"`[^`]*`|(?:{bare or '(?!)'})(?!\w)",
             "text": r"""'(?:[^']|'')*'|"(?:[^"]|"")*\"""",
             "number": r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?(?!\w)",
-            "symbol": f"{SYMBOLS}|{KEYWORDS}",
+            "symbol": f"{SYMBOLS}|{KEYWORDS}|{SOFT_KEYWORDS}",
             "word": r"\w+|\S",
         }
         pattern = "|".join(f"(?P<{sort}>{each})" for sort, each in sorts.items())
@@ -71,50 +78,77 @@ class Parser:
         for token in self.tokens:
             if token.sort == "symbol":
                 token.text = SYNONYMS.get(token.text.lower(), token.text.lower())
-        operators = sum(token.sort == "symbol" and token.text in "+-*/(" for token in self.tokens)
+        operators = sum(token.sort == "symbol" and token.text in NESTING for token in self.tokens)
         if len(self.tokens) > MAX_TOKENS or operators > MAX_OPERATORS:
             self.fail("it is too long")
 
-    def clauses(self) -> list[Test | Arrow]:
-        clauses = self.clause()
-        while self.take("and"):
-            clauses += self.clause()
-        if self.take("or"):
-            self.fail("'or' is not supported. For several values write: column in ('a', 'b')")
+    def whole(self) -> Clauses:
+        clauses = self.statement()
         if self.at < len(self.tokens):
-            self.expected("'and' or the end")
+            self.expected("'and', 'or' or the end")
         return clauses
 
-    def clause(self) -> list[Test | Arrow]:
+    def statement(self) -> Clauses:
+        choices = [self.both()]
+        while self.take("or"):
+            choices.append(self.both())
+        return choices[0] if len(choices) == 1 else [joined("or", [self.test(each) for each in choices])]
+
+    def both(self) -> Clauses:
+        clauses = self.negation()
+        while self.take("and"):
+            clauses += self.negation()
+        return clauses
+
+    def negation(self) -> Clauses:
+        if self.take("not"):
+            return [*parts_of("and", self.test(self.negation()).negation())]
+        if self.take("if"):
+            when = self.test(self.statement())
+            self.need("then")
+            return [Implication(when=when, then=then) for then in parts_of("and", self.test(self.statement()))]
         if self.wraps_clauses():
             self.take("(")
-            inner = self.clause()
-            while self.take("and"):
-                inner += self.clause()
+            inner = self.statement()
             self.need(")")
             return inner
+        return self.comparison()
+
+    def test(self, clauses: Clauses) -> Test:
+        tests = [clause for clause in clauses if not isinstance(clause, Arrow)]
+        if len(tests) < len(clauses):
+            self.fail("'->' cannot stand under 'or', 'not' or 'if'")
+        return joined("and", tests)
+
+    def comparison(self) -> Clauses:
         left = self.sum()
-        if isinstance(left, Cell):
-            name = left.name
-            if self.take("->"):
-                return [Arrow(source=name, result=self.column().name)]
-            if self.take("is"):
-                negated = self.take("not")
-                self.need("missing")
-                return [Missing(name=name, missing=not negated)]
-            if self.take("between"):
-                low = self.compare(left, ">=", self.sum())
-                self.need("and")
-                return [low, self.compare(left, "<=", self.sum())]
-            if (negated := self.take("not") and self.need("in")) or self.take("in"):
-                constants = [self.constant(each, self.schema.by_name[name]) for each in self.listing()]
-                return [Membership(name=name, constants=constants, negated=bool(negated))]
-        clauses: list[Test | Arrow] = []
+        if isinstance(left, Cell) and self.take("->"):
+            return [Arrow(source=left.name, result=self.column().name)]
+        if isinstance(left, Cell) and self.take("is"):
+            negated = self.take("not")
+            self.need("missing")
+            return [Missing(name=left.name, missing=not negated)]
+        negated = self.take("not")
+        if word := self.need("in", "between") if negated else self.take("in", "between"):
+            test = self.member(left) if word == "in" else self.between(left)
+            return [*parts_of("and", test.negation() if negated else test)]
+        clauses: Clauses = []
         while order := self.take(*MIRROR):
             right = self.sum()
             clauses.append(self.compare(left, order, right))
             left = right
         return clauses or self.expected("a comparison such as ==, <, in or is missing")
+
+    def member(self, term: Term) -> Test:
+        if not isinstance(term, Cell):
+            return joined("or", [self.compare(term, "==", each) for each in self.listing()])
+        constants = [self.constant(each, self.schema.by_name[term.name]) for each in self.listing()]
+        return Membership(name=term.name, constants=constants, negated=False)
+
+    def between(self, term: Term) -> Test:
+        low = self.compare(term, ">=", self.sum())
+        self.need("and")
+        return joined("and", [low, self.compare(term, "<=", self.sum())])
 
     def wraps_clauses(self) -> bool:
         """Whether a parenthesis opens here that holds a comparison, as in `(a > 1) & (b < 2)`."""
@@ -142,18 +176,48 @@ class Parser:
         return term
 
     def product(self) -> Term:
-        term = self.atom()
+        term = self.power()
         while sign := self.take("*", "/"):
-            term = Arithmetic(left=term, sign=sign, right=self.atom())
+            term = Arithmetic(left=term, sign=sign, right=self.power())
         return term
 
+    def power(self) -> Term:
+        term = self.atom()
+        if not self.take("^"):
+            return term
+        exponent = self.atom()
+        if exponent.names:
+            self.fail("an exponent must be a number")
+        return Arithmetic(left=term, sign="^", right=exponent)
+
+    def call(self) -> Call | None:
+        """A function's name may also be a column's, so the parenthesis decides."""
+        texts = [token.text.lower() for token in self.tokens[self.at : self.at + 2]]
+        function = next((each for each in FUNCTIONS if texts == [each, "("]), None)
+        if function is None:
+            return None
+        self.at += 1
+        terms = self.listing()
+        dates = [self.schema.by_name[term.name] for term in terms if isinstance(term, Cell)]
+        count = FUNCTIONS[function].arguments
+        is_plain = all(isinstance(term, Cell | Fixed) for term in terms)
+        if len(terms) != count or not is_plain or {column.form.type for column in dates} != {"date"}:
+            self.fail(f"{function} takes " + ("a column of dates" if count == 1 else "two dates, the earlier first"))
+        arguments = [
+            self.schema.by_name[term.name] if isinstance(term, Cell) else int(self.constant(term, dates[0]))
+            for term in terms
+        ]
+        return Call.of(function, *arguments)
+
     def atom(self) -> Term:
+        if call := self.call():
+            return call
         if self.take("("):
             term = self.sum()
             self.need(")")
             return term
         if self.take("-"):
-            term = self.atom()
+            term = self.power()
             if isinstance(term, Fixed) and not isinstance(term.constant, str):
                 return Fixed(constant=-term.constant)
             return Arithmetic(left=Fixed(constant=0), sign="-", right=term)
@@ -180,7 +244,7 @@ class Parser:
             self.fail(f"{str(error)[0].lower()}{str(error)[1:]} Text values go in quotes")
 
     def compare(self, left: Term, order: Any, right: Term) -> Comparison:
-        if not left.names or (isinstance(right, Cell) and isinstance(left, Arithmetic)):
+        if not left.names or (isinstance(right, Cell) and isinstance(left, Arithmetic | Call)):
             left, order, right = right, MIRROR[order], left
         if not left.names:
             self.fail("a comparison needs a column")
@@ -189,7 +253,7 @@ class Parser:
             constant = self.constant(right, columns[0])
             return Comparison(left=left, order=order, right=Fixed(constant=constant))
         texts = [column.form.type == "text" for column in columns]
-        computed = Arithmetic in (type(left), type(right))
+        computed = any(isinstance(side, Arithmetic | Call) for side in (left, right))
         if _has_text(left) or _has_text(right) or (any(texts) and (computed or not all(texts))):
             self.fail("arithmetic needs numbers, and text can be compared only with text")
         slack = (columns[0].precision or 0) / 2 if isinstance(left, Cell) else 1e-9

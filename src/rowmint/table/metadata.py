@@ -14,7 +14,6 @@ from rowmint.plan import Plan
 from rowmint.privacy import MIN_HOLDERS, Entity
 from rowmint.privacy.budget import Guarantee
 from rowmint.rules import Rules, find_rules
-from rowmint.rules.discovery import broken_rule
 from rowmint.rules.gaps import encode_with_gaps, with_gaps
 from rowmint.schema import Schema, Values
 from rowmint.sources import Source
@@ -60,10 +59,9 @@ class Metadata:
 
     def only(self, names: Collection[Name], rows: int) -> "Metadata":
         """That of a table with some of the columns and one row a person."""
-        schema, relations = self.schema, self.rules.relations
-        usable = {*names, *(helper.name for helper in schema.helpers)}
-        relations = [each for each in relations if usable.issuperset(each.names)]
-        used = {name for each in relations for name in each.names}
+        schema = self.schema
+        rules = self.rules.only({*names, *(helper.name for helper in schema.helpers)})
+        used = {name for each in rules.relations for name in each.names}
         schema = schema.changed(
             columns=[column for column in schema.columns if column.name in names],
             helpers=[helper for helper in schema.helpers if helper.name in used],
@@ -73,7 +71,7 @@ class Metadata:
             rows=rows,
             entity=Entity(count=rows),
         )
-        return Metadata(schema, Rules(relations=relations))
+        return Metadata(schema, rules)
 
     def encode(self, values: Values) -> np.ndarray:
         return encode_with_gaps(values, self.schema, self.rules)
@@ -100,7 +98,8 @@ class Metadata:
                 column.model_dump(include={"name", "kind", "reason", "protection", "lost"})
                 for column in self.schema.columns
             ],
-            "relations": [relation.text for relation in self.rules.relations if relation.text],
+            "relations": [relation.describe() for relation in self.rules.relations if relation.text],
+            "exclusions": self.rules.exclusions.describe(),
             "guarantee": self.guarantee and self.guarantee.model_dump(),
         }
 
@@ -120,7 +119,7 @@ class Metadata:
     def _read_all(self, source: Source) -> tuple[Learnable, int]:
         """As many whole people as learning can use, and the count of all people.
 
-        Also gives up each relation that holds in the sample but not in all rows.
+        Also gives up each relation that holds in the sample but that many other rows break.
         """
         schema, relations = self.schema, self.rules.relations
         code_share, broken = CODE_CELLS / (schema.rows * len(schema.fields)), np.zeros(len(relations), int)
@@ -137,10 +136,7 @@ class Metadata:
             people.append(prints[chosen])
             everyone.append(pd.unique(prints))
             histories.append({name: column[lot < value_share] for name, column in values.items()})
-        for relation, count in zip(relations, broken):
-            if count and not relation.found:
-                raise broken_rule(relation.text, count, schema.rows)
-        self.rules = Rules(relations=[each for each, count in zip(relations, broken) if not (count and each.text)])
+        self.rules = self.rules.recounted(broken.tolist(), schema.rows)
         values = {name: pd.concat([each[name] for each in histories], ignore_index=True) for name in histories[0]}
         learnable = Learnable(np.concatenate(parts), pd.factorize(np.concatenate(people))[0], values)
         return learnable, len(pd.unique(np.concatenate(everyone)))

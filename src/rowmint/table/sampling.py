@@ -14,7 +14,8 @@ from rowmint.columns.invented import SCRAMBLE_LIMIT, scramble
 from rowmint.engines.base import Engine
 from rowmint.errors import RowmintError
 from rowmint.rules import Condition
-from rowmint.schema import Values
+from rowmint.schema import Values, take
+from rowmint.table.acceptance import accepted_rows
 from rowmint.table.metadata import Metadata
 
 BATCH_CELLS = 1_000_000
@@ -78,40 +79,8 @@ def sample_batches(metadata: Metadata, engine: Engine[Any], request: Request, st
         values = {name: pd.concat([each[name] for _, each in drawn], ignore_index=True) for name in drawn[0][1]}
         if len(classes) > 1:
             mixed = draw.rng.permutation(len(codes))
-            codes, values = codes[mixed], _take(values, mixed)
+            codes, values = codes[mixed], take(values, mixed)
         values = schema.decode_rest(codes, values, draw)
-        return _take(values, slice(max(0, first - start), last - start))
+        return take(values, slice(max(0, first - start), last - start))
 
     return map(batch, range(first // size * size, max(last, first + 1), size))
-
-
-def accepted_rows(
-    metadata: Metadata, engine: Engine[Any], condition: Condition, rows: int, draw: Draw
-) -> Iterator[tuple[np.ndarray, Values]]:
-    """Rounds of codes that add up to `rows`, each with the values of the columns that had to be checked."""
-    schema, rules = metadata.schema, metadata.rules
-    checked = list(dict.fromkeys(condition.names + rules.names))
-    tried = kept = 0
-    while True:
-        asked = (
-            rows if not tried else min(2 * engine.most_tries, int(1.1 * (rows - kept) * tried / max(kept, 0.25)) + 16)
-        )
-        codes = engine.draw(asked, draw.rng, condition.wanted(schema))
-        values = schema.decode(codes, checked, draw)
-        for name, choice in condition.choices.items():
-            values[name] = choice.mend(name, values[name], codes[:, schema.places[name].start], draw.rng)
-        locks = dict.fromkeys(condition.choices, np.ones(len(codes), bool))
-        good = rules.enforce(values, locks, schema, len(codes)) & condition.holds(values)
-        chosen = np.flatnonzero(good)[: rows - kept]
-        yield codes[chosen], _take(values, chosen)
-        tried, kept = tried + asked, kept + len(chosen)
-        if kept == rows:
-            return
-        if tried > engine.most_tries * (1 + kept / 10):
-            names = ", ".join(map(repr, condition.names or rules.names))
-            what = "condition" if condition.tests else "rules"
-            raise RowmintError(f"Only {kept} of {tried:,} drawn rows met the {what} on {names}. Loosen the {what}.")
-
-
-def _take(values: Values, rows: np.ndarray | slice) -> Values:
-    return {name: pd.Series(column.array[rows]) for name, column in values.items()}

@@ -37,7 +37,9 @@ class Supplied:
             self.cells[name] = form.typed(form.parse(self.table[name]))
 
     def completed(self, draw: Draw) -> Output:
-        values = Completion(self.model, self.cells, fill_gaps=False).drawn(draw)
+        completion = Completion(self.model, self.cells, fill_gaps=False)
+        values = completion.drawn(draw)
+        completion.warn_of_faults(values)
         log.info("The output holds real data: the given cells are unchanged.")
         return self._output([column.name for column in self.schema.columns], values, self.table)
 
@@ -45,10 +47,17 @@ class Supplied:
         if not self.shared:
             raise RowmintError("The table has none of the model's columns. Check its header.")
         completion = Completion(self.model, self.cells[self.shared], fill_gaps=True)
-        values = completion.drawn(draw) if at_random else completion.likeliest(self.shared, draw)
+        values = (
+            completion.drawn(draw)
+            if at_random
+            else completion.reconciled(completion.likeliest(self.shared, draw), draw)
+        )
+        completion.warn_of_faults(values)
         output = self._output(list(self.table), values, self.table)
         output.filled = {name: ~completion.locks[name] for name in self.shared}
         log.info("The output holds real data: only missing cells are new.")
+        if blanks := sum(values[name].isna().sum() for name in self.shared):
+            log.info("%s cells stay missing, as they are in all real rows of their kind.", f"{blanks:,}")
         return output
 
     def labelled(self) -> Output:

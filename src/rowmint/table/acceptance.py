@@ -1,0 +1,111 @@
+"""Drawing until enough rows keep the rules and meet a condition."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rowmint.columns import Draw
+from rowmint.engines.base import Engine
+from rowmint.errors import RowmintError
+from rowmint.rules import Condition
+from rowmint.rules.enforcement import Faults
+from rowmint.schema import Values, take
+from rowmint.table.metadata import Metadata
+
+# An engine that has learnt little may give hardly a row without an excluded pair. After this many lawful rows for each
+# that is wanted, and this many more, those with the fewest such pairs have to do.
+PATIENCE, MIN_PATIENCE = 6, 2000
+CHOICE = 3  # spare rows for each that is turned away, among which its replacement is chosen
+STEPS = 16  # in which replacements are chosen
+SMOOTHING = 5  # rows added to each code's count, so that one row of a rare code does not outweigh all else
+
+log = logging.getLogger("rowmint")
+
+
+def accepted_rows(
+    metadata: Metadata, engine: Engine[Any], condition: Condition, rows: int, draw: Draw
+) -> Iterator[tuple[np.ndarray, Values]]:
+    """Rounds of codes that add up to `rows`, each with the values of the columns that had to be checked."""
+    rounds: list[tuple[np.ndarray, Values, np.ndarray]] = []
+    asked, needed, most_lawful = rows, rows, PATIENCE * rows + MIN_PATIENCE
+    tried = lawful = good = 0
+    while True:
+        codes = engine.draw(asked, draw.rng, condition.wanted(metadata.schema))
+        values, faults = _checked(codes, metadata, condition, draw)
+        is_lawful = faults.is_lawful & condition.holds(values)
+        is_good = is_lawful & (faults.excluded == 0)
+        if not tried and is_good.sum() == rows:
+            yield codes, values
+            return
+        if not tried and not condition.tests:
+            first, was_good, needed = codes, is_good, rows + (CHOICE - 1) * (rows - is_good.sum())
+        rounds.append((codes[is_lawful], take(values, is_lawful), faults.excluded[is_lawful]))
+        tried, lawful, good = tried + asked, lawful + is_lawful.sum(), good + is_good.sum()
+        if good >= needed or lawful >= most_lawful:
+            break
+        if tried > engine.most_tries * (1 + lawful / 10):
+            if lawful >= rows:
+                break
+            raise _too_few(lawful, tried, condition, faults)
+        enough = min((needed - good) / max(good, 0.25), (most_lawful - lawful) / max(lawful, 0.25))
+        asked = min(2 * engine.most_tries, int(1.1 * enough * tried) + 16)
+
+    codes, excluded = (np.concatenate([each[part] for each in rounds]) for part in (0, 2))
+    ranked = excluded.argsort(kind="stable")
+    if condition.tests:
+        chosen = np.sort(ranked[:rows])
+    else:
+        kept, spare = np.split(ranked[: max(rows, np.sum(excluded <= excluded[ranked[rows - 1]]))], [was_good.sum()])
+        chosen = np.empty(rows, int)
+        chosen[was_good], chosen[~was_good] = kept, spare[_replacements(first, was_good, codes[spare], draw.rng)]
+    if odd := np.count_nonzero(excluded[chosen]):
+        log.info("%s rows have a pair of values that no real row has.", f"{odd:,}")
+    yield codes[chosen], take({name: pd.concat([each[1][name] for each in rounds]) for name in values}, chosen)
+
+
+def _replacements(drawn: np.ndarray, is_kept: np.ndarray, spare: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The spare rows that best make up each column's shares for the drawn rows that were turned away.
+
+    Rare values are turned away most often, since they are the least well learnt. Each step takes the rows that most
+    lessen the chi-squared distance to the shares that were drawn.
+    """
+    sizes = np.maximum(drawn.max(0), spare.max(0)) + 1
+    drawn, spare = (codes + (sizes.cumsum() - sizes) for codes in (drawn, spare))  # one numbering of all fields' codes
+
+    def counts(rows: np.ndarray) -> np.ndarray:
+        return np.bincount(rows.ravel(), minlength=sizes.sum())
+
+    lacking, totals, usual = counts(drawn[~is_kept]), counts(drawn) + SMOOTHING, counts(spare) / len(spare)
+    left, is_taken = int((~is_kept).sum()), np.zeros(len(spare), bool)
+    step = -(-left // STEPS)
+    while left:
+        gains = ((lacking - left * usual) / totals)[spare].sum(1)
+        best = np.where(is_taken, np.inf, -gains).argsort(kind="stable")[: min(step, left)]
+        lacking, left, is_taken[best] = lacking - counts(spare[best]), left - len(best), True
+    return rng.permutation(np.flatnonzero(is_taken))
+
+
+def _too_few(lawful: int, tried: int, condition: Condition, faults: Faults) -> RowmintError:
+    names = condition.names or [name for name, rows in faults.blamed.items() if rows.any()]
+    what = "condition" if condition.tests else "rules"
+    columns = ", ".join(map(repr, names))
+    return RowmintError(f"Only {lawful} of {tried:,} drawn rows met the {what} on {columns}. Loosen the {what}.")
+
+
+def _checked(codes: np.ndarray, metadata: Metadata, condition: Condition, draw: Draw) -> tuple[Values, Faults]:
+    """The values of the columns that rules and the condition have, repaired.
+
+    Other cells first give way to those that the condition has chosen. A computed one is then worked out again, since
+    solving for a rounded cell may miss it narrowly.
+    """
+    schema, rules = metadata.schema, metadata.rules
+    values = schema.decode(codes, dict.fromkeys(condition.names + rules.names), draw)
+    for name, choice in condition.choices.items():
+        values[name] = choice.mend(name, values[name], codes[:, schema.places[name].start], draw.rng)
+    passes = [dict.fromkeys(condition.choices, np.ones(len(codes), bool))]
+    if computed := rules.rounded.intersection(condition.choices):
+        passes.append({name: lock for name, lock in passes[0].items() if name not in computed})
+    return values, rules.settle(values, passes, schema, len(codes))
