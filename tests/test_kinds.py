@@ -44,6 +44,7 @@ def kind_of(values, name="x"):
         ("x", rng.integers(1_600_000_000_000, 1_700_000_000_000, N), "number"),
         ("x", [f"{a}, {b}" for a, b in zip(among(APPS[:2] + APPS[3:]), among(["MA", "NJ", "VT"]))], "category"),
         ("x", [f"{a}, {b}" for a, b in zip(among(range(5)), among(range(5)))], "category"),
+        ("x", sorted({"".join(rng.choice(list("ABCDEFGHKLMNP"), 3)) for _ in range(200)}), "identifier"),
         ("x", among([f"POINT (13.4{at}7 52.5{at}1)" for at in range(30)]), "category"),
     ],
 )
@@ -128,4 +129,4 @@ def test_a_person_with_many_rows_keeps_one_home_on_the_map(quick):
 
 def test_two_measures_are_no_map():
     real = pd.DataFrame(rng.normal([50, 20], 2, (N, 2)).round(5), columns=["a", "b"])
-    assert redrawn(real)[0].ties == []
+    assert redrawn(real.assign(A=rng.random(N)))[0].ties == []

@@ -123,6 +123,13 @@ def test_a_text_stays_in_one_language_and_case():
     assert (fake.comment.str.isupper() | fake.comment.str.islower()).mean() > 0.95
 
 
+def test_a_small_table_is_filled_out_in_its_own_language():
+    faker = Faker("ru_RU")
+    faker.seed_instance(0)
+    _, fake = redrawn(pd.DataFrame({"comment": [faker.sentence(8) for _ in range(30)]}))
+    assert fake.comment.is_unique and not fake.comment.str.contains("[a-z]").any()
+
+
 @pytest.mark.parametrize("texts", [["{a} }{ {0} %s \\1 {{"], ["   ", ""], ["🙂 a\tb\r\nc"], ["x" * 50_000]])
 def test_odd_text_is_only_text(texts):
     real = pd.DataFrame({"note": [text + " " * (at % 3) for at in range(30) for text in texts], "n": 1})

@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from rowmint.columns.base import UNKNOWN, Column, Draw, Field, Observed
+from rowmint.columns.codes import are_acronyms
 from rowmint.columns.forms import BooleanForm, NumberForm
 from rowmint.columns.masks import MAX_LENGTH, Mask, bare_mask, find_masks, match_masks
 from rowmint.columns.personal import CONTACT
@@ -196,6 +197,8 @@ def _is_code(seen: Observed) -> bool:
         return False
     if not seen.is_text:
         return seen.is_whole and not seen.present.empty and seen.present.abs().max() < 1e18
+    if are_acronyms(seen) and len(seen.examples[0]) > 2:  # two letters are a state's, for which others would not pass
+        return True
     return (
         seen.share(
             lambda word: re.search(r"\d", word) and not re.search("[a-z]{3}|@", word) and len(word) <= MAX_LENGTH

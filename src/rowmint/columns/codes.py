@@ -1,4 +1,6 @@
-"""Whether whole numbers are codes, which name things, and not amounts of anything."""
+"""Whether values are codes, which name things, and neither amounts nor words."""
+
+import re
 
 import numpy as np
 
@@ -50,3 +52,10 @@ def _look_assigned(numbers: np.ndarray) -> bool:
 def are_epoch_times(low: float, high: float) -> bool:
     """In seconds, milliseconds or microseconds, from 2004 to 2039."""
     return any(11 * 10**8 * unit <= low <= high < 22 * 10**8 * unit for unit in (1, 10**3, 10**6))
+
+
+def are_acronyms(seen: Observed) -> bool:
+    """A few capitals of one length, as the codes of airports and currencies are."""
+    if not seen.is_text or len(seen.distinct) < MIN_CODES:
+        return False
+    return any(seen.share(re.compile(rf"[A-Z\d]{{{length}}}").fullmatch) > 0.9 for length in (2, 3, 4))

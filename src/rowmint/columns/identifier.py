@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns.base import Draw, Observed
-from rowmint.columns.codes import are_epoch_times
+from rowmint.columns.codes import are_acronyms, are_epoch_times
 from rowmint.columns.invented import Invented, salted
 from rowmint.columns.patterns import Serial, Template, fit_pattern
 from rowmint.columns.scale import EXACT
@@ -61,7 +61,8 @@ def _named(seen: Observed) -> str | None:
 
 def _codes(seen: Observed) -> str | None:
     distinct = seen.uniqueness > UNIQUE and len(seen.present) >= MIN_ROWS / 2
-    if seen.share(UUID.fullmatch) > 0.8 or (distinct and seen.share(re.compile(r"\S*\d\S*").fullmatch) > 0.8):
+    are_codes = distinct and (seen.share(re.compile(r"\S*\d\S*").fullmatch) > 0.8 or are_acronyms(seen))
+    if are_codes or seen.share(UUID.fullmatch) > 0.8:
         return "its values are codes that tell rows apart"
     return None
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rowmint.columns.backoff import Backoff, nested
 from rowmint.columns.base import Draw, Name, Observed
+from rowmint.columns.codes import are_acronyms
 from rowmint.columns.invented import InTable, Invented, noise, salted, uniform
 from rowmint.columns.towns import kind_of_place
 from rowmint.columns.words import Cue, Writer, find_cues
@@ -48,7 +49,7 @@ class Text(Invented):
         if HEADERS & set(seen.header[-1:]) and prose > 0.3 and len(seen.distinct) > 20:
             return "its name says that it is free text"
         wordy = seen.share(lambda value: re.search(r"[a-z]{3}", value) or not re.search(r"\d", value)) > 0.5
-        if wordy and seen.uniqueness > 0.8 and not kind_of_place(seen):
+        if wordy and seen.uniqueness > 0.8 and not (are_acronyms(seen) or kind_of_place(seen)):
             return "its values are words that seldom repeat"
         return None
 

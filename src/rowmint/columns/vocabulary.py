@@ -30,11 +30,5 @@ MEASURES = POSTCODES | _words(
 
 
 @cache
-def faker_words(provider: str, attribute: str, locale: str = "en_US") -> list[str]:
-    """One of Faker's word lists."""
-    return list(dict.fromkeys(getattr(import_module(f"faker.providers.{provider}.{locale}").Provider, attribute)))
-
-
-@cache
 def english_nouns() -> list[str]:
     return list(import_module("faker.providers.lorem.en_US").Provider.parts_of_speech["noun"])

@@ -111,7 +111,9 @@ def _pairs(numbers: list[Number], values: Mapping[Name, pd.Series]) -> list[list
     pairs: list[list[Column]] = [
         [each, longitudes[key]]
         for each in degrees
-        if (key := LATITUDE.sub("*", str(each.name).lower())) in longitudes and longitudes[key] is not each
+        if (key := LATITUDE.sub("*", str(each.name).lower())) in longitudes
+        and "*" in key
+        and longitudes[key] is not each
     ]
     for pair in map(list[Column], pairwise(numbers)):
         is_free = not any(column is other for column in pair for found in pairs for other in found)
@@ -135,7 +137,8 @@ def _is_map(points: np.ndarray) -> bool:
     spread = points.std(0) if len(points) >= 3 * MIN_SITES else np.zeros(2)
     if spread.min() <= spread.max() / 5 or np.abs(points.mean(0)).max() < 5 * spread.max():
         return False
-    if abs(np.corrcoef(points.T)[0, 1]) > 0.9:
+    is_coarse = min(len(np.unique(axis)) for axis in points.T) < len(points) / 2
+    if is_coarse or abs(np.corrcoef(points.T)[0, 1]) > 0.9:
         return False
     shuffled = np.c_[points[:, 0], np.random.default_rng(0).permutation(points[:, 1])]
     real, by_chance = (np.median(KDTree(each).query(each, [2])[0]) for each in (points, shuffled))

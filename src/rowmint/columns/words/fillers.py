@@ -7,15 +7,15 @@ from pydantic import BaseModel
 
 from rowmint.columns.backoff import ESCAPE, Backoff
 from rowmint.columns.invented import pick, secret_rng, uniform
-from rowmint.columns.lexicon import fold, lists, words_of
+from rowmint.columns.lexicon import fold, lists, locales, words_of
 from rowmint.columns.personal.persona import likeliest_locale, usable_locales
-from rowmint.columns.vocabulary import english_nouns, faker_words
+from rowmint.columns.vocabulary import english_nouns
 from rowmint.columns.words.tokens import CASES, Corpus, case_of
 
 UNCOMMON = 0.75  # the share of a case's words, from the least used, that stand in for rare ones
 MIN_FILLERS, SELDOM = 8, 0.02  # fewer words would be repeated too often, unless only this share of tokens needs one
 MAX_NAMES = 400
-ENGLISH = 0.08  # the share of a vocabulary that is among a short list of nouns, in English
+ORDINARY = 0.08  # the share of a vocabulary, at least, that is in a short list of its language's words
 UNFILLED = "\uffff"  # no character
 CASE, IS_LAST, CLASS_BEFORE, TOPIC = range(4)  # the features of a slot
 
@@ -24,7 +24,7 @@ class Fillers(BaseModel):
     words: Backoff  # places in the vocabulary
     first_names: list[str]
     last_names: list[str]
-    is_english: bool = False  # the words in capitals are ordinary ones, as those of a product are
+    language: str | None = "en_US"  # the locale whose ordinary words the real ones are; None if they are names
 
     @classmethod
     def fit(cls, corpus: Corpus, real: Corpus, around: np.ndarray) -> "Fillers":
@@ -41,16 +41,14 @@ class Fillers(BaseModel):
         chosen = is_filler[corpus.tokens]
         table = Backoff.fit(features[chosen], corpus.tokens[chosen], levels, corpus.by_token.rows(chosen))
         first, last = _unused_names(real)
-        capitals = {fold(word.strip()) for word in real.vocabulary if case_of(word) in ("title", "upper")}
-        is_english = len(capitals.intersection(english_nouns())) > ENGLISH * len(capitals)
-        return cls(words=table, first_names=first, last_names=last, is_english=is_english)
+        return cls(words=table, first_names=first, last_names=last, language=_language(real))
 
     def part(
         self, vocabulary: np.ndarray, around: np.ndarray, seeds: np.ndarray, improvise: bool, field: str
     ) -> np.ndarray:
         """One field's text for some slots.
 
-        Where nobody's words fit, `improvise` takes a name or an English word. Without it, the text is UNFILLED.
+        Where nobody's words fit, `improvise` takes a name or an ordinary word. Without it, the text is UNFILLED.
         """
         if field.startswith(("lead", "digit")):
             return pick(list("0123456789"[field == "lead" :]), seeds, int(field[5:] or 0))
@@ -64,10 +62,22 @@ class Fillers(BaseModel):
         return np.strings.upper(names) if field.isupper() else np.strings.lower(names) if field == "user" else names
 
     def _improvised(self, case: str, seeds: np.ndarray) -> np.ndarray:
-        if case in ("lower", "sign"):
-            return pick(faker_words("lorem", "word_list") if case == "lower" else [""], seeds, 2)
-        words = pick(english_nouns() if self.is_english else self.last_names, seeds, 2)
-        return np.strings.upper(words) if case == "upper" else np.strings.capitalize(words)
+        if case == "sign":
+            return np.full(len(seeds), "")
+        if self.language == "en_US" and case != "lower":
+            words = english_nouns()
+        else:
+            words = lists("lorem", self.language, "word_list") if self.language else self.last_names
+        recase = {"lower": np.strings.lower, "title": np.strings.capitalize, "upper": np.strings.upper}[case]
+        return recase(pick(words, seeds, 2))
+
+
+def _language(real: Corpus) -> str | None:
+    words = set(words_of(" ".join(real.vocabulary)))
+    known = {each: len(words & {*map(fold, lists("lorem", each, "word_list"))}) for each in locales("lorem")}
+    known["en_US"] = len(words & {*lists("lorem", "en_US", "word_list"), *english_nouns()})
+    locale = max(known, key=known.__getitem__)
+    return locale if known[locale] > min(ORDINARY * len(words), 100) else None
 
 
 def _unused_names(real: Corpus) -> tuple[list[str], list[str]]:

@@ -19,6 +19,7 @@ from rowmint.columns.words.tokens import LETTER, Corpus, case_of
 HISTORY = 3  # tokens that the next one depends on
 SHORT = 6  # tokens; in a label such as "Erie County, PA" each place has its own kind of word
 MAX_LENGTHS = 100
+BATCH_TOKENS = 500_000
 START = -1  # the history before a text
 # The features of a token. The tokens before it follow, the nearest first, and then the text's topics.
 LEFT, CASE_BEFORE, CLASS_BEFORE, CLASS_BEFORE_THAT, BEFORE = range(5)
@@ -71,6 +72,12 @@ class Writer(BaseModel):
         """The same topics and seed give the same text. For `improvise`, see `Fillers.part`."""
         plans = self.plans.draw(topics, uniform(seeds, 0))
         plans[plans == ESCAPE] = len(self.stock) + 1
+        batch = (plans - len(self.stock)).clip(SHORT).cumsum() // BATCH_TOKENS
+        batches = np.split(np.arange(len(plans)), np.flatnonzero(np.diff(batch)) + 1)
+        written = [self._written(plans[rows], topics[rows], seeds[rows], improvise) for rows in batches]
+        return pd.concat(written, ignore_index=True)
+
+    def _written(self, plans: np.ndarray, topics: np.ndarray, seeds: np.ndarray, improvise: bool) -> pd.Series:
         is_free = plans >= len(self.stock)
         stock = pa.array([*self.stock, []], pa.list_(pa.int64())).take(np.minimum(plans, len(self.stock)))
         lengths = np.where(is_free, plans - len(self.stock), pc.list_value_length(stock))
