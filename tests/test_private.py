@@ -70,7 +70,7 @@ def test_every_kind_of_column_comes_back_like_the_real_one(tmp_path):
     assert fake["visit id"].str.fullmatch(r"V-\d{6}").all() and fake["visit id"].is_unique
     assert fake.email.str.endswith(".example").all() and not fake.notes.str.contains("sent home").any()
     days, arrived = pd.to_datetime(fake.day, format="%d/%m/%Y"), pd.to_datetime(fake.arrived)
-    assert days.between("2018-10-01", "2023-04-01").mean() > 0.97 and (days.dt.weekday < 5).mean() > 0.95
+    assert days.between("2018-10-01", "2023-04-01").mean() > 0.97 and (days.dt.day_of_week < 5).mean() > 0.95
     assert arrived.dt.hour.between(8, 16).mean() > 0.93 and not arrived.dt.second.any()
     assert fake.fee.str.fullmatch(r"\$[\d,]+\.\d\d").all()
     assert fake.latitude.quantile([0.1, 0.9]).tolist() == pytest.approx([40.724, 40.776], abs=0.01)

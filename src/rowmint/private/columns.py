@@ -1,5 +1,6 @@
 """Sharing the budget for domains among a table's columns."""
 
+import numpy as np
 import pandas as pd
 
 from rowmint.columns import Name
@@ -8,6 +9,7 @@ from rowmint.columns.datetime import Datetime
 from rowmint.columns.number import Number
 from rowmint.errors import RowmintError
 from rowmint.plan import Plan
+from rowmint.privacy.accountant import sigma_for
 from rowmint.private.categories import common_labels, measure_category, public_labels
 from rowmint.private.invented import has_shape, measure_invented, shapes_of
 from rowmint.private.measured import Measured
@@ -17,7 +19,9 @@ from rowmint.private.scales import Ruler
 from rowmint.private.survey import Survey
 
 # What each need takes, in parts of a column's even share of the budget. Marginals get the rest.
-LABELS, SHARES, RANGE, SHAPE, PRESENCE = 0.25, 0.15, 0.45, 0.05, 0.05
+LABELS, SHARES, RANGE, SHAPE, PRESENCE = 0.3, 0.15, 0.45, 0.05, 0.05
+# With more people than this for each sigma of noise, ranges and shares take less. Labels have a long tail, so do not.
+AMPLE_SIGNAL, LEAST_PART = 250, 0.2
 
 
 class Declarations:
@@ -39,9 +43,17 @@ class Declarations:
 
 
 def measure_columns(
-    columns: list[Public], values: dict[Name, pd.Series], declared: Declarations, target: Name | None, survey: Survey
+    columns: list[Public],
+    values: dict[Name, pd.Series],
+    declared: Declarations,
+    target: Name | None,
+    survey: Survey,
+    people: float,
 ) -> dict[Name, Measured]:
+    """`people` is their noisy count."""
     part, delta = survey.accountant.rho_left / len(columns), survey.accountant.delta_left
+    signal = max(1, people) / sigma_for(1, part)
+    thrifty = part * float(np.clip(np.sqrt(AMPLE_SIGNAL / signal), LEAST_PART, 1))
     categories = [each.name for each in columns if each.kind is Category]
     unlisted = {name: values[name] for name in categories if name not in declared.labels}
     shaped = {each.name: shapes_of(values[each.name]) for each in columns if has_shape(each)}
@@ -54,8 +66,12 @@ def measure_columns(
         name = public.name
         if public.kind is Category:
             may_add_other = name in unlisted and name != target
-            measured[name] = measure_category(public, values[name], labels[name], may_add_other, survey, SHARES * part)
+            measured[name] = measure_category(
+                public, values[name], labels[name], may_add_other, survey, SHARES * thrifty
+            )
         elif not public.kind.invented:
             measure = {Number: measure_number, Datetime: measure_datetime}[public.kind]
-            measured[name] = measure(public, values[name], declared.bounds.get(name), Ruler(survey, name, RANGE * part))
+            measured[name] = measure(
+                public, values[name], declared.bounds.get(name), Ruler(survey, name, RANGE * thrifty)
+            )
     return {each.name: measured[each.name] for each in columns}

@@ -51,7 +51,7 @@ def fit_privately(source: Source, plan: Plan, options: Marginals, run: Run) -> T
     values = {name: each[read].reset_index(drop=True) for name, each in whole.items()}
     survey = Survey(accountant, person[read], census.cap, plan.min_holders)
 
-    measured = measure_columns(columns, values, declared, plan.target, survey)
+    measured = measure_columns(columns, values, declared, plan.target, survey, census.people)
     rows = max(1.0, float(total_of([each.census for each in measured.values()]).counts))
     people = rows if census.cap == 1 else max(1.0, census.people)
     schema = Schema(

@@ -45,8 +45,7 @@ class Survey:
         for share in KEY_ROUNDS:
             is_open = ~distinct.isin(found)[key]
             person, key = person[is_open], key[is_open]
-            votes = np.floor(VOTE / np.sqrt(np.bincount(person)[person]))
-            totals = np.bincount(key, votes, len(distinct)).astype(np.int64)
+            totals = np.bincount(key, _votes(person), len(distinct)).astype(np.int64)
             found += self.accountant.common_keys(
                 dict(zip(distinct[totals > 0], totals[totals > 0].tolist())),
                 most_keys=len(words) * self.cap,
@@ -58,6 +57,11 @@ class Survey:
             )
         parts = [each.split(":", 1) for each in sorted(found)]
         return {name: [word for own, word in parts if own == str(at)] for at, name in enumerate(words)}
+
+
+def _votes(person: np.ndarray) -> np.ndarray:
+    """For each pair of a person and a word, its part of that person's vote."""
+    return np.floor(VOTE / np.sqrt(np.bincount(person)[person]))
 
 
 def total_of(histograms: list[Noisy]) -> Noisy:

@@ -7,23 +7,25 @@ from scipy.special import softmax
 
 from rowmint.columns import UNKNOWN
 from rowmint.engines.base import Wanted
-from rowmint.engines.draws import resample
+from rowmint.engines.draws import Draws
 
 TINY = 1e-30
+STRATIFIED = Draws("stratified")
 
 
 @dataclass(frozen=True)
 class Mixture:
     tables: list[np.ndarray]  # for each field, (codes, components): each code's probability in each component
 
-    def draw(self, rows: int, rng: np.random.Generator, wanted: Wanted, stratified: bool) -> np.ndarray:
-        """(rows, fields), given that the codes are wanted ones. If no row can be, none comes back."""
-        tables = self._restricted(wanted)
+    def sample(
+        self, rows: int, rng: np.random.Generator, wanted: Wanted | None = None, draws: Draws = STRATIFIED
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Rows (rows, fields) given that their codes are wanted ones, and each one's component."""
+        tables = self._restricted(wanted or {})
         weights = self._posterior(np.full((1, len(tables)), UNKNOWN), tables)[0]
-        component = resample(weights, rows, rng) if stratified else rng.choice(len(weights), rows, p=weights)
-        uniforms = _spread_uniforms if stratified else _uniforms
-        codes = np.stack([_codes(table, component, uniforms(component, rng)) for table in tables], 1)
-        return codes if all(each.any() for each in wanted.values()) else codes[:0]
+        component = draws.indices(weights.astype(float), rows, rng)
+        uniforms = _spread_uniforms if draws == STRATIFIED else _uniforms
+        return np.stack([_codes(table, component, uniforms(component, rng)) for table in tables], 1), component
 
     def complete(self, known: np.ndarray, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:
         tables = self._restricted(wanted)

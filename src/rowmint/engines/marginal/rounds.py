@@ -12,9 +12,9 @@ from rowmint.privacy.accountant import sigma_for
 from rowmint.training import Run, train
 
 SELECTION_SHARE = 0.15  # of a round's budget
-LABEL_WEIGHT, OTHER_WEIGHT = 3, 2
+WEIGHTS = (2, 3, 3)
 NOISE_ALLOWANCE = 0.8  # the mean absolute noise of a cell, in sigmas: a marginal that is this close gains nothing
-ROUND_FACTOR = 0.18
+ROUND_FACTOR = 0.26
 MAX_ROUNDS_PER_FIELD = 6
 MAX_REFITS = 40
 REFIT_STEPS = 20
@@ -26,7 +26,7 @@ def measure_and_fit(curator: Curator, task: MarginalMatching, names: list[Name],
     rounds = _round_count(task.rows / sigma_for(curator.cap, budget), len(names)) if len(workload) else 0
     rho = budget / max(1, rounds)
     selecting, measuring = SELECTION_SHARE * rho, (1 - SELECTION_SHARE) * rho
-    weights = np.where(workload.has_label, LABEL_WEIGHT, OTHER_WEIGHT)
+    weights = np.array(WEIGHTS)[workload.has_label.astype(int) + workload.by_class]
     allowance = NOISE_ALLOWANCE * sigma_for(curator.cap, measuring) * workload.cells
     quiet = replace(run, progress=False)
 
@@ -37,9 +37,9 @@ def measure_and_fit(curator: Curator, task: MarginalMatching, names: list[Name],
             about = [names[at] for at in workload.fields_of(marginal)]
             task.add(marginal, curator.measure(marginal, measuring, about))
             barred[workload.overlapping(marginal)] = 2 * task.rows  # the estimate does not know of it yet
-        task.schedule(REFIT_STEPS, is_last=False)
+        task.schedule(REFIT_STEPS, anneals=False)
         train(task, quiet)
-    task.schedule(last_steps, is_last=True)
+    task.schedule(last_steps, anneals=True)
     train(task, run)
 
 
