@@ -174,7 +174,7 @@ def plant_exact_row_count(monkeypatch):
 
 
 def plant_uncapped_rows(monkeypatch):
-    monkeypatch.setattr(private_model, "capped", lambda values, person, cap: np.ones(len(person), bool))
+    monkeypatch.setattr(private_model, "capped", lambda hashes, person, cap: np.ones(len(person), bool))
 
 
 def plant_unsplit_votes(monkeypatch):

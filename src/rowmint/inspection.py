@@ -91,6 +91,7 @@ def inspect(
         source = one_table(table, reading)
         description = _inspect_table(source, chosen)
         choices |= PublicTable.of(source.whole(), source, chosen.for_columns(source.whole().columns)).choices()
+        logging.getLogger("rowmint").info("No budget is spent here: this describes the real table, and is not private.")
     elif is_database(table, **reading):
         database = read_database(table, [str(name) for name in chosen.drop], **reading)
         description = find_structure(database, chosen)[0].describe()

@@ -4,6 +4,7 @@ Costs are in approximate zero-concentrated differential privacy (zCDP), where th
 seeing the earlier answers. OpenDP draws its noise from the operating system, and has no seed.
 """
 
+import json
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -74,7 +75,9 @@ class Accountant:
         space = domains.map_domain(domains.atom_domain(T=str), domains.atom_domain(T="i64"))
         distance = metrics.l02inf_distance(metrics.absolute_distance(T="f64"))
         mechanism = measurements.make_gaussian_threshold(space, distance, sigma, threshold)
-        return sorted(self._release(mechanism, totals, (most_keys, float(sensitivity), float(sensitivity)), purpose))
+        escaped = {json.dumps(key): total for key, total in totals.items()}  # OpenDP would end a key at a NUL
+        found = self._release(mechanism, escaped, (most_keys, float(sensitivity), float(sensitivity)), purpose)
+        return sorted(map(json.loads, found))
 
     def best(self, scores: np.ndarray, sensitivity: int, rho: float) -> int:
         """The exponential mechanism: the place of a high score. One person moves each by at most `sensitivity`."""

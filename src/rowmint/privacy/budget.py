@@ -34,6 +34,12 @@ class Noisy(NamedTuple):
     counts: np.ndarray
     sigma: float  # the standard deviation of each one's noise
 
+    @property
+    def shares(self) -> np.ndarray:
+        """The counts as probabilities. Noise alone rules none of them out."""
+        counts = self.counts.clip(self.sigma / 5)
+        return counts / counts.sum()
+
 
 class Expense(BaseModel):
     """One release, and its cost in zero-concentrated differential privacy."""

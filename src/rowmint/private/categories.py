@@ -63,7 +63,7 @@ def measure_category(
         levels = public.parse(pd.Series(public.dtype.categories))
         domain.levels = levels[levels.isin(listed)].tolist()
 
-    column = Category(**public.attributes(has_missing(public, census)), domain=domain)
+    column = Category(**public.attributes(has_missing(census)), domain=domain)
     if is_lossy:
         column.lost = float(np.clip(unlisted / (unlisted + census.counts[:-2].clip(0).sum()), 0, 1))
         outcome = f"become {OTHER!r}" if OTHER in domain.labels else "are left out"
@@ -72,7 +72,7 @@ def measure_category(
 
 
 def _words(values: pd.Series) -> pd.Series:
-    """One text for each value, however the other values of the column are held."""
+    """One text for each value."""
     if values.dtype.kind not in "iuf":
         return values
     codes, distinct = pd.factorize(values)

@@ -70,7 +70,7 @@ def measure_invented(
     measured: dict[Name, Measured] = {}
     for public in columns:
         census = survey.histogram(values[public.name].isna().to_numpy(int), 2, rho, "shares", public.name)
-        attributes: dict[str, Any] = public.attributes(has_missing(public, census)) | {"salt": len(measured)}
+        attributes: dict[str, Any] = public.attributes(has_missing(census)) | {"salt": len(measured)}
         column: Column
         if public.name in made:
             column = made[public.name].once_each().model_copy(update=attributes)

@@ -1,15 +1,19 @@
 """A column whose domain has been paid for."""
 
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from rowmint.columns import Column
-from rowmint.columns.category import Categories, Category
+from rowmint.columns import UNKNOWN, Column
+from rowmint.columns.category import OTHER, Categories, Category
+from rowmint.columns.invented import noise
 from rowmint.privacy.budget import Noisy
 from rowmint.private.public import Public
 from rowmint.private.survey import CLEAR
+
+MOST_SHARED_OUT = 20
 
 
 @dataclass
@@ -32,12 +36,23 @@ class Measured:
         column = Category(**public.attributes(has_missing=True), domain=domain, protection=note, lost=1)
         return cls(column, [Noisy(np.ones(1), census.sigma)], census)
 
-    def encode(self, values: pd.Series) -> np.ndarray:
-        """(rows, fields)."""
+    def singles_of(self, rows: float) -> list[Noisy]:
+        """The counts once the rows that no code stands for are shared out, as `encode` does."""
+        factors = (np.clip(rows / max(1, each.counts.sum()), 1, MOST_SHARED_OUT) for each in self.singles)
+        return [Noisy(each.counts * factor, each.sigma * factor) for each, factor in zip(self.singles, factors)]
+
+    def encode(self, values: pd.Series, row_hashes: np.ndarray) -> np.ndarray:
+        """(rows, fields). A value that has no code gets one as if at random, by the noisy counts and its row's hash."""
         if all(field.size == 1 for field in self.column.fields):
             return np.zeros((len(values), len(self.singles)), np.int32)
-        return self.column.encode(values)
+        codes = self.column.encode(values)
+        if isinstance(self.column, Category) and OTHER not in self.column.domain.labels:
+            codes[values.notna().to_numpy() & ~self.column.permits(values)] = UNKNOWN
+        for own, single, field in zip(codes.T, self.singles, self.column.fields):
+            uniforms = noise(row_hashes[own == UNKNOWN], 2**32, zlib.crc32(field.name.encode())) / 2**32
+            own[own == UNKNOWN] = np.searchsorted(single.shares.cumsum()[:-1], uniforms, "right")
+        return codes
 
 
-def has_missing(public: Public, census: Noisy) -> bool:
-    return public.can_be_missing and bool(census.counts[-1] > CLEAR * census.sigma)
+def has_missing(census: Noisy) -> bool:
+    return bool(census.counts[-1] > CLEAR * census.sigma)

@@ -13,8 +13,8 @@ from rowmint.plan import Plan
 from rowmint.privacy.accountant import Accountant, sigma_for
 from rowmint.privacy.budget import Guarantee
 from rowmint.private.columns import Declarations, measure_columns
-from rowmint.private.people import LARGEST_DELTA, Census, capped, person_of
-from rowmint.private.public import PublicTable
+from rowmint.private.people import LARGEST_DELTA, Census, capped, person_of, row_hashes
+from rowmint.private.public import PublicTable, public_style
 from rowmint.private.rules import declared_rules
 from rowmint.private.survey import Survey, total_of
 from rowmint.schema import Schema
@@ -47,7 +47,8 @@ def fit_privately(source: Source, plan: Plan, options: Marginals, run: Run) -> T
     person = person_of([whole[name] for name in public.entity.columns], len(table))
     census = Census.take(person, bool(public.entity.columns), accountant)
     accountant.tighten(plan.delta or census.delta)
-    read = capped(whole, person, census.cap)
+    hashes = row_hashes(whole, person)
+    read = capped(hashes, person, census.cap)
     values = {name: each[read].reset_index(drop=True) for name, each in whole.items()}
     survey = Survey(accountant, person[read], census.cap, plan.min_holders)
 
@@ -62,13 +63,13 @@ def fit_privately(source: Source, plan: Plan, options: Marginals, run: Run) -> T
         entity=public.entity.model_copy(update={"count": round(people)}),
         public=list(plan.keep),
         min_holders=plan.min_holders,
-        style=source.style,
+        style=public_style(source),
     )
     rules = declared_rules(plan.rules, schema, values, survey)
 
     engine = MarginalEngine(options, schema.fields, plan.target is not None, run.hardware, ())
-    codes = np.hstack([measured[name].encode(values[name]) for name in schema.by_name])
-    singles = [single for name in schema.by_name for single in measured[name].singles]
+    codes = np.hstack([measured[name].encode(values[name], hashes[read]) for name in schema.by_name])
+    singles = [single for name in schema.by_name for single in measured[name].singles_of(rows)]
     engine.fit_privately(codes, census.cap, singles, rows, accountant, run)
 
     guarantee = Guarantee(

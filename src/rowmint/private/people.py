@@ -59,11 +59,12 @@ def person_of(keys: list[pd.Series], rows: int) -> np.ndarray:
     return pd.factorize(np.where(cells.isna().all(axis="columns"), rows + np.arange(rows), groups))[0]
 
 
-def capped(values: dict[Name, pd.Series], person: np.ndarray, cap: int) -> np.ndarray:
-    """(rows,): which rows are read. The choice among a person's rows is as if random, and depends on no one else's."""
-    if np.bincount(person).max(initial=0) <= cap:
-        return np.ones(len(person), bool)
-    texts = [each.astype("Float64") if each.dtype.kind in "iuf" else each for each in values.values()]
+def row_hashes(values: dict[Name, pd.Series], person: np.ndarray) -> np.ndarray:
+    """(rows,): as if random, but following from nothing but a row's cells and its place among its person's rows."""
     turn = pd.Series(person).groupby(person).cumcount()
-    order = pd.Series(hash_rows([*texts, turn])[0]).groupby(person).rank(method="first")
-    return (order <= cap).to_numpy()
+    return hash_rows([*values.values(), turn])[0]
+
+
+def capped(hashes: np.ndarray, person: np.ndarray, cap: int) -> np.ndarray:
+    """(rows,): which rows are read."""
+    return (pd.Series(hashes).groupby(person).rank(method="first") <= cap).to_numpy()

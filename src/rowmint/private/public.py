@@ -13,6 +13,7 @@ from rowmint.columns.category import Category
 from rowmint.columns.clues import clue_of
 from rowmint.columns.datetime import Datetime
 from rowmint.columns.forms import AnyForm, NumberForm, habits_of, unwrap
+from rowmint.columns.forms.dtypes import holds_text
 from rowmint.columns.forms.words import BLANK_WORDS
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.number import Number
@@ -22,7 +23,7 @@ from rowmint.columns.recognition import Recognised, recognise
 from rowmint.errors import RowmintError, unknown
 from rowmint.plan import Plan
 from rowmint.privacy import Entity, Protection, find_entity
-from rowmint.sources import Reading, Source, TableLike
+from rowmint.sources import Reading, Source, Style, TableLike
 from rowmint.sources.tables import is_database
 
 QUANTITIES: dict[str, type[Column]] = {"number": Number, "date": Datetime, "clock": Datetime}  # by type of form
@@ -35,6 +36,12 @@ def one_table(table: TableLike, reading: Reading) -> Source:
             "--epsilon covers one table, and this is a database. Pick a table with --table, or join them into one."
         )
     return Source(table, **reading)
+
+
+def public_style(source: Source) -> Style:
+    """How the file is written. One person's accent can make an encoding a legacy one, so that is kept only if given."""
+    is_public = source.style.encoding.startswith("utf") or source.reading.get("encoding")
+    return source.style if is_public else source.style.model_copy(update={"encoding": "utf-8"})
 
 
 @dataclass(frozen=True)
@@ -51,13 +58,18 @@ class Public:
     def parse(self, raw: pd.Series) -> pd.Series:
         """Plain values. A cell that does not fit the format is missing, so that no row can stop the fit."""
         form = self.form.model_copy(update={"lenient": True})
-        if isinstance(form, NumberForm) and self.kind is Number:
-            form.plain_dtype = "float64"
-        return parse(form, raw)
-
-    @property
-    def can_be_missing(self) -> bool:
-        return not (isinstance(self.dtype, np.dtype) and self.dtype.kind in "iub")
+        if not isinstance(form, NumberForm):
+            return parse(form, raw)
+        numbers = parse(form.model_copy(update={"plain_dtype": "float64"}), raw)
+        if self.kind is Number or form.plain_dtype == "float64":
+            return numbers
+        # One cell that is no 64-bit integer would have all the others rounded to floats.
+        limits = np.iinfo(form.plain_dtype.lower())
+        fits = (numbers % 1 == 0) & (numbers >= limits.min) & (numbers < limits.max)
+        cells = unwrap(raw).reset_index(drop=True)
+        if holds_text(cells):
+            fits &= ~cells.astype("str").str.contains(rf"[{form.decimal}]|\d[eE][-+]?\d", na=False)
+        return parse(form, cells[fits]).astype(form.plain_dtype).set_axis(cells.index[fits]).reindex(cells.index)
 
     def attributes(self, has_missing: bool) -> dict[str, Any]:
         """Those that a column of any kind has."""
@@ -178,7 +190,7 @@ def _inferred(found: Recognised, raw: pd.Series, entity: Entity, source: Source,
     # Of a format, nothing is kept that says whether some cell is empty, or that a few rows spell in their own way.
     form = seen.form.protected(unwrap(raw).reset_index(drop=True), Protection(plan.min_holders))
     form = form.model_copy(update={"lenient": False, "blank": form.blank * (form.blank.lower() in BLANK_WORDS)})
-    if source.is_text:
+    if source.is_text or source.path:
         form.dtype = {nullable: plain for plain, nullable in NULLABLE.items()}.get(form.dtype, form.dtype)
     public = Public(seen.name, kind, form, what_it_holds(seen) if kind is Personal else "", raw.dtype)
     if seen.name in plan.formats:

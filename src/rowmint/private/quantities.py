@@ -87,7 +87,7 @@ def measure_number(public: Public, values: pd.Series, bounds: Bounds | None, rul
 
     density, sigma = ruler.refined(density, (numbers * 10**decimals).round())
     scale, counts = scale_of(density, sigma, dtype=public.form.plain_dtype, decimals=decimals)
-    column = Number(**public.attributes(has_missing(public, census)), domain=scale, protection=DRAWN_IN)
+    column = Number(**public.attributes(has_missing(census)), domain=scale, protection=DRAWN_IN)
     return Measured.of(column, [counts], census)
 
 
@@ -128,7 +128,7 @@ def measure_datetime(public: Public, values: pd.Series, bounds: Bounds | None, r
         singles, last = [*singles, by_time], last + DAY - 1
     limits = from_local(public.form, np.array([first, last])).tolist()
     domain = Calendar(unit=unit, timeline=timeline, weekdays=weekdays, clock=clock, limits=limits)
-    column = Datetime(**public.attributes(has_missing(public, census)), domain=domain, protection=DRAWN_IN)
+    column = Datetime(**public.attributes(has_missing(census)), domain=domain, protection=DRAWN_IN)
     return Measured.of(column, singles, census)
 
 

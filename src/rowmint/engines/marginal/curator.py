@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rowmint.columns import UNKNOWN, Name
+from rowmint.columns import Name
 from rowmint.engines.marginal.workload import Marginal, Workload
 from rowmint.privacy.accountant import Accountant
 from rowmint.privacy.budget import Noisy
@@ -11,10 +11,10 @@ CHUNK_CELLS = 4_000_000  # of one-hot rows at a time, which also keeps their sum
 
 
 class Curator:
-    """A row adds 1 to at most one cell of a marginal, so a person moves it by at most `cap`, in L1 and L2 norm."""
+    """A row adds 1 to one cell of a marginal, so a person moves it by at most `cap`, in L1 and L2 norm."""
 
     def __init__(self, codes: np.ndarray, cap: int, workload: Workload, accountant: Accountant) -> None:
-        """`codes` is (rows, fields), with at most `cap` rows of one person. An `UNKNOWN` code is not counted."""
+        """`codes` is (rows, fields), with at most `cap` rows of one person."""
         self.cap, self.workload, self.accountant = cap, workload, accountant
         self._table = _pair_table(codes, workload)
         self._grouped = workload.grouped(self._table)
@@ -32,13 +32,13 @@ class Curator:
 
 def _pair_table(codes: np.ndarray, workload: Workload) -> np.ndarray:
     table, width = np.zeros(workload.shape), workload.shape[1]
-    places = np.where(codes == UNKNOWN, width, codes + workload.starts[:-1])
+    places = codes + workload.starts[:-1]
     classes = workload.classes
-    kinds = np.append(classes.groups, UNKNOWN)[codes[:, classes.field]] if classes else np.zeros(len(codes), int)
+    kinds = classes.groups[codes[:, classes.field]] if classes else np.zeros(len(codes), int)
     for kind, counts in enumerate(table):
         rows = places[kinds == kind]
         for chunk in np.array_split(rows, 1 + len(rows) * width // CHUNK_CELLS):
-            one_hot = np.zeros((len(chunk), width + 1), np.float32)
+            one_hot = np.zeros((len(chunk), width), np.float32)
             np.put_along_axis(one_hot, chunk, 1, axis=1)
-            counts += (one_hot.T @ one_hot)[:width, :width]
+            counts += one_hot.T @ one_hot
     return table

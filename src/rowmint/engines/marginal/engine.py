@@ -27,7 +27,6 @@ from rowmint.training.threads import one_thread
 MAX_CODES, MAX_FIELD_CODES, MIN_FIELD_CODES = 700, 48, 3
 RARE_LABEL = 0.02  # a condition on the label that fewer rows meet is left to the mixture, which turns none down
 COMPLETIONS = 16  # of a row with gaps, over which its label's probabilities are averaged
-SHARE_FLOOR = 0.2  # in sigmas: a code is never ruled out by noise alone
 
 
 class MarginalEngine(Engine[Marginals]):
@@ -49,11 +48,11 @@ class MarginalEngine(Engine[Marginals]):
         if not self._own_columns:
             return
         singles = [singles[at] for at in self._own_columns]
-        shares = [_shares(each) for each in singles]
+        shares = [each.shares for each in singles]
         pools = self._pools(shares)
         ordered = [len(set(pool.groups[: ordered_codes(field)])) for pool, field in zip(pools, self.fields)]
         workload = Workload([np.bincount(pool.groups, each) for pool, each in zip(pools, shares)], ordered, self.label)
-        pooled = [np.append(pool.groups, UNKNOWN)[codes[:, at]] for pool, at in zip(pools, self._own_columns)]
+        pooled = [pool.groups[codes[:, at]] for pool, at in zip(pools, self._own_columns)]
         curator = Curator(np.stack(pooled, 1), cap, workload, accountant)
 
         components = Components(workload, self.options.components, run.rng(Purpose.FIT))
@@ -124,11 +123,6 @@ def _terms(features: list[View], measured: list[Marginal]) -> list[Term]:
         tuple(View(view.field, view.groups[features[view.field].groups]) for view in pair) for pair in pairs
     ]
     return [*((view,) for view in features), *interactions]
-
-
-def _shares(single: Noisy) -> np.ndarray:
-    counts = single.counts.clip(SHARE_FLOOR * single.sigma)
-    return counts / counts.sum()
 
 
 def _pooled(single: Noisy, pool: View) -> Noisy:
