@@ -24,6 +24,7 @@ from rowmint.private.admission import fit_private_table, is_private
 from rowmint.related.histories import HistoryModel
 from rowmint.related.quota import Quota
 from rowmint.related.sampling import HistorySampler
+from rowmint.related.supplied import SuppliedHistories
 from rowmint.schema import Values
 from rowmint.sources import Reading, Source, TableLike, check_table_output
 from rowmint.table.metadata import Metadata
@@ -288,7 +289,10 @@ class Synthesizer:
         return {"engine": self._model.engine.options.name, "options": self._model.engine.options.model_dump()}
 
     def _supplied(self, table: TableLike, reading: Reading) -> Supplied:
-        return Supplied(self._model, Source(table, **reading))
+        source = Source(table, **reading)
+        if self._histories:
+            return SuppliedHistories(self._model, source, self._histories.levels)
+        return Supplied(self._model, source)
 
     def _advance(self, seed: int | None, rows: int) -> Stream:
         """The randomness of one call: a seed's own, or else the model's, which moves on."""

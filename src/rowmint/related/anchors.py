@@ -5,6 +5,7 @@ an exact relation exact. The anchor is the one whose offsets have the least entr
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -61,6 +62,11 @@ class Anchor(WithArrays):
 
     def value(self, rows: Rows, variable: Variable) -> np.ndarray:
         return variable.rounded(_sum(self.terms, rows))
+
+    def value_if(self, at: int, value: float, rows: Rows) -> np.ndarray:
+        now = rows.now.copy()
+        now[:, at] = value
+        return _sum(self.terms, replace(rows, now=now))
 
     def is_followed(self, cells: np.ndarray, anchors: np.ndarray, variable: Variable) -> np.ndarray:
         """Which real values are better told as offsets than afresh."""

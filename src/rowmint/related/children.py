@@ -10,8 +10,10 @@ from rowmint.privacy import Protection
 from rowmint.related.arrays import WithArrays
 from rowmint.related.course import Children, Course, Owners
 from rowmint.related.features import Features, count_score
+from rowmint.related.numbers import Numbers
 from rowmint.related.past import Rows
-from rowmint.related.step import Given, Numbers, Recall, Step
+from rowmint.related.recalls import recalls_to_try
+from rowmint.related.step import Step
 from rowmint.related.variables import Coding
 from rowmint.rules import Rules
 from rowmint.schema import Schema
@@ -31,8 +33,10 @@ class ChildModel(WithArrays):
         course, rows, protection = Course.find(schema, rules, owners, children)
         features = Features(course, Coding(schema, course.variables))
         counts = np.bincount(children.owner, minlength=len(owners.cells)).astype(float)
-        context = np.column_stack([owners.cells, counts, np.full((len(counts), course.own - course.profile), np.nan)])
-        context[rows.owner, course.profile + 1 :] = rows.now[:, course.profile : course.own]
+        context = np.column_stack(
+            [owners.cells, counts, np.full((len(counts), course.own - course.profile.start), np.nan)]
+        )
+        context[rows.owner, course.profile.start + 1 :] = rows.now[:, course.profile.start : course.own]
         outline = list(_fit_outline(course, context, owners.protection))
         first, later = (
             _fit_steps(course, features, rows.take(which), protection.rows(which))
@@ -69,36 +73,20 @@ class ChildModel(WithArrays):
 
 def _outline_features(course: Course, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`known` has the owners' cells, and then as many as are known of the count and the profile."""
-    variables = [*course.variables[: course.profile], None, *course.variables[course.profile :]][: known.shape[1]]
+    variables = [*course.variables[: course.profile.start], None, *course.variables[course.profile.start :]][
+        : known.shape[1]
+    ]
     scores = [count_score(cells) if each is None else each.score(cells) for each, cells in zip(variables, known.T)]
     sizes = [each.classes if each else 0 for each in variables]
     return np.array(scores, np.float32).T.reshape(known.shape), np.array(sizes, int)
 
 
 def _fit_outline(course: Course, context: np.ndarray, protection: Protection) -> Iterator[Numbers]:
-    for at in range(course.profile, course.own + 1):
+    for at in range(course.profile.start, course.own + 1):
         known = ~np.isnan(context[:, at])
         yield Numbers.fit(
             context[known, at], 0, *_outline_features(course, context[known, :at]), protection.rows(known)
         )
-
-
-def _recalls(course: Course, at: int) -> list[Recall]:
-    """The earlier values that a variable might repeat, the most telling first."""
-    kinds = course.kinds
-    variable, has_kinds = course.variables[at], len(kinds) > 0
-    follows_kind = has_kinds and at > kinds.variable
-    applies: dict[Recall, bool] = {
-        "settled": at in course.running_totals,
-        "end": at in course.time[:1],
-        "due": bool(kinds.periods.any()) and at in (course.own, kinds.variable),
-        "month end": at == course.own and variable.unit == "day",
-        "kindred": follows_kind,
-        "last": True,
-        "before": not follows_kind,
-        "earlier": follows_kind or not has_kinds,
-    }
-    return [recall for recall in applies if applies[recall]]
 
 
 def _fit_steps(course: Course, features: Features, rows: Rows, protection: Protection) -> list[Step]:
@@ -110,12 +98,10 @@ def _fit_steps(course: Course, features: Features, rows: Rows, protection: Prote
         features.fill(matrix, at, rows.now[:, at], rows.last[:, at])
 
     def fit(at: int) -> Step:
-        variable, width = course.variables[at], features.starts[at]
-        given = Given(
-            rows, matrix[:, :width].copy(), features.sizes[:width], *course.patterns.bounds(at, rows, variable)
-        )
+        given = features.given(matrix, at, rows)
+        given.features = given.features.copy()  # since each step writes its own into the first columns
         anchor = (course.later_anchors if is_later else course.first_anchors)[at - course.own]
-        return Step.fit(at, variable, anchor, _recalls(course, at) if is_later else [], given, protection)
+        return Step.fit(at, anchor, recalls_to_try(course, at, rows), given, protection)
 
     with ThreadPoolExecutor(THREADS) as pool:
         return list(pool.map(fit, own))

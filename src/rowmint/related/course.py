@@ -11,14 +11,14 @@ from typing import Self
 
 import numpy as np
 
-from rowmint.columns import Draw, Name
+from rowmint.columns import Column, Draw, Name
 from rowmint.privacy import Protection
 from rowmint.related.anchors import OFTEN, PROBE_ROWS, Anchor, Term, change_of, find_anchor
 from rowmint.related.arrays import WithArrays
 from rowmint.related.kinds import MAX_KINDS, Kinds, find_kinds, find_period
 from rowmint.related.past import Past, Rows
 from rowmint.related.patterns import MAX_KEYS, Ending, Pace, Patterns, Real, Span, Trend, find_keys
-from rowmint.related.profile import profile_of
+from rowmint.related.profile import Profile
 from rowmint.related.variables import Coding, Variable, variables_of
 from rowmint.rules import Rules
 from rowmint.rules.grammar import quoted
@@ -50,7 +50,7 @@ class Children:
 
 class Course(WithArrays):
     variables: list[Variable]  # the owner's, its profile's, and then the rows' own in the order that they are drawn
-    profile: int  # the first of the profile's
+    profile: Profile
     own: int  # the first of the rows' own
     time: list[int]  # none, one, or a day and a time of day
     kinds: Kinds
@@ -63,16 +63,15 @@ class Course(WithArrays):
         """The course, the real rows with their pasts, and the protection of those rows."""
         person = np.arange(len(owners.cells)) if owners.protection.person is None else owners.protection.person
         protection = Protection(owners.protection.min_holders, person[children.owner])
-        own_variables = _own_variables(schema, rules, children, protection)
+        totals = _running_totals(schema, children)
+        own_variables = _own_variables(schema, rules, children, totals, protection)
         owner, counts = children.owner, np.bincount(children.owner, minlength=len(owners.cells))
         cells = Coding(schema, own_variables).encode(children.values, len(owner))
         times = sum(each.column == children.time and each.pieces is not None for each in own_variables)
-        periods = []
+        periods, members, combinations = [], [], np.zeros((0, 0))
         small = [at for at, each in enumerate(own_variables) if 1 < each.size <= MAX_KINDS]
-        if (
-            len(owner) >= MANY_ROWS * len(counts)
-            and (kind := find_kinds(cells[:, small], owner, protection)) is not None
-        ):
+        if len(owner) >= MANY_ROWS * len(counts) and (found := find_kinds(cells, small, owner, protection)):
+            kind, members, combinations = found
             own_variables.insert(times, Variable(column=None, part=0, size=np.nanmax(kind) + 1))
             cells, is_daily = np.insert(cells, times, kind, 1), times and own_variables[0].unit == "day"
             of_kinds = (kind == each for each in range(own_variables[times].size))
@@ -80,17 +79,24 @@ class Course(WithArrays):
                 is_daily and find_period(cells[each, 0], owner[each], protection.rows(each)) for each in of_kinds
             ]
 
-        profile, summaries = profile_of(own_variables, cells, owner, len(counts), times, owners.protection)
-        variables, context = [*owners.variables, *profile, *own_variables], np.hstack([owners.cells, summaries])
+        profile, planned, summaries = Profile.measure(
+            len(owners.variables), own_variables, cells, owner, counts, times, len(periods), totals, owners.protection
+        )
+        variables, context = [*owners.variables, *planned, *own_variables], np.hstack([owners.cells, summaries])
         cells, own = np.hstack([context[owner], cells]), context.shape[1]
         others = range(own + times, len(variables)) if times else []
         paces = [Pace.find(at, own, cells, owner, variables[at], protection) for at in others]
         course = cls(
             variables=variables,
-            profile=len(owners.variables),
+            profile=profile,
             own=own,
             time=list(range(own, own + times)),
-            kinds=Kinds(variable=own + times, periods=np.array(periods, float)),
+            kinds=Kinds(
+                variable=own + times,
+                periods=np.array(periods, float),
+                members=[own + 1 + at for at in members],
+                combinations=combinations,
+            ),
             patterns=Patterns(paces=list(filter(None, paces))),
         )
         rows = course._replay(context, counts, cells)
@@ -110,14 +116,26 @@ class Course(WithArrays):
     @property
     def passed_on(self) -> list[Variable]:
         """The variables of drawn rows: all but those that only guide the drawing."""
-        return [each for at, each in enumerate(self.variables) if at < self.profile or each.column is not None]
+        return [each for at, each in enumerate(self.variables) if at < self.profile.start or each.column is not None]
+
+    def band(self, at: int, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """Where a running total should stay, or the amounts that would keep it there; NaN for other variables."""
+        for total, low, high in self.profile.bands:
+            ends, anchor = rows.now[:, [low, high]].T, self.later_anchors[total]
+            if at == self.own + total:
+                return ends[0], ends[1]
+            if anchor and anchor.is_running_total and at == max(term.variable for term in anchor.terms[1:]):
+                without, with_one = (anchor.value_if(at, amount, rows) for amount in (0, 1))
+                least, most = np.sort((ends - without) * (with_one - without), 0)
+                return least, most
+        return np.full(len(rows), np.nan), np.full(len(rows), np.nan)
 
     def past(self, context: np.ndarray, counts: np.ndarray, rng: np.random.Generator) -> Past:
         paces = np.zeros(len(self.variables))
         for pace in self.patterns.paces:
             paces[pace.variable] = pace.slope
         totals = {at: partial(anchor.value, variable=self.variables[at]) for at, anchor in self.running_totals.items()}
-        return Past(self.variables, context, counts, self.kinds, paces, totals, rng)
+        return Past(self.variables, context, counts, self.kinds, self.profile, paces, totals, rng)
 
     def relations(self, schema: Schema, owner: str) -> list[str]:
         """The exact relations between neighbouring rows, in words."""
@@ -131,7 +149,7 @@ class Course(WithArrays):
             and variables[at].unit == "number"
         }
         lines = [*exact.values(), *(each.text(variables) for each in patterns.paces if each.variable not in exact)]
-        said = {*exact, *(each.variable for each in patterns.paces), *self.time[:-1]}
+        said = {*exact, *(each.variable for each in [*patterns.paces, *patterns.endings]), *self.time[:-1]}
         lines += [trend.text(variables) for trend in patterns.trends if trend.variable not in said]
         lines += [text for span in patterns.spans for text in span.texts(variables)]
         for ending in patterns.endings:
@@ -158,7 +176,7 @@ class Course(WithArrays):
         patterns = self.patterns
         own = [at for at in range(self.own, len(self.variables)) if self.variables[at].column is not None]
         patterns.trends = list(filter(None, (Trend.find(at, real, at in self.time) for at in own)))
-        patterns.spans = [Span.find(at, real) for at in self.time[:1]]
+        patterns.spans = [Span.find(at, real, self.profile.duration) for at in self.time[:1]]
         counting = {*self.time, *(each.variable for each in [*patterns.paces, *patterns.trends] if _counts(each))}
         free = [at for at in own if at not in counting]
         patterns.endings = list(filter(None, (Ending.find(at, real) for at in free)))
@@ -183,29 +201,39 @@ def _counts(pattern: Pace | Trend) -> bool:
     return isinstance(pattern, Pace) or pattern.strict
 
 
-def _own_variables(schema: Schema, rules: Rules, children: Children, protection: Protection) -> list[Variable]:
+def _running_totals(schema: Schema, children: Children) -> list[Name]:
+    """The columns that often move by the amount in another."""
+    follows = np.flatnonzero(np.diff(children.owner) == 0)
+    probe = follows[:: len(follows) // PROBE_ROWS + 1]
+    columns = [schema.by_name[name] for name in children.names]
+    numbers = {column.name: column.positions(children.values[column.name]) for column in columns if column.axis}
+    amounts = {name: np.abs(each[probe + 1]) for name, each in numbers.items()}
+
+    def moves_by(change: np.ndarray, amount: np.ndarray) -> bool:
+        return np.isclose(change, amount).sum() - np.isclose(change, amount[::-1]).sum() > OFTEN * len(probe)
+
+    changes = {name: np.abs(each[probe + 1] - each[probe]) for name, each in numbers.items()}
+    return [
+        name for name in numbers if any(moves_by(changes[name], amounts[other]) for other in numbers if other != name)
+    ]
+
+
+def _own_variables(
+    schema: Schema, rules: Rules, children: Children, totals: list[Name], protection: Protection
+) -> list[Variable]:
     """The time, the categories and the quantities. What follows from other columns comes after them."""
     columns = [schema.by_name[name] for name in children.names]
     follows = np.flatnonzero(np.diff(children.owner) == 0)
     computed = {name for each in rules.relations if each.is_equation for name in each.outputs[:1]}
-    numbers = {column.name: column.positions(children.values[column.name]) for column in columns if column.axis}
 
-    def is_running_total(name: Name) -> bool:
-        probe = follows[:: len(follows) // PROBE_ROWS + 1]
-        change = np.abs(numbers[name][probe + 1] - numbers[name][probe])
-        amounts = (np.abs(each[probe + 1]) for other, each in numbers.items() if other != name)
-        surplus = (np.isclose(change, each).sum() - np.isclose(change, each[::-1]).sum() for each in amounts)
-        return any(each > OFTEN * len(probe) for each in surplus)
-
-    def rank(name: Name) -> tuple[bool, ...]:
-        is_quantity = name in numbers
-        return name != children.time, is_quantity and is_running_total(name), is_quantity, name in computed
+    def rank(column: Column) -> tuple[bool, ...]:
+        return column.name != children.time, column.name in totals, column.axis is not None, column.name in computed
 
     variables = []
-    for column in sorted(columns, key=lambda column: rank(column.name)):
+    for column in sorted(columns, key=rank):
         split = True
         if column.name == children.time and column.axis and (day := column.axis.period):
-            times = numbers[column.name]
+            times = column.positions(children.values[column.name])
             gaps = np.diff(times)[follows][np.diff(times // day)[follows] > 0]
             split = not len(gaps) or bool(np.median(gaps) > NIGHT * day)
         variables += variables_of(column, children.values[column.name], protection, split)

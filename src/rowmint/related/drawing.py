@@ -12,13 +12,13 @@ from rowmint.related.children import ChildModel
 from rowmint.related.features import Features
 from rowmint.related.past import Past, Rows
 from rowmint.related.patterns import fingerprints
-from rowmint.related.step import Given, Proposal, Step
+from rowmint.related.step import CANDIDATES, OUT_OF_BOUNDS, UNUSUAL, Proposal, Step
 from rowmint.related.variables import Coding
 from rowmint.rules import Rules
 from rowmint.schema import Schema
 
-CANDIDATES = 24  # for a value that was refused; the first half keep its source
-ROW_ATTEMPTS = 8
+MORE_CANDIDATES = 24  # for a value that was refused
+ROW_ATTEMPTS, BAND_ATTEMPTS = 8, 3
 
 
 @dataclass
@@ -53,7 +53,7 @@ class Drawer:
                 if not len(pending):
                     break
                 some = rows if len(pending) == len(rows) else rows.take(pending)
-                is_good = self._fill(some, steps, past, pending, taken, rng, is_last=attempt == ROW_ATTEMPTS - 1)
+                is_good = self._fill(some, steps, past, pending, taken, rng, attempt)
                 rows.now[pending], pending = some.now, pending[~is_good]
             goes_on[pending] = False
             for key, prints in zip(self.course.patterns.keys, taken):
@@ -61,7 +61,9 @@ class Drawer:
             places = starts[rows.owner] + rows.place
             cells[places], is_drawn[places] = rows.now, goes_on[: len(rows)]
         passed_on = [
-            at for at, each in enumerate(self.course.variables) if at < self.course.profile or each.column is not None
+            at
+            for at, each in enumerate(self.course.variables)
+            if at < self.course.profile.start or each.column is not None
         ]
         return Drawn(owner[is_drawn], cells[is_drawn][:, passed_on])
 
@@ -73,46 +75,40 @@ class Drawer:
         slots: np.ndarray,
         taken: list[set[int]],
         rng: np.random.Generator,
-        is_last: bool,
+        attempt: int,
     ) -> np.ndarray:
         """Draw the rows' own variables in place, and say which rows keep every relation."""
         matrix, is_good = self.features.start(rows), np.ones(len(rows), bool)
         for step in steps:
-            at, variable, width = step.at, self.course.variables[step.at], self.features.starts[step.at]
-            bounds = self.course.patterns.bounds(at, rows, variable)
-            proposal = Proposal(step, variable, Given(rows, matrix[:, :width], self.features.sizes[:width], *bounds))
-            is_good &= self._fill_variable(proposal, taken, rng, is_last)
+            at = step.at
+            is_good &= self._fill_variable(Proposal(step, self.features.given(matrix, at, rows)), taken, rng, attempt)
             self.features.fill(matrix, at, rows.now[:, at], rows.last[:, at])
             if len(self.course.kinds) and at == self.course.kinds.variable:
                 past.recall_kindred(rows, slots)
         return is_good
 
     def _fill_variable(
-        self, proposal: Proposal, taken: list[set[int]], rng: np.random.Generator, is_last: bool
+        self, proposal: Proposal, taken: list[set[int]], rng: np.random.Generator, attempt: int
     ) -> np.ndarray:
-        rows, everyone = proposal.given.rows, np.arange(len(proposal.anchor))
-        sources = proposal.sources(everyone, rng)
-        cells, is_usual = proposal.draw(everyone, rng, sources)
-        rows.now[:], is_allowed = self._checked(proposal, everyone, cells, taken, rng)
-        is_exact = proposal.is_exact(sources)  # it follows from the row, so only another row can change it
-        is_accepted = proposal.accepts(everyone, cells, rng)
-        if len(refused := np.flatnonzero(~(is_usual & is_allowed & is_accepted) & ~is_exact)):
-            again = refused.repeat(CANDIDATES)
-            keeps_source = is_accepted[again] & (np.arange(len(again)) % CANDIDATES < CANDIDATES / 2)
-            sources = np.where(keeps_source, sources[again], proposal.sources(again, rng))
-            cells, usual = proposal.draw(again, rng, sources)
-            now, allowed = self._checked(proposal, again, cells, taken, rng)
-            merit = 4 * allowed + 2 * usual + proposal.accepts(again, cells, rng)
-            best = merit.reshape(-1, CANDIDATES).argmax(1) + CANDIDATES * np.arange(len(refused))
+        step, rows, everyone = proposal.step, proposal.given.rows, np.arange(len(proposal.anchor))
+        cells, weights = proposal.draw(everyone, CANDIDATES if step.tilts else 1, rng)
+        best = (weights + rng.gumbel(size=weights.shape)).argmax(1)
+        rows.now[:], is_allowed = self._checked(proposal, everyone, cells[everyone, best], taken, rng)
+        if len(refused := np.flatnonzero(~is_allowed | (weights[everyone, best] < UNUSUAL / 2))):
+            cells, weights = (each.ravel() for each in proposal.draw(refused, MORE_CANDIDATES, rng))
+            now, allowed = self._checked(proposal, refused.repeat(MORE_CANDIDATES), cells, taken, rng)
+            merits = weights + rng.gumbel(size=len(weights)) + 2 * OUT_OF_BOUNDS * ~allowed
+            best = merits.reshape(len(refused), -1).argmax(1) + MORE_CANDIDATES * np.arange(len(refused))
             rows.now[refused], is_allowed[refused] = now[best], allowed[best]
         if len(refused := np.flatnonzero(~is_allowed)):
-            cells = rows.now[refused, proposal.step.at]
+            cells = rows.now[refused, step.at]
             rows.now[refused], is_allowed[refused] = self._checked(proposal, refused, cells, taken, rng, repair=True)
-        # An exact value outside the column's range is better avoided, but the relation outranks the range.
-        return is_allowed & (is_usual | ~is_exact | is_last | self._is_counter(proposal.step))
-
-    def _is_counter(self, step: Step) -> bool:
-        return any(trend.variable == step.at for trend in self.course.patterns.trends)
+        # A value that follows from its row may leave the column's range. Another row is better, but a counter goes on.
+        is_counter = any(trend.variable == step.at for trend in self.course.patterns.trends)
+        if step.is_exact and proposal.variable.pieces and not is_counter and attempt < ROW_ATTEMPTS - 1:
+            is_allowed &= proposal.variable.pieces.covers(rows.now[:, step.at])
+            is_allowed &= proposal.given.is_in_band(everyone, rows.now[:, step.at]) | (attempt >= BAND_ATTEMPTS)
+        return is_allowed
 
     def _checked(
         self,
@@ -134,8 +130,8 @@ class Drawer:
         now[:, at], is_allowed = cells, np.ones(len(which), bool)
         if rules := self.rules.get(at):
             is_allowed = self._enforce(rules, variable.column, now, rng, repair)
-        cells, margin = now[:, at], variable.grain * 1e-3
-        is_allowed &= ~((cells < low - margin) | (cells > high + margin))
+        cells = now[:, at]
+        is_allowed &= given.is_within(which, cells[:, None])[:, 0]
         is_allowed &= self.course.patterns.allows(at, cells, given.rows.last[which, at], given.rows.left[which])
         for key, prints in zip(self.course.patterns.keys, taken):
             if max(key) == at and prints:

@@ -15,6 +15,8 @@ ON_SCHEDULE = 0.5  # the share of a kind's returns that must keep its period
 
 class Kinds(WithArrays):
     variable: int  # that is drawn before the categories which it stands for; missing for a rare combination
+    members: list[int]  # those categories
+    combinations: np.ndarray  # (kinds, members), with -1 for a missing value
     periods: np.ndarray  # (kinds,) in days, or 0 for a kind that comes at any time
 
     def __len__(self) -> int:
@@ -26,16 +28,18 @@ class Kinds(WithArrays):
         return np.where(periods == MONTHLY, _month_later(days), np.where(periods > 0, days + periods, np.nan))
 
 
-def find_kinds(categories: np.ndarray, owner: np.ndarray, protection: Protection) -> np.ndarray | None:
-    """Each row's kind: a common combination of the categories (rows, categories) that keep changing, or NaN."""
-    categories, follows = np.fmax(categories, -1), np.diff(owner) == 0
-    is_mixed = (np.diff(categories, axis=0)[follows] != 0).sum(0) > MIXED * follows.sum()
-    for count in range(min(MAX_CATEGORIES, is_mixed.sum()), 0, -1):
-        _, kind, rows = np.unique(categories[:, is_mixed][:, :count], axis=0, return_inverse=True, return_counts=True)
+def find_kinds(
+    cells: np.ndarray, categories: list[int], owner: np.ndarray, protection: Protection
+) -> tuple[np.ndarray, list[int], np.ndarray] | None:
+    """Each row's kind or NaN; those of the `categories` that keep changing; and their common combinations."""
+    codes, follows = np.fmax(cells, -1), np.diff(owner) == 0
+    mixed = [at for at in categories if np.count_nonzero(np.diff(codes[:, at])[follows]) > MIXED * follows.sum()]
+    for count in range(min(MAX_CATEGORIES, len(mixed)), 0, -1):
+        found, kind, rows = np.unique(codes[:, mixed[:count]], axis=0, return_inverse=True, return_counts=True)
         rows *= protection.is_common(kind, len(rows))
         common = np.argsort(-rows)[: min(MAX_KINDS, np.count_nonzero(rows))]
         if rows[common].sum() >= COVERED * len(kind):
-            return pd.Series(np.arange(len(common)), common).reindex(kind).to_numpy(float)
+            return pd.Series(np.arange(len(common)), common).reindex(kind).to_numpy(float), mixed[:count], found[common]
     return None
 
 

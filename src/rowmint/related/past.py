@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from rowmint.related.kinds import Kinds
+from rowmint.related.profile import Profile
 from rowmint.related.variables import Variable
 
 Operand = Literal["now", "last", "before", "earlier", "kindred", "same day"]
@@ -30,6 +31,8 @@ class Rows:
     earlier: np.ndarray  # the value of a random earlier row, which is of the same kind if there are kinds
     kindred: np.ndarray  # the value of the latest row of the same kind, such as the last rent payment
     dues: np.ndarray  # (rows, kinds): the day on which each kind's schedule calls for its next row
+    next_kind: np.ndarray  # (rows,): the kind that is due first; within a day, kinds keep the order that they last had
+    wanted: np.ndarray  # (rows, kinds): the share of the rows to come that each kind needs to meet the profile
     start: np.ndarray  # (rows,): the time of the first row
     familiar: np.ndarray  # a bit for each value that the owner has had
     slowest: np.ndarray  # the least and the most that a value has been ahead of its pace
@@ -68,6 +71,7 @@ class Past:
         context: np.ndarray,
         counts: np.ndarray,
         kinds: Kinds,
+        profile: Profile,
         paces: np.ndarray,
         totals: Mapping[int, Callable[[Rows], np.ndarray]],
         rng: np.random.Generator,
@@ -76,7 +80,7 @@ class Past:
         fast each variable moves with it. `totals` gives what each running total should come to.
         """
         self.variables, self.kinds, self.paces, self.totals, self.rng = variables, kinds, paces, totals, rng
-        self.owners = np.argsort(-counts, kind="stable")
+        self.profile, self.owners = profile, np.argsort(-counts, kind="stable")
         self.context, self.counts = context[self.owners], counts[self.owners]
         self.own = slice(context.shape[1], len(variables))
         self.is_quantity = np.array([variable.pieces is not None for variable in variables[self.own]], bool)
@@ -88,7 +92,7 @@ class Past:
         self.of_kind, self.any_of_kind = np.full((2, len(counts), len(kinds) + 1, own_shape[1]), np.nan)
         self.kind_counts = np.zeros((len(counts), len(kinds) + 1))
         self.start = np.full(len(counts), np.nan)
-        self.dues = np.full((len(counts), len(kinds)), np.nan)
+        self.dues, self.turns = np.full((len(counts), len(kinds)), np.nan), np.zeros((len(counts), len(kinds)))
 
     def __iter__(self) -> Iterator[Rows]:
         """The rows at each place in turn. The caller fills in `now` before it asks for the next."""
@@ -120,9 +124,19 @@ class Past:
             left=self.counts[:active] - place - 1,
             now=now,
             kindred=kindred,
+            next_kind=np.lexsort([self.turns[:active], self.dues[:active]])[:, :1].ravel()
+            if len(self.kinds)
+            else np.zeros(active, int),
+            wanted=self._wanted(place, active),
             summary=self._summary(place, active),
             **{name: getattr(self, name)[:active].copy() for name in names},
         )
+
+    def _wanted(self, place: int, active: int) -> np.ndarray:
+        """Square roots, in twelfths, and -1 for a kind that the profile does not have at all."""
+        counts, shares = self.counts[:active, None], self.context[:active, self.profile.shares]
+        missing = (shares * counts - self.kind_counts[:active, : shares.shape[1]]).clip(0)
+        return np.where(shares > 0, np.round(12 * np.sqrt(missing / (counts - place))), -1)
 
     def _summary(self, place: int, active: int) -> np.ndarray:
         seen, steps = self.seen[:active], self.seen[:active] - 1
@@ -134,6 +148,11 @@ class Past:
         if len(self.kinds):  # how long ago each kind last came
             ages = self.last[:active, [self.own.start]] - self.of_kind[:active, :-1, 0]
             parts.append(self.variables[self.own.start].change_score(ages))
+        for at, level in self.profile.levels:  # how far the last value is from where the rest should lie
+            rest = self.counts[:active] - place
+            needed = (self.context[:active, level] * (seen[:, at] + rest) - self.score_sum[:active, at]) / rest
+            parts.append(np.round(8 * (needed - np.nan_to_num(self.last_score[:active, at])))[:, None].clip(-32, 32))
+            parts.append(np.round(8 * needed)[:, None].clip(-32, 32))
         return np.hstack(parts, dtype=np.float32)
 
     def _summarise(self, rows: Rows) -> None:
@@ -181,6 +200,7 @@ class Past:
             today, dues = now[:, self.own.start], self.dues[: len(now)]
             came = kinds < len(self.kinds)
             dues[came, kinds[came]] = self.kinds.next_after(today[came], kinds[came])
+            self.turns[everyone[came], kinds[came]] = self.kind_counts[everyone[came]].sum(1)
             missed = np.nonzero(dues < today[:, None])
             dues[missed] = self.kinds.next_after(dues[missed], missed[1])
             dues[dues < today[:, None]] = np.nan  # missed twice, so it has ended

@@ -104,8 +104,10 @@ class Pace(WithArrays):
         movers = spans(values) > (SLACK + 1) * variable.grain
         if movers.sum() < EVIDENCE or movers.sum() < 0.1 * (sizes > 1).sum() or not times @ values:
             return None
+        if np.ptp(np.delete(np.diff(values), starts[1:] - 1)) < variable.grain / 2:  # a counter, whatever the time
+            return None
         fitted = times @ values / (times @ times)
-        if width(fitted) > (SLACK + 0.5) * variable.grain:
+        if width(fitted) > min((SLACK + 0.5) * variable.grain, np.quantile(spans(values)[movers], 0.9) / 3):
             return None
         slopes = [
             each
@@ -153,7 +155,7 @@ class Span(WithArrays):
     least_gap: float  # between two rows, so that the rows still to come are left enough time
 
     @classmethod
-    def find(cls, at: int, real: Real) -> "Span":
+    def find(cls, at: int, real: Real, duration: int | None) -> "Span":
         now, time = real.rows.now, real.variables[at]
         shuffled = np.random.default_rng(0).permutation(now[:, at])
         alike = [other for other in range(at) if real.variables[other].unit == time.unit]
@@ -169,7 +171,6 @@ class Span(WithArrays):
         gaps = time.rounded(now[:, at] - real.rows.last[:, at])
         known = ~np.isnan(gaps)
         least = Pieces.measure(gaps[known], real.protection.rows(known)).low[0] if real.is_evidence(known) else 0
-        duration = max((other for other in range(at) if real.variables[other].unit == "duration"), default=None)
         return cls(variable=at, floors=floors, ceilings=ceilings, duration=duration, least_gap=max(0, least))
 
     def bounds(self, rows: Rows, variable: Variable) -> tuple[np.ndarray, np.ndarray]:

@@ -60,6 +60,9 @@ class Pieces(WithArrays):
         low, grain = self.low[pieces], self.grain[pieces]
         return low + _floor(rng.random(len(pieces)) * (self.high[pieces] - low + grain), grain)
 
+    def covers(self, numbers: np.ndarray) -> np.ndarray:
+        return ~((numbers < self.low[0]) | (numbers > self.high[-1]))
+
     def nearest(self, numbers: np.ndarray) -> np.ndarray:
         """The nearest values that `draw` could give."""
         pieces = self.find(numbers)

@@ -121,7 +121,10 @@ class HistorySampler:
 
     def _facts(self, count: int, tests: list, draw: Draw) -> np.ndarray:
         course, people = self.model.children[0].course, self.model.people
-        coding, cells = Coding(self.schema, course.variables[: course.profile]), np.empty((count, course.profile))
+        coding, cells = (
+            Coding(self.schema, course.variables[: course.profile.start]),
+            np.empty((count, course.profile.start)),
+        )
         if people is None or not count:
             return cells
         schema, start = people.metadata.schema, 0

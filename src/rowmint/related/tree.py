@@ -16,6 +16,7 @@ SCREEN_ROWS = 3000  # a first tree on so few rows chooses the features, since th
 MAX_FEATURES = 16
 MAX_DEPTH = 24
 MIN_LEAF, LEAF_EXPONENT = 12, 0.3  # rows in a leaf: fewer copy people, and more blur what follows from what
+NOISE_GAIN = 6  # in variances of one row: what the best split on noise gains
 RIDGE, SHRINKAGE = 10.0, 10.0  # in rows: of the linear model's weights, and of each category's effect
 
 
@@ -132,10 +133,24 @@ def _grow(
     if protection.person is not None and protection.on:
         rows_of = sparse.csr_array((np.ones(len(inputs)), (protection.person, np.arange(len(inputs)))))
         people = np.bincount((rows_of @ grower.decision_path(inputs[:, chosen])).indices, minlength=len(children))
-    kept, children = _prune(children, people >= protection.min_holders)
+    kept, children = _prune(children, (people >= protection.min_holders) & _is_telling(grown, children))
     is_split = children[:, 0] != np.arange(len(kept))
     feature, threshold = chosen[grown.feature[kept].clip(0)] * is_split, grown.threshold[kept] * is_split
     return {"feature": feature, "threshold": threshold, "children": children}, grown.max_depth
+
+
+def _is_telling(grown: Any, children: np.ndarray) -> np.ndarray:
+    """Which nodes are worth having: their parent's split, or one below it, gains more than the best split on noise.
+
+    Splitting on noise adds no realism. It only ties values to those of the same real rows.
+    """
+    squares, is_telling = grown.impurity * grown.n_node_samples, np.ones(len(children), bool)
+    gains = np.where(children[:, 0] >= 0, squares - squares[children].sum(1), 0)
+    is_worth = (gains > NOISE_GAIN * grown.impurity).tolist()
+    for node, (left, right) in reversed(list(enumerate(children.tolist()))):  # children come after their parent
+        if left >= 0:
+            is_telling[left] = is_telling[right] = is_worth[node] = is_worth[node] or is_worth[left] or is_worth[right]
+    return is_telling
 
 
 def _prune(children: np.ndarray, is_shared: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -80,7 +80,7 @@ class Variable(WithArrays):
     def bits(self, cells: np.ndarray) -> np.ndarray:
         """One bit that stands for each value of a discrete variable."""
         if not self.is_discrete:
-            return np.zeros(len(cells), np.uint64)
+            return np.zeros(cells.shape, np.uint64)
         codes = np.nan_to_num(cells) if self.pieces is None else self.pieces.find(cells) % BITS
         return (~np.isnan(cells)).astype(np.uint64) << codes.astype(np.uint64)
 

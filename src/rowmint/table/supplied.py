@@ -37,24 +37,18 @@ class Supplied:
             self.cells[name] = form.typed(form.parse(self.table[name]))
 
     def completed(self, draw: Draw) -> Output:
-        completion = Completion(self.model, self.cells, fill_gaps=False)
-        values = completion.drawn(draw)
-        completion.warn_of_faults(values)
+        values = self._complete(self.cells, draw, fill_gaps=False, at_random=True)
         log.info("The output holds real data: the given cells are unchanged.")
         return self._output([column.name for column in self.schema.columns], values, self.table)
 
     def imputed(self, draw: Draw, at_random: bool) -> Output:
         if not self.shared:
             raise RowmintError("The table has none of the model's columns. Check its header.")
-        completion = Completion(self.model, self.cells[self.shared], fill_gaps=True)
-        values = (
-            completion.drawn(draw)
-            if at_random
-            else completion.reconciled(completion.likeliest(self.shared, draw), draw)
-        )
-        completion.warn_of_faults(values)
+        values = self._complete(self.cells[self.shared], draw, fill_gaps=True, at_random=at_random)
         output = self._output(list(self.table), values, self.table)
-        output.filled = {name: ~completion.locks[name] for name in self.shared}
+        output.filled = {
+            name: given.isna().to_numpy() for name, given in self.schema.parse(self.cells[self.shared]).items()
+        }
         log.info("The output holds real data: only missing cells are new.")
         if blanks := sum(values[name].isna().sum() for name in self.shared):
             log.info("%s cells stay missing, as they are in all real rows of their kind.", f"{blanks:,}")
@@ -78,6 +72,17 @@ class Supplied:
         return pd.DataFrame(
             chances / chances.sum(1, keepdims=True), self.table.index, target.form.restore(classes).tolist()
         )
+
+    def _complete(self, cells: pd.DataFrame, draw: Draw, fill_gaps: bool, at_random: bool, warn: bool = True) -> Values:
+        completion = Completion(self.model, cells, fill_gaps)
+        values = (
+            completion.drawn(draw)
+            if at_random
+            else completion.reconciled(completion.likeliest(self.shared, draw), draw)
+        )
+        if warn:
+            completion.warn_of_faults(values)
+        return values
 
     def _declared_forms(self) -> dict[Name, Form]:
         """Where the caller has said how dates or numbers are written, that counts for more than the model's habit."""
