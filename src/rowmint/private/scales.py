@@ -16,7 +16,8 @@ from rowmint.private.survey import CLEAR, Survey
 FIRST_SHARE, PRECISION_SHARE, ZOOM_SHARE, LAST_SHARE = 0.4, 0.15, 0.15, 0.45
 MAX_ZOOMS = 4
 CROWDED = 0.25  # the share of the rows in one piece that calls for another zoom
-BIN_SIGMAS, MAX_BINS = 5, 14
+BIN_SIGMAS = 5  # rows in a bin, at least
+USUAL_BINS, MAX_BINS, BIN_FACTOR = 14, 28, 0.6  # there are more than usual where the rows far outnumber the noise
 POWERS = 2.0 ** np.arange(-40, 53)
 
 
@@ -87,7 +88,8 @@ def edges_within(low: float, high: float) -> np.ndarray:
 
 def scale_of(density: Density, sigma: float, step: int = 1, **attributes: Any) -> tuple[Scale, Noisy]:
     """The scale whose ticks are `step` times the density's numbers, and each bin's count."""
-    bins = density.quantile_edges(BIN_SIGMAS * sigma, MAX_BINS)
+    most_bins = int(np.clip(BIN_FACTOR * np.sqrt(density.total / sigma), USUAL_BINS, MAX_BINS))
+    bins = density.quantile_edges(BIN_SIGMAS * sigma, most_bins)
     pieces = density.cut(bins).split(3)
     starts = np.searchsorted(pieces.edges, bins[:-1])
     scale = Scale(

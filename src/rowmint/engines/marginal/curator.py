@@ -23,11 +23,14 @@ class Curator:
         places, cells = self.workload.entries(marginal)
         return self.accountant.counts(np.bincount(cells, self._table.flat[places]), self.cap, rho, "marginals", about)
 
-    def worst(self, estimate: np.ndarray, allowance: np.ndarray, weights: np.ndarray, rho: float) -> Marginal:
-        """A marginal that an estimated pair table gets badly wrong, beyond its `allowance` and by whole `weights`."""
-        errors = self.workload.distances(self._grouped - self.workload.grouped(estimate).round())
-        scores = weights * (errors - allowance.round())
-        return self.workload[self.accountant.best(scores, self.cap * int(weights.max()), rho)]
+    def compare_with(self, estimate: np.ndarray) -> None:
+        """Work out each candidate's L1 error in an estimated pair table. Rounding keeps the arithmetic exact."""
+        self._errors = self.workload.distances(self._grouped - self.workload.grouped(estimate).round())
+
+    def worst(self, among: np.ndarray, allowance: np.ndarray, rho: float) -> Marginal:
+        """One of some candidates whose error is far above its allowance. Both arrays are (candidates,)."""
+        scores = (self._errors - allowance.round())[among]
+        return self.workload[np.flatnonzero(among)[self.accountant.best(scores, self.cap, rho)]]
 
 
 def _pair_table(codes: np.ndarray, workload: Workload) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rowmint.columns import Field
 
-COARSE_SIZES = (6, 3)
+COARSE_SIZES = (12, 6, 3)
 LABEL_GROUPS = 3  # each costs as much time again
 
 

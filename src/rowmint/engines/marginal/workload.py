@@ -55,9 +55,9 @@ class Workload:
         return sizes[self.first] * sizes[self.second] * np.where(self.by_class, self.shape[0], 1)
 
     @cached_property
-    def has_label(self) -> np.ndarray:
-        """(candidates,): whether each counts the label."""
-        return self.by_class | (self._fields[self.second] == self.label)
+    def is_label_pair(self) -> np.ndarray:
+        """(candidates,): whether each is of one feature and the label."""
+        return self._fields[self.second] == self.label
 
     def overlapping(self, marginal: Marginal) -> np.ndarray:
         """(candidates,): whether each has a pair of fields in common with a marginal."""
