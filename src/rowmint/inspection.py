@@ -115,5 +115,7 @@ def _inspect_table(source: Source, plan: Plan) -> dict[str, Any]:
 def _inspect_model(path: Path) -> dict[str, Any]:
     with storage.opened(path, "model") as (document, _):
         engine = {"engine": document["engine"], "options": document["options"]}
+        if "database" in document:
+            return document["database"]["description"] | engine
         histories = document["histories"]["relations"] if document.get("histories") else []
         return Metadata.load(document["table"]["metadata"]).describe() | {"histories": histories} | engine

@@ -16,6 +16,8 @@ import pandas as pd
 
 from rowmint import storage
 from rowmint.columns import Name
+from rowmint.database.synthesis.model import DatabaseModel
+from rowmint.database.synthesis.sampling import DatabaseSampler, Size
 from rowmint.engines import Options, options_for
 from rowmint.errors import RowmintError, unknown
 from rowmint.plan import Plan
@@ -27,6 +29,8 @@ from rowmint.related.sampling import HistorySampler
 from rowmint.related.supplied import SuppliedHistories
 from rowmint.schema import Values
 from rowmint.sources import Reading, Source, TableLike, check_table_output
+from rowmint.sources.databases.writing import Target, table_path
+from rowmint.sources.tables import is_database, read_database
 from rowmint.table.metadata import Metadata
 from rowmint.table.model import TableModel
 from rowmint.table.output import Output, write
@@ -93,10 +97,11 @@ class Synthesizer:
     def fit(
         self, table: TableLike, *, checkpoint: PathLike | None = None, resume: bool = False, **reading: Unpack[Reading]
     ) -> Self:
-        """Learn a table.
+        """Learn a table or a database.
 
         Args:
-            table: A DataFrame, a polars or Arrow table, an array, a file, or a folder of Parquet parts.
+            table: A DataFrame, a polars or Arrow table, an array, a file, or a folder of Parquet parts. Or a database:
+                a dictionary of those, a SQLite or DuckDB file, a URL, or a folder or workbook of tables.
             checkpoint: A file in which training keeps its state as it goes.
             resume: Whether to go on from that file.
             **reading: As for `read_table`.
@@ -108,11 +113,18 @@ class Synthesizer:
         options = options_for(self.engine, is_private=plan.epsilon is not None)
         processes, seed = Processes.from_environment(), _checked(self.seed)
         hardware = Hardware.choose(self.device, options.precision, processes.local_rank)
+        if is_database(table, **reading) and not is_private(plan, options):
+            if resume or processes.count > 1:
+                raise RowmintError(
+                    "A database is learnt in one go by one process. Run it without --resume or torchrun."
+                )
+            run = Run(hardware, seed, deadline, progress=self.progress)
+            database = read_database(table, [str(name) for name in plan.drop], **reading)
+            return self._hold(plan, Stream(seed=seed), database=DatabaseModel.fit(database, plan, options, run))
         if is_private(plan, options):
             run = Run(hardware, seed, deadline, processes, progress=self.progress)
             model = fit_private_table(table, reading, plan, options, run, resume)
-            self._plan, self._model, self._histories, self._stream = plan, model, None, Stream(seed=seed)
-            return self
+            return self._hold(plan, Stream(seed=seed), model)
         metadata, real = Metadata.fit(Source(table, **reading), plan)
         if processes.is_first:
             metadata.announce()
@@ -130,8 +142,7 @@ class Synthesizer:
                 first_half = dataclasses.replace(run, deadline=run.part_of_time(0.5))
                 histories = HistoryModel.fit(metadata, real.values, options, first_half)
             model = TableModel.fit(metadata, real.codes, real.person, options, run)
-        self._plan, self._model, self._histories, self._stream = plan, model, histories, Stream(seed=run.seed)
-        return self
+        return self._hold(plan, Stream(seed=run.seed), model, histories)
 
     def sample(
         self,
@@ -145,8 +156,10 @@ class Synthesizer:
         shares: Mapping[Any, float] | None = None,
         seed: int | None = None,
         shard: tuple[int, int] | None = None,
-    ) -> pd.DataFrame:
-        """New rows. With several rows a person, they come as whole people, each in the order of time.
+    ) -> Any:
+        """A DataFrame of new rows. With several rows a person, they come as whole people, each in the order of time.
+
+        A database comes as a dictionary of DataFrames, and takes only `people`, `scale` and `seed`.
 
         Args:
             rows: How many rows. With no size given, there are as many rows and people as in the real table.
@@ -162,6 +175,8 @@ class Synthesizer:
         """
         request = {"where": where, "given": given, "balance": balance, "shares": shares, "seed": seed, "shard": shard}
         request |= {"people": people, "scale": scale}
+        if self._database:
+            return self._database_sampler(rows, **request).whole()
         batches = [*self._outputs(rows, **request)]
         return (Output.joined(batches) if len(batches) > 1 else batches[0]).frame()
 
@@ -169,11 +184,15 @@ class Synthesizer:
         """The rows of `sample`, a batch at a time. It takes the same arguments."""
         return (output.frame() for output in self._outputs(rows, **request))
 
-    def sample_to(self, path: PathLike, rows: int | None = None, **request: Any) -> int:
+    def sample_to(self, path: Target, rows: int | None = None, **request: Any) -> int:
         """Stream the rows of `sample` to a file, spelled as the real table was, and give their count.
 
-        The extension of `path` sets the format. The other arguments are those of `sample`.
+        The extension of `path` sets the format; a database may also go to a folder or a URL. The other arguments are
+        those of `sample`.
         """
+        if self._database:
+            return self._database_sampler(rows, **request).write(path)
+        path = table_path(path)
         check_table_output(Path(path), rows=None if request.get("shard") else rows)
         return write(self._outputs(rows, **request), Path(path), self._model.metadata.schema.style)
 
@@ -218,15 +237,20 @@ class Synthesizer:
 
     def describe(self) -> dict[str, Any]:
         """What `rowmint.inspect` says of the saved model."""
+        if self._database:
+            return self._database.describe() | self._engine_document()
         histories = self._histories.relations() if self._histories else []
         return self._model.metadata.describe() | {"histories": histories} | self._engine_document()
 
     def set_options(self, **options: Any) -> Self:
         """Change the engine's options that only bear on sampling, such as `temperature`."""
-        changed = self._model.engine.options.changed(**options)
+        changed = self._options.changed(**options)
         if fixed := options.keys() - changed.sampling:
             free = ", ".join(sorted(changed.sampling))
             raise RowmintError(f"The option {min(fixed)} cannot change after fitting. These can: {free}.")
+        if self._database:
+            self.engine = self._database.set_options(changed)
+            return self
         self.engine = self._model.engine.options = changed
         if self._histories and self._histories.people:
             self._histories.people.engine.options = changed
@@ -251,25 +275,53 @@ class Synthesizer:
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            if name in ("_plan", "_model", "_histories", "_stream"):
+            if name == "_model" and vars(self).get("_database"):
+                raise RowmintError(
+                    "This model is of a database, which can only be sampled whole. Fit one table for this."
+                )
+            if name in ("_plan", "_model", "_histories", "_database", "_stream"):
                 raise RowmintError("This Synthesizer has learnt nothing yet. Call fit first.")
             return object.__getattribute__(self, name)
 
+    def _hold(
+        self,
+        plan: Plan,
+        stream: Stream,
+        model: TableModel | None = None,
+        histories: HistoryModel | None = None,
+        database: DatabaseModel | None = None,
+    ) -> Self:
+        vars(self).pop("_model", None)
+        self._plan, self._stream, self._histories, self._database = plan, stream, histories, database
+        if model:
+            self._model = model
+        return self
+
+    @property
+    def _options(self) -> Options:
+        return self._database.options if self._database else self._model.engine.options
+
     def _export(self) -> tuple[dict[str, Any], storage.Arrays]:
-        table, arrays = self._model.save()
         settings = {
             "seed": self.seed and int(self.seed),
             "plan": self._plan.save(),
             "stream": self._stream.model_dump(),
         }
+        if self._database:
+            database, arrays = self._database.save()
+            return self._engine_document() | settings | {"database": database}, arrays
+        table, arrays = self._model.save()
         histories, more = self._histories.save() if self._histories else (None, {})
         arrays = arrays | storage.prefixed("histories", more)
         return self._engine_document() | settings | {"table": table, "histories": histories}, arrays
 
     def _import(self, document: dict[str, Any], arrays: storage.Arrays) -> None:
         options = options_for(document["engine"], document["options"])
-        self._plan, self._stream = Plan.load(document["plan"]), Stream(**document["stream"])
+        self._hold(Plan.load(document["plan"]), Stream(**document["stream"]))
         hardware, histories = Hardware.choose(self.device, options.precision), document.get("histories")
+        if "database" in document:
+            self._database = DatabaseModel.load(document["database"], arrays, options, hardware)
+            return
         own = {name: array for name, array in arrays.items() if not name.startswith("histories.")}
         self._model = TableModel.load(document["table"], own, options, hardware)
         self._histories = histories and HistoryModel.load(
@@ -278,7 +330,7 @@ class Synthesizer:
 
     def __getstate__(self) -> tuple[dict[str, Any], Any]:
         """For joblib and `copy`, a fitted model travels as what its file would hold."""
-        return self.get_params(), self._export() if "_model" in vars(self) else None
+        return self.get_params(), self._export() if "_plan" in vars(self) else None
 
     def __setstate__(self, state: tuple[dict[str, Any], Any]) -> None:
         vars(self).update(state[0])
@@ -286,7 +338,7 @@ class Synthesizer:
             self._import(*state[1])
 
     def _engine_document(self) -> dict[str, Any]:
-        return {"engine": self._model.engine.options.name, "options": self._model.engine.options.model_dump()}
+        return {"engine": self._options.name, "options": self._options.model_dump()}
 
     def _supplied(self, table: TableLike, reading: Reading) -> Supplied:
         source = Source(table, **reading)
@@ -301,6 +353,11 @@ class Synthesizer:
         stream = self._stream
         self._stream = Stream(seed=stream.seed, calls=stream.calls + 1, rows=stream.rows + int(rows))
         return stream
+
+    def _database_sampler(self, rows: int | None, seed: int | None = None, **request: Any) -> DatabaseSampler:
+        assert self._database
+        size = Size.asked(self._database, rows=rows, **request)
+        return DatabaseSampler(self._database, size.scale, self._advance(seed, size.room))
 
     def _outputs(
         self,
@@ -343,7 +400,7 @@ def load(path: PathLike, device: str | None = None) -> Synthesizer:
     with storage.opened(Path(path), "model") as (document, arrays):
         model = Synthesizer(seed=document["seed"], device=device)
         model._import(document, arrays)
-    return model.set_params(engine=model._model.engine.options, **model._plan.choices())
+    return model.set_params(engine=model._options, **model._plan.choices())
 
 
 def _checked(seed: int | None) -> int:

@@ -9,13 +9,14 @@ from typer import Argument, Option
 import rowmint
 from rowmint.cli import display, evidence
 from rowmint.cli import options as o
+from rowmint.errors import RowmintError
 
 log = logging.getLogger("rowmint")
 
 
 def synth(
     table: o.Table,
-    out: o.Out,
+    out: o.Target,
     *,
     rows: o.Rows = None,
     people: o.People = None,
@@ -26,9 +27,15 @@ def synth(
     training: o.Training,
     reading: o.Reading,
 ) -> None:
-    """Learn a table and write a synthetic one."""
-    o.check_outputs([table], out, save, judging.report, rows=rows)
-    o.check_input(table, reading)
+    """Learn a table or a database and write a synthetic one."""
+    from rowmint.sources.tables import is_database
+
+    if is_database(table, **reading.arguments()):
+        o.check_outputs([table, out], None, save, judging.report)
+        table = _checked_database(table, out, rows, planning, reading)
+    else:
+        o.check_outputs([table], out, save, judging.report, rows=rows)
+        o.check_input(table, reading)
     model = rowmint.Synthesizer(**training.arguments(planning), **planning.arguments())
     parts = evidence.split(table, judging, planning, reading)
     model.fit(parts.learnt if parts else table, **reading.arguments())
@@ -80,6 +87,19 @@ def inspect(
     description = rowmint.inspect(path, **planning.arguments(), **reading.arguments())
     show = display.tables if "tables" in description else display.columns
     (display.as_json if json else show)(description)
+
+
+def _checked_database(source: Any, out: Any, rows: int | None, planning: o.Planning, reading: o.Reading) -> Any:
+    """A database that is read, and whose tables the output can take."""
+    from rowmint.plan import Plan
+    from rowmint.sources.databases.writing import check_database_output
+    from rowmint.sources.tables import read_database
+
+    if rows is not None:
+        raise RowmintError("A database is sized by --scale or --people, and not by --rows.")
+    database = read_database(source, [*map(str, Plan.of(**planning.arguments()).drop)], **reading.arguments())
+    check_database_output(out, database.catalog, source)
+    return database
 
 
 def _is_first_process() -> bool:

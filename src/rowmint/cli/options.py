@@ -34,6 +34,16 @@ def source(text: str) -> Any:
 Table = Annotated[Any, Argument(parser=source, help="A CSV, TSV, Excel, Parquet or JSON Lines file.")]
 Model = Annotated[Path, Argument(help="A model file from `rowmint fit`.")]
 Out = Annotated[Path, Option("--out", "-o", help="The file to write; its extension sets the format.")]
+Target = Annotated[
+    Any,
+    Option(
+        "--out",
+        "-o",
+        parser=source,
+        metavar="PATH",
+        help="The file to write; its extension sets the format. For a database, also a folder or a URL.",
+    ),
+]
 Rows = Annotated[int | None, Option(min=0, metavar="N", help="How many rows. By default, as many as the real table.")]
 People = Annotated[int | None, Option(min=0, metavar="N", help="How many people, each with all their rows.")]
 Scale = Annotated[float | None, Option(min=0, metavar="X", help="The size as a multiple of the real one.")]
@@ -166,19 +176,21 @@ def pairs(option: str, texts: list[str] | None, last: bool = True) -> dict[Any, 
     return {name.strip(): value.strip() for name, value in parts}
 
 
-def check_input(table: Path, reading: Reading) -> None:
+def check_input(table: Any, reading: Reading) -> None:
     from rowmint.sources import check_start
 
-    check_start(Path(table), **reading.arguments())
+    if isinstance(table, Path):
+        check_start(table, **reading.arguments())
 
 
 def check_outputs(inputs: list[Path | None], table: Path | None, *others: Path | None, rows: int | None = None) -> None:
     """Refuse, before any work is done, an output table or other file that cannot or must not be written."""
     from rowmint.sources import check_output, check_table_output
+    from rowmint.sources.databases.writing import table_path
 
     inputs = [each for each in inputs if isinstance(each, Path)]  # no file is a server
     if table:
-        check_table_output(table, *inputs, rows=rows)
+        check_table_output(table := table_path(table), *inputs, rows=rows)
     for at, path in enumerate(others):
         if path:
             check_output(path, *inputs, table, *others[:at])

@@ -17,7 +17,7 @@ log = logging.getLogger("rowmint")
 
 def sample(
     model: o.Model,
-    out: o.Out,
+    out: o.Target,
     *,
     rows: o.Rows = None,
     people: o.People = None,
@@ -35,10 +35,12 @@ def sample(
     reading: o.Reading,
 ) -> None:
     """Write new rows from a saved model."""
-    o.check_outputs([model, given], out, rows=None if shard else rows)
     if shard is not None and not re.fullmatch(r"[0-9]+/[0-9]+", shard):
         raise RowmintError(f"--shard takes I/N, such as 2/8; got {shard!r}.")
-    rowmint.load(model, device).set_options(**o.pairs("--set", settings, last=False)).sample_to(
+    loaded = rowmint.load(model, device)
+    if "tables" not in loaded.describe():  # a database checks its own target
+        o.check_outputs([model, given], out, rows=None if shard else rows)
+    loaded.set_options(**o.pairs("--set", settings, last=False)).sample_to(
         out,
         rows,
         people=people,

@@ -127,4 +127,4 @@ def _refers(seen: Observed, keys: list[Observed]) -> bool:
     """Whether whole numbers identify something, by their header or by being mostly some key's values."""
     if (IDENTIFIERS | NUMBERED) & set(seen.header[-1:]):
         return True
-    return any(not key.is_text and seen.distinct.isin(key.distinct).mean() > 0.5 for key in keys)
+    return any(not key.is_text and seen.distinct.isin(key.distinct).sum() > len(seen.distinct) / 2 for key in keys)

@@ -17,6 +17,7 @@ from rowmint.columns.recognition import Recognised, recognise
 from rowmint.errors import RowmintError
 from rowmint.plan import Plan
 from rowmint.privacy import MIN_PEOPLE, Entity, Protection, find_entity
+from rowmint.privacy.clues import Clue
 from rowmint.sources import Source
 
 
@@ -59,7 +60,14 @@ def fit_columns(
             "If those are not people, say who is with --entity, or --entity none for one in each row."
         )
     protection = Protection(plan.min_holders if plan.protect else 1, person if entity.columns else None)
+    return *fit_recognised(found, clues, table, plan, entity, protection), entity, protection
 
+
+def fit_recognised(
+    found: list[Recognised], clues: list[Clue], table: pd.DataFrame, plan: Plan, entity: Entity, protection: Protection
+) -> tuple[list[Column], dict[Name, pd.Series]]:
+    """The columns and their plain values, once it is known who the rows are about."""
+    values = {each.seen.name: each.seen.values for each in found}
     written = [(each, clue) for each, clue in zip(found, clues) if each.seen.name not in plan.drop]
     settled = [each.among_people(clue, entity, protection, each.seen.name in plan.keep) for each, clue in written]
     values |= {each.seen.name: each.seen.values for each in settled if each.seen.name not in entity.keys}
@@ -78,7 +86,7 @@ def fit_columns(
         columns.append(each.explained(column, is_kept=name in plan.keep))
     unwritten = [each.seen for each in found if each.seen.name in plan.drop and each.seen.name in entity.keys]
     columns += [Category.fit(seen.emptied(), protection) for seen in unwritten]
-    return columns, {column.name: values[column.name] for column in columns}, entity, protection
+    return columns, {column.name: values[column.name] for column in columns}
 
 
 def _recognise_all(table: pd.DataFrame, source: Source, plan: Plan) -> list[Recognised]:

@@ -34,7 +34,8 @@ class Recognised:
         holders = protection.holders(clue.codes[filled], clue.distinct)
         people = protection.people(clue.filled)
         needed = protection.min_holders * (2 if clue.is_quantity and (holders < protection.min_holders).any() else 1)
-        if protection.on and not is_kept and 0 < people <= max(protection.min_holders, needed - 1):
+        is_exempt = is_kept or (self.kind.invented and filled.all())  # as the names in a database's tiny table are
+        if protection.on and not is_exempt and 0 < people <= max(protection.min_holders, needed - 1):
             return Recognised(seen.emptied(), Category, "too few people fill it", is_withheld=True)
 
         settled = self if self.reason == ASKED else self._by_holders(clue, entity, holders, people, protection)

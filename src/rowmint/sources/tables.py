@@ -21,6 +21,7 @@ DatabaseLike = Any  # a path, a URL, or a mapping from names to whatever `Source
 class Database:
     catalog: Catalog
     tables: dict[str, Source]  # a source may have columns that the catalog leaves out
+    dropped: frozenset[str] = frozenset()  # as `drop` named them
 
 
 def is_database(data: Any, **reading: Unpack[Reading]) -> bool:
@@ -38,7 +39,8 @@ def is_database(data: Any, **reading: Unpack[Reading]) -> bool:
 def read_database(data: DatabaseLike, drop: Sequence[str] = (), **reading: Unpack[Reading]) -> Database:
     """A database, less the tables and columns that `drop` names as TABLE or TABLE.COLUMN. Nothing stays open."""
     if isinstance(data, Database):
-        catalog, tables = _less(data.catalog, drop), data.tables
+        catalog, tables = _less(data.catalog, [name for name in drop if name not in data.dropped]), data.tables
+        drop = [*data.dropped, *drop]
     elif not isinstance(data, Mapping) and dialect_at(address := address_of(data)):
         catalog, files = snapshot(address, lambda whole: _less(whole, drop))
         tables = {name: Source(file, **reading) for name, file in files.items()}
@@ -51,7 +53,7 @@ def read_database(data: DatabaseLike, drop: Sequence[str] = (), **reading: Unpac
         catalog = _less(Catalog(tables=definitions), [name for name in drop if not spelling_of(name, parts)])
     if not catalog.tables:
         raise RowmintError("The database has no tables. Give one that has some.")
-    return Database(catalog, {name: tables[name] for name in catalog.tables})
+    return Database(catalog, {name: tables[name] for name in catalog.tables}, frozenset(drop))
 
 
 def _parts(address: Address) -> dict[str, tuple[Any, Reading]]:

@@ -144,5 +144,6 @@ def _could_be(what: str, seen: Observed) -> bool:
         return len(seen.distinct) >= MIN_PLATES and seen.share(lambda value: 5 <= len(compact(value)) <= 10) > 0.7
     if what == "user name" and seen.share(lambda value: " " in value) > 0.5:
         return False
+    is_varied = len(seen.distinct) > 2 or len(seen.distinct) == len(seen.values)  # as in a table of two rows
     marks = {"e-mail address": "@", "URL": r"\.", "IP address": "[.:]", "street address": r"\w \w"}
-    return seen.share(re.compile(marks.get(what, r"\w")).search) > 0.3 and len(seen.distinct) > 2
+    return seen.share(re.compile(marks.get(what, r"\w")).search) > 0.3 and is_varied

@@ -21,6 +21,11 @@ def names_in(sql: str, dialect: str | None) -> set[str]:
     return {token.text for token in tokens if token.token_type != sqlglot.TokenType.STRING}
 
 
+def constants_in(sql: str, dialect: str | None) -> list[str]:
+    kinds = sqlglot.TokenType.STRING, sqlglot.TokenType.NUMBER
+    return [token.text for token in sqlglot.tokenize(sql, _known(dialect)) if token.token_type in kinds]
+
+
 def translated(sql: str, families: Mapping[str, str | None], source: str | None, target: str) -> str | None:
     """An expression over columns of these families in the target's dialect, or None if it may not mean the same."""
     if source == target:

@@ -52,6 +52,13 @@ def check_database_output(target: Target, catalog: Catalog, *sources: Any) -> No
         _check_folder(address, paths)
 
 
+def table_path(target: Target) -> Path:
+    """Where one table is to be written."""
+    if isinstance(address := address_of(target), Server):
+        raise RowmintError(f"Only a whole database can be written to {address}. Give a file for one table.")
+    return address
+
+
 def is_spelled_in(target: Target, table: TableDefinition) -> bool:
     """Whether a table's cells are to be handed over as text, spelled as the source's were."""
     address = address_of(target)

@@ -1,0 +1,72 @@
+"""Dealing parents to rows, so that each parent gets about its share and every row one that suits it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rowmint.database.rows import NO_ROW
+from rowmint.related.patterns import fingerprints
+
+ATTEMPTS = 10  # to find a parent that no row of the same scope has
+LEAST_WEIGHT = 1e-4  # so that a row finds a parent even where only unpopular ones suit it
+
+
+@dataclass
+class Dealer:
+    weights: np.ndarray  # (parents,); NaN for one that cannot be pointed to
+    # A parent suits a row if their keys are equal, but for those of the row's that are NO_ROW. Where none suits,
+    # keys are given up from the last, down to the `firm` ones.
+    parent_keys: np.ndarray  # (parents, keys)
+    row_keys: np.ndarray  # (rows, keys)
+    firm: int
+    ranks: np.ndarray  # (parents,): a permutation
+    limits: np.ndarray  # (rows,): a parent's rank must be lower
+    scopes: np.ndarray | None  # (rows,): rows with the same get different parents
+    rng: np.random.Generator
+
+    def deal(self, parents: np.ndarray, is_wanted: np.ndarray) -> None:
+        """Fill in a parent for each wanted row that has none, if there is one for it."""
+        for keys in range(self.row_keys.shape[1], self.firm - 1, -1):
+            pending = np.flatnonzero(is_wanted & (parents == NO_ROW))
+            for _ in range(ATTEMPTS):
+                if not len(pending):
+                    break
+                parents[pending] = self._proposed(pending, keys)
+                pending = pending[self._is_taken(parents, pending)]
+                parents[pending] = NO_ROW
+
+    def suits(self, parents: np.ndarray) -> np.ndarray:
+        """Which rows have a parent that agrees with their firm keys."""
+        wanted, rows = self.row_keys[:, : self.firm], np.flatnonzero(parents != NO_ROW)
+        agrees = (self.parent_keys[parents[rows], : self.firm] == wanted[rows]) | (wanted[rows] == NO_ROW)
+        return np.isin(np.arange(len(parents)), rows[agrees.all(1)])
+
+    def _proposed(self, rows: np.ndarray, keys: int) -> np.ndarray:
+        is_known = self.row_keys[rows, :keys] != NO_ROW
+        patterns, parents = is_known @ 2 ** np.arange(keys), np.full(len(rows), NO_ROW)
+        for first in np.unique(patterns, return_index=True)[1]:
+            alike = patterns == patterns[first]
+            parents[alike] = self._spread(rows[alike], np.flatnonzero(is_known[first]))
+        return parents
+
+    def _spread(self, rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
+        """Systematic sampling within each set of parents with the same keys, which adds no noise to their shares."""
+        usable = np.flatnonzero(~np.isnan(self.weights))
+        sets, prints = pd.factorize(fingerprints(self.parent_keys[usable][:, keys].astype(float)))
+        wanted = pd.Index(prints).get_indexer(fingerprints(self.row_keys[rows][:, keys].astype(float)))
+        stride = len(self.weights) + 1
+        order = np.argsort(places := sets * stride + self.ranks[usable])
+        start, end = (places[order].searchsorted(wanted * stride + each) for each in (0, self.limits[rows]))
+        mass = np.r_[0, (self.weights[usable[order]] + LEAST_WEIGHT).cumsum()]
+        turns = pd.Series(self.rng.random(len(rows))).groupby(wanted)
+        fractions = (turns.rank("first") - self.rng.random(len(prints) + 1)[wanted]) / turns.transform("size")
+        found = mass.searchsorted(mass[start] + fractions.to_numpy() * (mass[end] - mass[start])) - 1
+        return np.append(usable[order], NO_ROW)[np.where(start < end, found.clip(start, end - 1), -1)]
+
+    def _is_taken(self, parents: np.ndarray, new: np.ndarray) -> np.ndarray:
+        if self.scopes is None:
+            return np.zeros(len(new), bool)
+        pairs = self.scopes * (len(self.weights) + 1) + parents + 1
+        is_repeat = pd.Index(np.r_[np.delete(pairs, new), pairs[new]]).duplicated()[len(pairs) - len(new) :]
+        return is_repeat & (parents[new] != NO_ROW)

@@ -1,0 +1,155 @@
+"""Whole databases, learnt and drawn: keys join, constraints load, and rows depend on what they are linked to."""
+
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+from databases import frames_of, make_shop, run
+
+import rowmint
+from rowmint.database.synthesis import sampling
+from rowmint.engines import Compact
+from rowmint.sources.tables import read_database
+
+
+def fitted(source, **choices):
+    return rowmint.Synthesizer(Compact(steps=150), seed=0, **choices).fit(source)
+
+
+def make_random_database(path, seed):
+    """People, and tables of any size with links of every sort. Each table declares all the constraints it can."""
+    rng, keys, frames, statements = np.random.default_rng(seed), {}, {}, []
+    for name in ["person", *(f"t{at}" for at in range(rng.integers(3, 6)))]:
+        rows = 60 if name == "person" else int(rng.choice([0, 2, 8, 40, 150, 150]))
+        frame, lines, links = pd.DataFrame({"id": np.arange(rows) + 1}), [], []
+        for at, parent in enumerate(rng.choice(list(keys), rng.integers(1, 4)) if keys else []):
+            theirs, sort = frames[parent][keys[parent]], rng.choice(["plain", "plain", "optional", "one to one"])
+            is_unique = sort == "one to one" and len(theirs) >= rows
+            is_optional = sort == "optional" or theirs.empty
+            picks = rng.permutation(len(theirs))[:rows] if is_unique else rng.integers(max(1, len(theirs)), size=rows)
+            picks = np.where(is_optional & (rng.random(rows) < 0.3), -1, picks)
+            columns = [f"{parent}_{at}_{each}" for each in theirs]
+            frame[columns] = (
+                theirs.reset_index(drop=True).reindex(picks).astype("Int64").to_numpy(object, na_value=None)
+            )
+            lines += [f"{each} INTEGER {'' if is_optional else 'NOT NULL'}" for each in columns]
+            links += [f"FOREIGN KEY ({', '.join(columns)}) REFERENCES {parent} ({', '.join(theirs)})"]
+            links += [f"UNIQUE ({', '.join(columns)})"] * bool(is_unique)
+        required = [line.split()[0] for line in lines if "NOT NULL" in line]
+        keys[name] = required if required and rng.random() < 0.4 else ["id"]
+        frame = frame.drop_duplicates(keys[name]).reset_index(drop=True)
+        rows = len(frame)
+        if keys[name] == ["id"] and rng.random() < 0.4:
+            frame["boss"] = [int(rng.integers(at)) + 1 if at else None for at in range(rows)]
+            lines.append(f"boss INTEGER REFERENCES {name} (id)")
+        frame["state"] = rng.choice(["new", "old", "odd"], rows, p=[0.6, 0.37, 0.03])
+        frame["amount"], frame["code"] = rng.gamma(2, 20, rows).round(2) + 1, [f"w{at:x}" for at in range(rows)]
+        frame["day"] = (np.datetime64("2020-01-01") + rng.integers(900, size=rows)).astype(str)
+        lines += [
+            "id INTEGER NOT NULL",
+            "state TEXT NOT NULL CHECK (state IN ('new', 'old', 'odd'))",
+            "day DATE NOT NULL",
+        ]
+        lines += ["amount REAL NOT NULL CHECK (amount >= 1)", "code VARCHAR(4) UNIQUE CHECK (length(code) <= 4)"]
+        statements.append(
+            f"CREATE TABLE {name} ({', '.join([*lines, f'PRIMARY KEY ({chr(44).join(keys[name])})', *links])})"
+        )
+        frames[name] = frame
+    run(path, *statements)
+    with closing(sqlite3.connect(path)) as database, database:
+        for name, frame in frames.items():
+            frame.to_sql(name, database, if_exists="append", index=False)
+
+
+def has_loop(table, key="id", link="boss"):
+    parents = dict(zip(table[key], table[link]))
+    rows = table[key]
+    for _ in range(len(table)):
+        rows = rows.map(parents).dropna()
+    return len(rows) > 0
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_schema_loads_with_its_constraints_on(tmp_path, seed):
+    make_random_database(tmp_path / "real.sqlite", seed)
+    scale = [1, 0.5, 3][seed % 3]
+    fitted(tmp_path / "real.sqlite", entity="person").sample_to(tmp_path / "fake.sqlite", scale=scale)
+    real, fake = (frames_of(tmp_path / name) for name in ("real.sqlite", "fake.sqlite"))
+    assert read_database(tmp_path / "fake.sqlite").catalog == read_database(tmp_path / "real.sqlite").catalog
+    assert run(tmp_path / "fake.sqlite", "PRAGMA foreign_key_check") == []
+    assert len(fake["person"]) == 60 * scale
+    for name, table in fake.items():
+        assert len(table) >= 0.3 * min(scale, 1) * len(real[name]) or len(real[name]) < 20
+        assert len(real[name]) or not len(table)
+        assert "boss" not in table or not has_loop(table)
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    make_shop(path := tmp_path_factory.mktemp("shop") / "shop.sqlite")
+    return path
+
+
+@pytest.fixture(scope="module")
+def shop_model(shop):
+    return fitted(shop)
+
+
+def test_a_shop_keeps_its_books_across_batches(shop, shop_model, monkeypatch):
+    monkeypatch.setattr(sampling, "BATCH_ROWS", 2000)
+    real, fake = frames_of(shop), shop_model.sample(scale=3, seed=1)
+    customers, orders = fake["customer"].set_index("id"), fake["order"].set_index("id")
+    lines, payments = fake["order_line"], fake["payment"]
+    assert len(customers) == 1200 and customers.index.is_unique and customers.email.is_unique and orders.index.is_unique
+    for name in ("order", "order_line", "payment"):
+        assert len(fake[name]) == pytest.approx(3 * len(real[name]), rel=0.15)
+    pd.testing.assert_frame_equal(fake["product"], real["product"])
+    assert (
+        not customers.index.isin(real["customer"].id).any() and not customers.email.isin(real["customer"].email).any()
+    )
+
+    assert (lines.unit_price == lines.product_id.map(real["product"].set_index("id").price)).all()
+    sums = (lines.quantity * lines.unit_price.astype(float)).groupby(lines.order_id).sum()
+    assert np.allclose(orders.total.astype(float), sums.reindex(orders.index))
+    assert (payments.customer_id == payments.order_id.map(orders.customer_id)).all()
+    assert (orders.placed > orders.customer_id.map(customers.joined)).all()
+    assert (payments.paid >= payments.order_id.map(orders.placed)).all()
+    referred = customers.dropna(subset="referred_by")
+    assert (referred.joined >= referred.referred_by.map(customers.joined)).all()
+    assert len(referred) == pytest.approx(3 * real["customer"].referred_by.count(), rel=0.25)
+    orders_each = (
+        orders.customer_id.value_counts().reindex(customers.index, fill_value=0).groupby(customers.tier).mean()
+    )
+    assert orders_each["plus"] > 1.7 * orders_each["basic"]
+
+
+def test_one_file_holds_the_model_and_no_real_person(shop, shop_model, tmp_path):
+    shop_model.save(tmp_path / "shop.rowmint")
+    loaded = rowmint.load(tmp_path / "shop.rowmint")
+    for one, other in zip(shop_model.sample(people=50, seed=3).values(), loaded.sample(people=50, seed=3).values()):
+        pd.testing.assert_frame_equal(one, other)
+    first, second = (loaded.sample(people=50)["order"] for _ in range(2))
+    assert not first.id.isin(second.id).any()
+    assert (
+        "order.total == sum(order_line.quantity * order_line.unit_price)"
+        in rowmint.inspect(tmp_path / "shop.rowmint")["relations"]
+    )
+    stored = (tmp_path / "shop.rowmint").read_bytes()
+    assert not any(email.encode() in stored for email in frames_of(shop)["customer"].email)
+    assert {name: len(each) for name, each in loaded.sample(scale=0).items() if len(each)} == {
+        "category": 3,
+        "product": 12,
+    }
+
+
+def test_what_a_database_cannot_do_is_refused(shop, shop_model):
+    with pytest.raises(rowmint.RowmintError, match="rows cannot be set"):
+        shop_model.sample(100)
+    with pytest.raises(rowmint.RowmintError, match="of a database"):
+        shop_model.impute(pd.DataFrame({"tier": ["plus"]}))
+    with pytest.raises(rowmint.RowmintError, match="has rows"):
+        shop_model.sample_to(shop)
+    with pytest.raises(rowmint.RowmintError, match="too few to protect"):
+        fitted({"customer": pd.DataFrame({"id": [1, 2]}), "visit": pd.DataFrame({"customer_id": [1, 1, 2]})})
