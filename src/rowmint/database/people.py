@@ -52,8 +52,11 @@ def choose_people(group: list[str], contents: Mapping[str, Contents], links: Col
     return max(group, key=rank)
 
 
-def choose_owners(people: str, links: Collection[Link]) -> dict[str, Link]:
-    """Each descendant's link to the deepest parent that nearly all of its rows have, owners first."""
+def choose_owners(people: str, links: Collection[Link], contents: Mapping[str, Contents]) -> dict[str, Link]:
+    """Each descendant's link to the deepest parent that nearly all of its rows have, owners first.
+
+    A parent with too few rows to protect comes last.
+    """
     depth, owners, waiting = {people: 0}, {}, descendants(people, links)
     while waiting:
         usable = {
@@ -64,7 +67,15 @@ def choose_owners(people: str, links: Collection[Link]) -> dict[str, Link]:
         name = min(
             ready, key=lambda each: any(link.table == each != link.parent and link.parent in waiting for link in links)
         )
-        owners[name] = max(usable[name], key=lambda link: (link.filled >= NEARLY_ALL, depth[link.parent], link.filled))
+        owners[name] = max(
+            usable[name],
+            key=lambda link: (
+                link.filled >= NEARLY_ALL,
+                contents[link.parent].rows >= MIN_PEOPLE,
+                depth[link.parent],
+                link.filled,
+            ),
+        )
         depth[name] = depth[owners[name].parent] + 1
         waiting.remove(name)
     return owners

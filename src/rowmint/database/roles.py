@@ -41,7 +41,7 @@ class Roles:
         ]
         for name in [name for name in chosen if name in entities or self.contents[name].could_be_people] or chosen:
             self.tables[name] = {"role": "people", "reason": self._why_people(name, entities)}
-            owners |= people.choose_owners(name, private)
+            owners |= people.choose_owners(name, private, self.contents)
         for name, owner in owners.items():
             self.tables[name] = {"role": "child", "owner": owner, "reason": f"it hangs from {owner.parent}"}
 
