@@ -137,11 +137,10 @@ class Synthesizer:
                 fingerprint = hashlib.sha256(settings.encode() + real.codes.tobytes()).hexdigest()
                 run.checkpoint = (Checkpoint.resume if resume else Checkpoint)(Path(checkpoint), fingerprint, seed)
                 run.seed = run.checkpoint.seed
-            histories = None
             if metadata.schema.entity.has_histories:
-                first_half = dataclasses.replace(run, deadline=run.part_of_time(0.5))
-                histories = HistoryModel.fit(metadata, real.values, options, first_half)
-            model = TableModel.fit(metadata, real.codes, real.person, options, run)
+                histories, model = HistoryModel.fit(metadata, real, options, run)
+            else:
+                histories, model = None, TableModel.fit(metadata, real.codes, real.person, options, run)
         return self._hold(plan, Stream(seed=run.seed), model, histories)
 
     def sample(

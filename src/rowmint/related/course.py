@@ -114,9 +114,13 @@ class Course(WithArrays):
         return {at: anchor for at, anchor in anchors if anchor and anchor.is_running_total and anchor.share < 1}
 
     @property
+    def passed_places(self) -> list[int]:
+        """Where the variables of drawn rows are: all but those that only guide the drawing."""
+        return [at for at, each in enumerate(self.variables) if at < self.profile.start or each.column is not None]
+
+    @property
     def passed_on(self) -> list[Variable]:
-        """The variables of drawn rows: all but those that only guide the drawing."""
-        return [each for at, each in enumerate(self.variables) if at < self.profile.start or each.column is not None]
+        return [self.variables[at] for at in self.passed_places]
 
     def band(self, at: int, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         """Where a running total should stay, or the amounts that would keep it there; NaN for other variables."""

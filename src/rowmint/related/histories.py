@@ -1,5 +1,6 @@
 """The model of a table with several rows a person: an engine draws the people, and a `ChildModel` each level below."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,8 +10,8 @@ from rowmint import storage
 from rowmint.engines import Options
 from rowmint.related.children import ChildModel
 from rowmint.related.layout import Layout, Level, describe_levels
-from rowmint.schema import Values
-from rowmint.table.metadata import Metadata
+from rowmint.rules import Rules
+from rowmint.table.metadata import Learnable, Metadata
 from rowmint.table.model import TableModel
 from rowmint.training import Hardware, Run
 
@@ -23,18 +24,18 @@ class HistoryModel:
     children: list[ChildModel]  # for each level below the people
 
     @classmethod
-    def fit(cls, metadata: Metadata, values: Values, options: Options, run: Run) -> Self:
-        """`values` are those of all the rows of some people."""
-        layout, people = Layout.of(metadata.schema, values), None
-        if facts := layout.drawn(0):
-            own = metadata.only(facts, rows=metadata.schema.entity.count)
-            codes = own.encode(layout.at_level(0))
-            people = TableModel.fit(own, codes, np.arange(len(codes)), options, replace(run, checkpoint=None))
-        above, children = layout.facts(), []
-        for depth in range(1, len(layout.levels)):
-            children.append(ChildModel.fit(metadata.schema, metadata.rules, *layout.family(depth, above)))
-            above = children[-1].course.passed_on
-        return cls(metadata, layout.levels, people, children)
+    def fit(cls, metadata: Metadata, real: Learnable, options: Options, run: Run) -> tuple[Self, TableModel]:
+        """The model, and one of the rows taken singly, which completes and labels a caller's rows."""
+        layout, people = Layout.of(metadata.schema, real.values), None
+        with ThreadPoolExecutor(1) as beside:  # the trees grow while the engines train
+            children = beside.submit(_fit_children, layout, metadata.rules)
+            if facts := layout.drawn(0):
+                own = metadata.only(facts, rows=metadata.schema.entity.count)
+                codes = own.encode(layout.at_level(0))
+                first_half = replace(run, deadline=run.part_of_time(0.5), checkpoint=None)
+                people = TableModel.fit(own, codes, np.arange(len(codes)), options, first_half)
+            rows = TableModel.fit(metadata, real.codes, real.person, options, run)
+            return cls(metadata, layout.levels, people, children.result()), rows
 
     def relations(self) -> list[str]:
         return describe_levels(self.metadata.schema, self.levels, [child.course for child in self.children])
@@ -56,3 +57,11 @@ class HistoryModel:
         people = people and TableModel.load(people, storage.under("people", arrays), options, hardware)
         names = map(str, range(len(levels) - 1))
         return cls(metadata, levels, people, [ChildModel.load(document[at], storage.under(at, arrays)) for at in names])
+
+
+def _fit_children(layout: Layout, rules: Rules) -> list[ChildModel]:
+    above, children = layout.facts(), []
+    for depth in range(1, len(layout.levels)):
+        children.append(ChildModel.fit(layout.schema, rules, *layout.family(depth, above)))
+        above = children[-1].course.passed_on
+    return children

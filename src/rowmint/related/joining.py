@@ -10,7 +10,7 @@ from rowmint.columns import Draw
 from rowmint.columns.invented import scramble
 from rowmint.related.layout import Level, first_rows, is_dealt
 from rowmint.related.variables import Coding
-from rowmint.schema import Values
+from rowmint.schema import Values, take
 
 
 @dataclass
@@ -44,32 +44,28 @@ class People:
 
     def values(self, coding: Coding, levels: Sequence[Level], draws: Sequence[Draw]) -> Values:
         """Every column. Each is decoded once for each unit of its level, which has its own `Draw`."""
-        values: Values = {}
         firsts = [first_rows(unit) for unit in self.units.T]
         unit_of_row = [np.arange(len(each)).repeat(np.diff(each, append=len(self.units))) for each in firsts]
+        learnt: Values = {}
         for level, draw, rows, unit in zip(levels, draws, firsts, unit_of_row):
-            for column in (coding.schema.by_name[name] for name in level.learnt):
-                if is_dealt(column, level):
-                    size = column.fields[0].size - column.has_missing
-                    own = column.decode(scramble(draw.start + np.arange(len(rows)), size, draw.key)[:, None], draw)
-                elif not column.invented:
-                    own = coding.decode([column.name], self.cells[rows], replace(draw, row=_take(values, rows)))[
-                        column.name
-                    ]
-                else:
-                    continue
-                values[column.name] = pd.Series(own.array[unit])
-            if coding.schema.ties:
-                settled = coding.schema.settle(_take(values, rows), draw)
-                values |= _take({name: settled[name] for name in level.learnt if name in settled}, unit)
-        learnt = dict(values)
+            learnt |= take(_learnt(coding, level, self.cells[rows], replace(draw, row=take(learnt, rows))), unit)
+        invented: Values = {}
         for level, draw, rows, unit in zip(levels, draws, firsts, unit_of_row):
-            draw = replace(draw, row=_take(learnt, rows)) if level.invented else draw
+            draw = replace(draw, row=take(learnt, rows)) if level.invented else draw
             for column in level.invented:
                 own = pd.Series(column.decode(np.zeros((len(rows), 1), int), draw).array[unit])
-                values[column.name] = own.where(coding.is_filled(column.name, self.cells))
-        return values
+                invented[column.name] = own.where(coding.is_filled(column.name, self.cells))
+        return learnt | invented
 
 
-def _take(values: Values, rows: np.ndarray) -> Values:
-    return {name: pd.Series(column.array[rows]) for name, column in values.items()}
+def _learnt(coding: Coding, level: Level, cells: np.ndarray, draw: Draw) -> Values:
+    """A level's columns that are not invented, from the cells of its units."""
+    values: Values = {}
+    for column in (coding.schema.by_name[name] for name in level.learnt):
+        if is_dealt(column, level):
+            codes = scramble(draw.start + np.arange(len(cells)), column.fields[0].size - column.has_missing, draw.key)
+            values[column.name] = column.decode(codes[:, None], draw)
+        elif not column.invented:
+            values |= coding.decode([column.name], cells, draw)
+    settled = coding.schema.settle({**draw.row, **values}, draw)
+    return {name: settled[name] for name in values}

@@ -14,7 +14,7 @@ from rowmint.related.course import Children, Course, Owners
 from rowmint.related.variables import Coding, Variable, variables_of
 from rowmint.rules import Rules
 from rowmint.rules.grammar import quoted
-from rowmint.schema import Schema, Values
+from rowmint.schema import Schema, Values, take
 
 SAME_TIME = 0.95  # of invoices whose lines share one time, from which the time is the invoice's
 
@@ -45,7 +45,7 @@ class Layout:
         times = clock.positions(values[clock.name]) if clock and clock.axis else np.zeros(len(units[0]))
         starts = [pd.Series(times).groupby(unit).transform("min").to_numpy() for unit in units[1:]]
         order = np.lexsort([units[0], *(key for pair in zip(starts, units[1:]) for key in pair)][::-1])
-        values = {name: pd.Series(column.array[order]) for name, column in values.items()}
+        values = take(values, order)
         units = [pd.factorize(unit[order])[0] for unit in units]
 
         keys = [entity.columns, *([key] for key in entity.nested), []]
@@ -67,7 +67,7 @@ class Layout:
 
     def at_level(self, depth: int) -> Values:
         """One row for each unit of a level."""
-        return {name: pd.Series(column.array[self._firsts(depth)]) for name, column in self.values.items()}
+        return take(self.values, self._firsts(depth))
 
     def facts(self) -> list[Variable]:
         """The variables that are drawn with the person."""

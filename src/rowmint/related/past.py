@@ -14,6 +14,7 @@ from rowmint.related.profile import Profile
 from rowmint.related.variables import Variable
 
 Operand = Literal["now", "last", "before", "earlier", "kindred", "same day"]
+PATIENCE = 20  # further rows that a miss of the profile is spread over, or the last rows would have to make up for it
 SUMMARIES = 7  # features for each variable; the first is its last score
 
 
@@ -135,8 +136,8 @@ class Past:
     def _wanted(self, place: int, active: int) -> np.ndarray:
         """Square roots, in twelfths, and -1 for a kind that the profile does not have at all."""
         counts, shares = self.counts[:active, None], self.context[:active, self.profile.shares]
-        missing = (shares * counts - self.kind_counts[:active, : shares.shape[1]]).clip(0)
-        return np.where(shares > 0, np.round(12 * np.sqrt(missing / (counts - place))), -1)
+        missing = (shares * (counts + PATIENCE) - self.kind_counts[:active, : shares.shape[1]]).clip(0)
+        return np.where(shares > 0, np.round(12 * np.sqrt(missing / (counts - place + PATIENCE))), -1)
 
     def _summary(self, place: int, active: int) -> np.ndarray:
         seen, steps = self.seen[:active], self.seen[:active] - 1
@@ -149,8 +150,8 @@ class Past:
             ages = self.last[:active, [self.own.start]] - self.of_kind[:active, :-1, 0]
             parts.append(self.variables[self.own.start].change_score(ages))
         for at, level in self.profile.levels:  # how far the last value is from where the rest should lie
-            rest = self.counts[:active] - place
-            needed = (self.context[:active, level] * (seen[:, at] + rest) - self.score_sum[:active, at]) / rest
+            planned, rest = self.context[:active, level], self.counts[:active] - place + PATIENCE
+            needed = planned + (planned * seen[:, at] - self.score_sum[:active, at]) / rest
             parts.append(np.round(8 * (needed - np.nan_to_num(self.last_score[:active, at])))[:, None].clip(-32, 32))
             parts.append(np.round(8 * needed)[:, None].clip(-32, 32))
         return np.hstack(parts, dtype=np.float32)

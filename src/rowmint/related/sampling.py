@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from rowmint.columns import Draw
 from rowmint.errors import RowmintError
@@ -16,7 +15,7 @@ from rowmint.related.layout import is_dealt
 from rowmint.related.quota import MAX_BATCH_ROWS, Quota
 from rowmint.related.variables import Coding
 from rowmint.rules import Condition
-from rowmint.schema import Values
+from rowmint.schema import Values, take
 from rowmint.table.acceptance import accepted_rows
 from rowmint.table.sampling import Request, Stream
 
@@ -71,7 +70,7 @@ class HistorySampler:
             sizes = people.sizes
             places = starts[at] + (sizes.cumsum() - sizes if in_rows else np.arange(len(sizes)))
             in_shard = ((places >= first) & (places < last)).repeat(sizes)  # nobody is split between shards
-            yield {name: pd.Series(column.array[in_shard]) for name, column in values.items()}
+            yield take(values, in_shard)
 
     def _batch(self, quota: Quota, draw: Draw) -> People:
         if len(self.classes) == 1:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rowmint.columns import Draw
 from rowmint.related.layout import Level
-from rowmint.schema import Values
+from rowmint.schema import Values, take
 from rowmint.sources import Source
 from rowmint.table.model import TableModel
 from rowmint.table.supplied import Supplied
@@ -37,7 +37,7 @@ class SuppliedHistories(Supplied):
                     if name in given:  # a row's own value, or else one from another of the person's rows
                         shared = given[name].fillna(given[name].groupby(unit).transform("first")).fillna(shared)
                     cells[name] = column.form.typed(shared)
-            row = {name: pd.Series(column.array[firsts]) for name, column in values.items()}
+            row = take(values, firsts)
             for column in (column for column in level.invented if column.name in values and column.name not in given):
                 once = column.decode(np.zeros((len(firsts), 1), int), replace(draw, row=row))
                 invented[column.name] = pd.Series(once.array[unit]).where(values[column.name].notna())
