@@ -153,3 +153,14 @@ def test_what_a_database_cannot_do_is_refused(shop, shop_model):
         shop_model.sample_to(shop)
     with pytest.raises(rowmint.RowmintError, match="too few to protect"):
         fitted({"customer": pd.DataFrame({"id": [1, 2]}), "visit": pd.DataFrame({"customer_id": [1, 1, 2]})})
+
+
+@pytest.mark.parametrize("link, spell", [("manager_id", int), ("reports_to", int), ("mentor", "E{:04}".format)])
+def test_a_single_table_points_to_its_own_rows(link, spell):
+    rng, ids = np.random.default_rng(0), [spell(each) for each in range(1, 301)]
+    managers = pd.array([None] + [ids[rng.integers(min(at, 30))] for at in range(1, 300)])
+    real = pd.DataFrame({"employee_id": ids, link: managers, "office_id": rng.integers(1, 6, 300)})
+    model = fitted(real)
+    for fake in (model.sample(), model.sample()):
+        assert fake[link].dropna().isin(fake.employee_id).all() and not has_loop(fake, "employee_id", link)
+        assert fake[link].nunique() == pytest.approx(30, rel=0.3) and set(fake.office_id) == set(real.office_id)

@@ -26,6 +26,7 @@ UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{24,}"
 class Identifier(Invented):
     kind: Literal["identifier"] = "identifier"
     pattern: Serial | Template
+    is_reference: bool = False  # its values are those of the table's key, whose pattern and salt it has
 
     @classmethod
     def claim(cls, seen: Observed) -> str | None:
@@ -38,6 +39,14 @@ class Identifier(Invented):
     def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
         learnt = {"pattern": fit_pattern(seen, protection), "protection": "fresh identifiers"}
         return super()._learn(seen, protection) | learnt
+
+    def _decode(self, codes: np.ndarray, draw: Draw) -> pd.Series:
+        """A reference points to an earlier row of its batch, so the row is there and there is no loop."""
+        if not self.is_reference:
+            return super()._decode(codes, draw)
+        rows = np.arange(len(codes))
+        parents = np.minimum(self._holders(rows, draw.key), rows - 1)
+        return self.invent(draw.start + parents.clip(0), draw).mask((parents < 0) & self.has_missing)
 
     def invent(self, holders: np.ndarray, draw: Draw) -> pd.Series:
         return self.pattern.values(holders, salted(draw.key, self.salt), self.form.type == "text")

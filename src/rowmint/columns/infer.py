@@ -12,8 +12,10 @@ from rowmint.columns.clues import clue_of
 from rowmint.columns.forms import Habits, habits_of, infer_form, unwrap
 from rowmint.columns.forms.base import without_blanks
 from rowmint.columns.holders import fit_invented
+from rowmint.columns.identifier import Identifier
 from rowmint.columns.invented import InTable, Invented
-from rowmint.columns.recognition import Recognised, recognise
+from rowmint.columns.recognition import ASKED, Recognised, recognise
+from rowmint.columns.references import as_reference, find_references
 from rowmint.errors import RowmintError
 from rowmint.plan import Plan
 from rowmint.privacy import MIN_PEOPLE, Entity, Protection, find_entity
@@ -48,8 +50,10 @@ def fit_columns(
     A dropped column may be what tells people apart. It is then among the columns, with nothing learnt of it.
     """
     found = _recognise_all(table, source, plan)
+    references = find_references(found, [*plan.keep, *plan.drop, *(plan.entity or [])])
+    found = [Recognised(each.seen, Identifier, ASKED) if each.seen.name in references else each for each in found]
     clues = [clue_of(each.seen, each.kind) for each in found]
-    entity = find_entity(clues, plan.entity, plan.time)
+    entity = find_entity([clue for clue in clues if clue.name not in references], plan.entity, plan.time)
     entity.time = None if entity.time in plan.drop else entity.time
     values = {each.seen.name: each.seen.values for each in found}
     person = entity.person(values)
@@ -60,7 +64,12 @@ def fit_columns(
             "If those are not people, say who is with --entity, or --entity none for one in each row."
         )
     protection = Protection(plan.min_holders if plan.protect else 1, person if entity.columns else None)
-    return *fit_recognised(found, clues, table, plan, entity, protection), entity, protection
+    fitted, values = fit_recognised(found, clues, table, plan, entity, protection)
+    columns = {column.name: column for column in fitted}
+    for name, key in references.items():
+        if isinstance(columns[name], Identifier):  # and not withheld, or a category for want of protection
+            columns[name] = as_reference(columns[name], columns[key])
+    return list(columns.values()), values, entity, protection
 
 
 def fit_recognised(

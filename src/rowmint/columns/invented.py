@@ -64,12 +64,14 @@ class Invented(Column):
         return [np.zeros(len(values), int)]
 
     def _decode(self, codes: np.ndarray, draw: Draw) -> pd.Series:
-        holders = draw.start + np.arange(len(codes))
-        if not self.is_unique:
-            ends = _last_rows(tuple(self.repeats), draw.key)
-            laps, places = np.divmod((holders * self.filled).astype(np.int64), ends[-1])
-            holders = laps * len(ends) + np.searchsorted(ends, places, side="right")
-        return self.invent(holders, draw)
+        return self.invent(self._holders(draw.start + np.arange(len(codes)), draw.key), draw)
+
+    def _holders(self, rows: np.ndarray, key: int) -> np.ndarray:
+        if self.is_unique:
+            return rows
+        ends = _last_rows(tuple(self.repeats), key)
+        laps, places = np.divmod((rows * self.filled).astype(np.int64), ends[-1])
+        return laps * len(ends) + np.searchsorted(ends, places, side="right")
 
 
 @dataclass

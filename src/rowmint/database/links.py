@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rowmint.columns.references import POINTING_WORDS, is_forest
 from rowmint.database.cells import Cells, TableCells
 from rowmint.database.names import column_words, ends_with, is_key_name, names_table, stem, subject_of
 from rowmint.database.structure import Link, Question
@@ -15,7 +16,6 @@ DOUBTFUL = 0.5
 FEW = 10  # distinct values, fewer of which lie among a table's keys by chance
 CHANCE = 1e-4
 FEW_ROOTS = 0.15
-POINTING_WORDS = {"by", "to", "via", "parent"}  # `created_by`, `reports_to`
 
 
 @dataclass
@@ -118,13 +118,7 @@ class LinkFinder:
         return bool(0 < (parents < 0).mean() <= FEW_ROOTS or (points_back and len(np.unique(parents)) > FEW))
 
     def _is_forest(self, key: ForeignKey) -> bool:
-        """Whether following a self reference ends at a root from every row. Chance makes loops."""
-        parents = self._own(key).rows_in(self._parents(key))
-        parents[parents == np.arange(len(parents))] = -1  # a root may point to itself
-        has_roots_and_branches = (parents < 0).any() and len(np.unique(parents)) > 2
-        for _ in range(len(parents).bit_length()):
-            parents = np.append(parents, -1)[parents]
-        return bool(has_roots_and_branches and (parents < 0).all())
+        return is_forest(self._own(key).rows_in(self._parents(key)))
 
     def _composite(self, table: str, settled: set[tuple[str, str]], links: list[Link]) -> Iterator[Link | Question]:
         """Links to keys of several columns, all of which this table has under the same names."""
