@@ -118,7 +118,7 @@ def _written(
     writer = Writer.fit(real, real.masked(), match_keywords(uses.label, keywords)[:, None], with_stock=False)
     wanted = _pool_sizes(rare, match_keywords(rare, keywords), len(keywords))
     topics = np.repeat(np.arange(len(keywords)), TRIES * wanted)[:, None]
-    improvise = len(rare) > MOSTLY * len(labels)
+    improvise = len(rare) > MOSTLY * len(labels) and rare.str.len().median() > 3  # no name passes for an abbreviation
     written = writer.write(topics, rng.integers(2**62, size=len(topics)), improvise).drop_duplicates()
     outlines, distinct = pd.factorize(uses.label.map(_outline))
     usual = set(distinct[real.protection.is_common(outlines, len(distinct))])

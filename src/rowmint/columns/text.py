@@ -78,7 +78,7 @@ class Text(Invented):
         }
 
     def invent(self, holders: np.ndarray, draw: Draw) -> pd.Series:
-        if self.key in draw.row:
+        if self.key is not None and self.key in draw.row:
             keys = draw.row[self.key]
             holders = np.where(
                 keys.isna(), holders, pd.util.hash_pandas_object(keys, index=False).to_numpy().view("int64")

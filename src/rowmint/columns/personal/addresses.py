@@ -192,7 +192,7 @@ def _recipes(addresses: list[list[Token]], locale: str, min_holders: int) -> lis
 
 def _without_cells(addresses: pd.Series, others: Sequence[Observed]) -> tuple[list[str], list[Name]]:
     """The addresses with a mark for each value that most of them repeat from another column, and those columns."""
-    marked, repeated = addresses.tolist(), []
+    marked, repeated = addresses.tolist(), list[Name]()
     for seen in others:
         if (seen.is_text or seen.is_whole) and len(repeated) < MAX_CELLS:
             cells = as_text(seen.values[addresses.index].dropna()).reindex(addresses.index).fillna("")

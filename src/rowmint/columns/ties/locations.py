@@ -55,6 +55,7 @@ class Locations(BaseModel):
         radius, size = min(radius, points.std(0).min() / 2), max(people, len(rows) // MAX_PATCHES)
 
         labels = {column.name: pd.Series(values[column.name].array[rows]) for column in others}
+        labels = {column.name: labels[column.name].where(column.permits(labels[column.name])) for column in others}
         area, areas = _area(points, labels, Protection(people, person))
         place = np.full(len(rows), -1) if area is None else pd.Index(areas).get_indexer(labels[area])
         groups = [place == at for at in range(len(areas))]

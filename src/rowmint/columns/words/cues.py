@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from rowmint.columns.base import Name, Observed
 from rowmint.columns.invented import pick
+from rowmint.columns.personal import CONTACT
 from rowmint.columns.words.tokens import Corpus
 from rowmint.privacy import Protection
 
@@ -33,6 +34,8 @@ class Cue(BaseModel):
         if seen.is_text or len(seen.distinct) <= FEW_NUMBERS:
             codes, values = pd.factorize(seen.present, sort=True)
             holders = protection.holders(codes, len(values))
+            if seen.is_text:
+                holders[values.str.contains(CONTACT)] = 0
             commonest = holders.argsort(kind="stable")[-MAX_VALUES:]
             return cls(
                 column=seen.name, values=values[commonest[holders[commonest] >= protection.min_holders]].tolist()

@@ -73,11 +73,11 @@ class Fillers(BaseModel):
 
 
 def _language(real: Corpus) -> str | None:
-    words = set(words_of(" ".join(real.vocabulary)))
+    words = {word for word in words_of(" ".join(real.vocabulary)) if len(word) > 2}  # shorter ones are in any language
     known = {each: len(words & {*map(fold, lists("lorem", each, "word_list"))}) for each in locales("lorem")}
     known["en_US"] = len(words & {*lists("lorem", "en_US", "word_list"), *english_nouns()})
     locale = max(known, key=known.__getitem__)
-    return locale if known[locale] > min(ORDINARY * len(words), 100) else None
+    return locale if known[locale] > np.clip(ORDINARY * len(words), 3, 100) else None
 
 
 def _unused_names(real: Corpus) -> tuple[list[str], list[str]]:
