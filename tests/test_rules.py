@@ -119,6 +119,13 @@ def fitted(orders):
         ("(men - women) * 2 > -all / 4", "(men - women) * 2 > -`all` / 4"),
         ("start < '2021-06-01' and total is not null", "start < '2021-06-01' and total.notna()"),
         ("total != 5", "total.notna()"),
+        ("men < 50 or level == 'low' and women > 400", "men < 50 or (level == 'low' and women > 400)"),
+        ("not (men < 50 | total > 100)", "men >= 50 and total <= 100"),
+        ("if total > 100 then men < 50 and women < 400", "~(total > 100) or (men < 50 and women < 400)"),
+        ("men not between 10 and 400 or end is missing", "men < 10 or men > 400 or end.isna()"),
+        ("-men ^ 2 < -900 and men ** 0.5 < 10", "30 < men < 100"),
+        ("year(start) == 2021 and month(start) in (1, 2)", "'2021-01-01' <= start < '2021-03-01'"),
+        ("days(start, end) == 0 or years(start, '2024-06-30') > 3", "start == end or start <= '2020-06-30'"),
     ],
 )
 def test_the_grammar_means_what_pandas_does(text, query, fitted, orders):
@@ -169,6 +176,12 @@ WORDS = [
     "==",
     "!=",
     "true",
+    "or",
+    "if",
+    "then",
+    "^",
+    "year(",
+    "days(",
 ]
 operands = st.sampled_from(WORDS[:10])
 likely = st.tuples(

@@ -8,7 +8,10 @@ import pandas as pd
 from rowmint.columns.base import Column, Observed
 from rowmint.columns.datetime import Datetime
 from rowmint.columns.identifier import Identifier
+from rowmint.columns.number import Number
+from rowmint.columns.sentinels import find_sentinels
 from rowmint.columns.vocabulary import IDENTIFIERS, MEASURES, NUMBERED, PEOPLE, THINGS
+from rowmint.privacy import Protection
 from rowmint.privacy.clues import Clue, Hint
 
 TIMES = {
@@ -34,7 +37,8 @@ CODE = re.compile(r"\S*\d\S*")
 
 def clue_of(seen: Observed, kind: type[Column]) -> Clue:
     is_quantity = seen.form.type in ("number", "date", "clock")
-    codes = pd.factorize(seen.values, sort=is_quantity)[0].astype(np.int32)
+    sentinels = find_sentinels(seen.present, Protection()) if kind is Number else []  # they tell nobody apart
+    codes = pd.factorize(seen.values.mask(seen.values.isin(sentinels)), sort=is_quantity)[0].astype(np.int32)
     is_code = not seen.is_target and _is_code(seen, kind)
     return Clue(seen.name, codes, kind.reveals(seen) or _hint(seen, kind, is_code), is_quantity, is_code)
 

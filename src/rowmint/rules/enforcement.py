@@ -12,7 +12,6 @@ from rowmint.columns import Name
 from rowmint.errors import RowmintError
 from rowmint.rules.exclusions import Exclusions
 from rowmint.rules.relations import AnyRelation, Consequence, Relation
-from rowmint.rules.relations.base import TYPING_ERRORS
 from rowmint.rules.repair import Locks, Repair
 from rowmint.rules.systems import solve_together, systems_of
 from rowmint.schema import Schema, Values
@@ -77,7 +76,7 @@ class Rules(BaseModel):
         for relation, count in zip(self.relations, exceptions):
             if count and not relation.found:
                 raise broken_rule(relation.text, count, rows)
-            if count <= TYPING_ERRORS * rows or not relation.text:
+            if count <= relation.most_exceptions(rows) or not relation.text:
                 kept.append(relation.model_copy(update={"exceptions": int(count)}))
         return Rules(relations=kept, exclusions=self.exclusions)
 

@@ -18,9 +18,10 @@ from rowmint.table.metadata import Metadata
 # An engine that has learnt little may give hardly a row without an excluded pair. After this many lawful rows for each
 # that is wanted, and this many more, those with the fewest such pairs have to do.
 PATIENCE, MIN_PATIENCE = 6, 2000
-CHOICE = 3  # spare rows for each that is turned away, among which its replacement is chosen
-STEPS = 16  # in which replacements are chosen
-SMOOTHING = 5  # rows added to each code's count, so that one row of a rare code does not outweigh all else
+# Spare rows leave room to keep the columns' shares: many for each row that is turned away, or few if those are many.
+MOST_SPARE, FEWEST_SPARE = 8, 2
+STEP = 0.15  # the share of the surplus that is dropped at a time
+SMOOTHING = 1  # rows added to each code's counts, so that one row of a rare code does not outweigh all else
 
 log = logging.getLogger("rowmint")
 
@@ -41,7 +42,8 @@ def accepted_rows(
             yield codes, values
             return
         if not tried and not condition.tests:
-            first, was_good, needed = codes, is_good, rows + (CHOICE - 1) * (rows - is_good.sum())
+            first, lacking = codes, (~is_good).sum()
+            needed = rows - lacking + np.clip(rows, FEWEST_SPARE * lacking, MOST_SPARE * lacking)
         rounds.append((codes[is_lawful], take(values, is_lawful), faults.excluded[is_lawful]))
         tried, lawful, good = tried + asked, lawful + is_lawful.sum(), good + is_good.sum()
         if good >= needed or lawful >= most_lawful:
@@ -58,34 +60,34 @@ def accepted_rows(
     if condition.tests:
         chosen = np.sort(ranked[:rows])
     else:
-        kept, spare = np.split(ranked[: max(rows, np.sum(excluded <= excluded[ranked[rows - 1]]))], [was_good.sum()])
-        chosen = np.empty(rows, int)
-        chosen[was_good], chosen[~was_good] = kept, spare[_replacements(first, was_good, codes[spare], draw.rng)]
+        best = np.flatnonzero(excluded <= excluded[ranked[rows - 1]])
+        chosen = draw.rng.permutation(best[_matching(codes[best], first, draw.rng)])
     if odd := np.count_nonzero(excluded[chosen]):
         log.info("%s rows have a pair of values that no real row has.", f"{odd:,}")
     yield codes[chosen], take({name: pd.concat([each[1][name] for each in rounds]) for name in values}, chosen)
 
 
-def _replacements(drawn: np.ndarray, is_kept: np.ndarray, spare: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The spare rows that best make up each column's shares for the drawn rows that were turned away.
+def _matching(pool: np.ndarray, drawn: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Which rows of a pool to keep, so that they are as many as were first drawn and have each code about as often.
 
-    Rare values are turned away most often, since they are the least well learnt. Each step takes the rows that most
-    lessen the chi-squared distance to the shares that were drawn.
+    Rare values are turned away most often, since they are the least well learnt. So the surplus is dropped in steps,
+    each by the odds that a row's codes are among those that are still too many.
     """
-    sizes = np.maximum(drawn.max(0), spare.max(0)) + 1
-    drawn, spare = (codes + (sizes.cumsum() - sizes) for codes in (drawn, spare))  # one numbering of all fields' codes
+    sizes = np.maximum(drawn.max(0), pool.max(0)) + 1
+    drawn, pool = (codes + (sizes.cumsum() - sizes) for codes in (drawn, pool))  # one numbering of all fields' codes
 
     def counts(rows: np.ndarray) -> np.ndarray:
         return np.bincount(rows.ravel(), minlength=sizes.sum())
 
-    lacking, totals, usual = counts(drawn[~is_kept]), counts(drawn) + SMOOTHING, counts(spare) / len(spare)
-    left, is_taken = int((~is_kept).sum()), np.zeros(len(spare), bool)
-    step = -(-left // STEPS)
-    while left:
-        gains = ((lacking - left * usual) / totals)[spare].sum(1)
-        best = np.where(is_taken, np.inf, -gains).argsort(kind="stable")[: min(step, left)]
-        lacking, left, is_taken[best] = lacking - counts(spare[best]), left - len(best), True
-    return rng.permutation(np.flatnonzero(is_taken))
+    wanted, held, is_kept = counts(drawn), counts(pool), np.ones(len(pool), bool)
+    while (surplus := is_kept.sum() - len(drawn)) > 0:
+        by_chance = held * surplus / is_kept.sum()
+        log_odds = np.log(((held - wanted).clip(0) + SMOOTHING) / (by_chance + SMOOTHING)).astype(np.float32)
+        race = np.where(is_kept, log_odds[pool].sum(1) + rng.gumbel(size=len(pool)), -np.inf)
+        count = min(surplus, max(round(STEP * surplus), len(pool) // 500 + 1))
+        dropped = np.argpartition(-race, count - 1)[:count]
+        is_kept[dropped], held = False, held - counts(pool[dropped])
+    return is_kept
 
 
 def _too_few(lawful: int, tried: int, condition: Condition, faults: Faults) -> RowmintError:

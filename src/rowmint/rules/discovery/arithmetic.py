@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from rowmint.columns import Column
-from rowmint.rules.discovery.guess import Guess, relative_error
-from rowmint.rules.discovery.search import most_errors
+from rowmint.rules.discovery.guess import FINE, Guess, relative_error
+from rowmint.rules.relations.base import most_errors
 from rowmint.rules.terms import Arithmetic, Cell, Fixed, Sign, Term
 
 ROWS, MIN_ROWS = 48, 8  # pairs of rows that weed out most guesses
@@ -47,6 +47,10 @@ class Operand:
         is_coarse = axis is not None and axis.high - axis.low <= COARSE_STEPS * step
         return step * (1e-6 if is_coarse else 0.5001) + relative_error(self.column) * np.abs(self.numbers)
 
+    @property
+    def is_rounded(self) -> bool:
+        return (self.column.precision or 0) >= FINE
+
     def misses(self, guess: np.ndarray) -> int:
         return int((np.abs(self.numbers - guess) > self.slack).sum())
 
@@ -65,15 +69,14 @@ def _from_two_or_three(operands: list[Operand], thorough: bool) -> Iterator[Gues
     numbers = np.stack([each.numbers for each in operands])  # (operands, rows)
     changes = [each for at in range(len(operands)) if (each := Changes.of(at, operands, numbers))]
     shapes = PRODUCTS if thorough and len(operands) <= 4 * NEIGHBOURS else PRODUCTS[:2]
-    yield from _most_rounded_first(guess for each in reversed(changes) for guess in each.lines())
     yield from (guess for each in changes for guess in each.sums())
-    yield from _most_rounded_first(guess for shape in shapes for each in changes for guess in each.products(*shape))
-    yield from _most_rounded_first(guess for each in reversed(changes) if thorough for guess in each.powers())
+    yield from _likeliest_first(guess for each in reversed(changes) for guess in each.lines())
+    yield from _likeliest_first(guess for each in reversed(changes) if thorough for guess in each.powers())
+    yield from _likeliest_first(guess for shape in shapes for each in changes for guess in each.products(*shape))
 
 
-def _most_rounded_first(guesses: Iterable[Guess]) -> list[Guess]:
-    """An equation may hold when solved for any of its columns. The true one is exact or shows its rounding."""
-    return sorted(guesses, key=lambda guess: (guess.rounding > 0.001, -round(guess.rounding, 1)))
+def _likeliest_first(guesses: Iterable[Guess]) -> list[Guess]:
+    return sorted(guesses, key=lambda guess: guess.doubt)
 
 
 @dataclass
@@ -177,12 +180,14 @@ def _fitted(result: Operand, term: Term, numbers: np.ndarray, with_constant: boo
             factor = float(f"{weights[0]:.{digits}g}")
             constant = _constant(result, factor * numbers) if len(weights) > 1 else 0
             options.append((result.misses(factor * numbers + constant), digits, factor, constant))
-        misses, _, factor, constant = min(options)
+        misses, digits, factor, constant = min(options)
         if factor and misses <= most_errors(len(x)):
             guess = Guess.of(result.column, result.term, _plus(_times(factor, term), constant))
-            used = (np.abs(result.numbers - factor * numbers - constant) / result.slack)[known]
-            yield guess._replace(rounding=np.quantile(np.nan_to_num(used), 0.9))
-            return
+            used = (np.abs(result.numbers - factor * numbers - constant) / result.slack)[known & (numbers != 0)]
+            rounding = np.quantile(np.nan_to_num(used), 0.9) * result.is_rounded
+            # An equation may hold when solved for any of its columns. The true form is exact, or else has the
+            # shortest factor, or else shows its rounding.
+            yield guess._replace(doubt=(misses, 0, 0) if rounding < FINE else (misses, digits, -round(rounding, 1)))
 
 
 def _follows(y: np.ndarray, x: np.ndarray) -> bool:
@@ -206,6 +211,9 @@ def _times(factor: float, term: Term) -> Term:
 
 
 def _plus(term: Term, constant: float) -> Term:
+    match term:
+        case Arithmetic(left=Fixed(constant=-1), sign="*", right=taken) if constant:
+            return Arithmetic(left=Fixed(constant=constant), sign="-", right=taken)
     size = int(abs(constant)) if constant % 1 == 0 else abs(constant)
     return Arithmetic(left=term, sign="+" if constant > 0 else "-", right=Fixed(constant=size)) if constant else term
 

@@ -181,5 +181,6 @@ def _consequences(blank: Blank, cause: Cause, nats: float, search: Search) -> li
         relation = when and search.counted(Consequence(text=search.text(test, when), test=test, when=when))
         if not relation or relation.exceptions > nats / EVIDENCE * max(1, search.rows / len(cause.explained)) - 1:
             break
-        found.append(relation)
+        if not (found and blank.is_zero and relation.exceptions):  # an amount may well be 0 now and then
+            found.append(relation)
     return found

@@ -3,43 +3,70 @@
 from itertools import chain, islice
 
 import numpy as np
+import pandas as pd
 
-from rowmint.columns import Name
 from rowmint.rules.discovery.arithmetic import Operand, arithmetic_guesses
 from rowmint.rules.discovery.dates import date_guesses
 from rowmint.rules.discovery.guess import Guess
-from rowmint.rules.discovery.search import MIN_GUARD_ROWS, Search, most_errors
-from rowmint.rules.expressions import Membership, Test
+from rowmint.rules.discovery.search import MIN_GUARD_ROWS, Search
+from rowmint.rules.enforcement import Rules
+from rowmint.rules.expressions import Comparison, Membership, Test, present
+from rowmint.rules.relations.base import most_errors
 from rowmint.rules.terms import Call, Cell
 
+SCRAMBLED_ROWS, LOOSE = 300, 1e-4  # the relative error that rounded factors may add up to
 MAX_GUARDS = 40
 GUARDED_COLUMNS = 400  # conditions times columns that are searched; it bounds the time on a wide table
 
 
 def find_equations(search: Search) -> None:
+    """A second equation for a column waits until the end, when it often turns out to follow from the others."""
+    waiting = []
     for guess in chain(date_guesses(search), arithmetic_guesses(_operands(search))):
-        is_new = not search.settled.issuperset(guess.test.names) and not search.are_related(*guess.test.names)
-        if is_new and (formula := search.formula(guess.test, computes=guess.computes)):
-            search.add(formula)
+        if (guess.computes or guess.test.names[0]) in search.settled:
+            waiting.append(guess)
+        else:
+            _try(guess, search)
+    for guess in waiting:
+        _try(guess, search)
+
+
+def _try(guess: Guess, search: Search) -> None:
+    names = guess.test.names
+    if search.settled.issuperset(names) or any(set(each.names) == set(names) for each in search.relating(*names)):
+        return
+    if (formula := search.formula(guess.test, computes=guess.computes)) and not _is_implied(guess.test, search):
+        search.add(formula)
+
+
+def _is_implied(test: Comparison, search: Search) -> bool:
+    """Whether scrambled rows keep it once they have been made to keep the equations found so far."""
+    if not search.in_equations.issuperset(test.names):
+        return False
+    rules, rng = Rules(relations=search.relations), np.random.default_rng(0)
+    rows = rng.integers(len(search.probe[test.names[0]]), size=(len(rules.names), SCRAMBLED_ROWS))
+    values = {name: pd.Series(search.probe[name].array[each]) for name, each in zip(rules.names, rows)}
+    kept = ~rules.settle(values, [{}], search.schema, SCRAMBLED_ROWS).broken.any(0) & present(test.names, values)
+    return bool(kept.any() and test.model_copy(update={"relative_slack": LOOSE}).holds(values)[kept].mean() > 0.9)
 
 
 def find_guarded_equations(search: Search) -> None:
     operands, explained = _operands(search), search.in_equations | search.settled
     if all(each.column.name in explained for each in operands):
         return
-    covered: dict[frozenset[Name], np.ndarray] = {}  # by columns, the probe's rows that have an equation of them
     guards = (guard for guard in search.guards if guard[1].sum() >= MIN_GUARD_ROWS)
     for when, rows in islice(guards, min(MAX_GUARDS, GUARDED_COLUMNS // len(operands))):
         others = [each.among(rows) for each in operands if each.column.name not in when.names]
         for guess in arithmetic_guesses(others, thorough=False):
-            names = frozenset(guess.test.names)
-            is_covered = any(each <= names and (done & rows).any() for each, done in covered.items())
-            if is_covered or names <= explained or guess.test.names[0] in search.settled:
+            names = guess.test.names
+            if explained.issuperset(names) or names[0] in search.settled:
                 continue
             wider = _widened(when, guess, search)
+            meant = wider.holds(search.probe)
+            if any(search.are_related(names[0], name, rows=meant) for name in names[1:]):
+                continue
             if formula := search.formula(guess.test, wider, guess.computes):
                 search.add(formula)
-                covered[names] = covered.get(names, False) | wider.holds(search.probe)
 
 
 def _operands(search: Search) -> list[Operand]:

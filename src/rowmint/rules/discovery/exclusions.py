@@ -4,6 +4,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from rowmint.columns import Column, Field
 from rowmint.rules.discovery.search import PROBE_ROWS, Search
@@ -14,7 +15,8 @@ EXPECTED_PER_ERROR = 200  # a cell with a few rows and this many times as many e
 MAX_LABELS = 48  # values that have a cell of their own
 RANGES = 16  # that a quantity with more values is cut into
 MAX_PAIRS, MAX_CELLS = 3000, 500_000_000  # of columns, and those times the rows
-MAX_RISK = 0.05  # the share of unseen real rows that all exclusions together may turn away
+MAX_RISK = 0.06  # the share of unseen real rows that all exclusions together may turn away
+BLUR, STRAY = 1.0, 0.02  # how an engine errs: by this many cells along a scale, and at random in this share of rows
 
 
 class Axis(NamedTuple):
@@ -27,8 +29,13 @@ class Candidate(NamedTuple):
     first: int
     second: int
     is_excluded: np.ndarray  # (first's cells, second's cells)
-    expected: float  # people that chance would put there
+    spill: float  # rows that a slightly blurred copy of the table would have there
     at_risk: np.ndarray  # the real rows that would be excluded had they not been seen
+
+    @property
+    def margin(self) -> float:
+        """More rows to reckon with, since a pair is picked for having few at risk, which may be luck."""
+        return 0.25 + 1.5 * len(self.at_risk) ** 0.5
 
 
 def find_exclusions(search: Search) -> Exclusions:
@@ -38,10 +45,10 @@ def find_exclusions(search: Search) -> Exclusions:
     columns = [each for each in search.schema.by_name.values() if not each.invented]
     axes = [axis for column in columns for axis in _axes(column, search) if axis.partition.size > 1]
     candidates = [each for pair in _pairs(axes, search) if (each := _candidate(axes, *pair, search))]
-    at_risk, chosen = np.zeros(search.rows, bool), []
-    for each in sorted(candidates, key=lambda each: (len(each.at_risk) + 0.5) / each.expected):
-        if at_risk.sum() + (~at_risk[each.at_risk]).sum() <= MAX_RISK * search.rows:
-            at_risk[each.at_risk] = True
+    at_risk, margin, chosen = np.zeros(search.rows, bool), 0.0, []
+    for each in sorted(candidates, key=lambda each: (len(each.at_risk) + each.margin) / each.spill):
+        if at_risk.sum() + (~at_risk[each.at_risk]).sum() + margin + each.margin <= MAX_RISK * search.rows:
+            at_risk[each.at_risk], margin = True, margin + each.margin
             chosen.append(each)
     used = sorted({at for each in chosen for at in (each.first, each.second)})
     pairs = [
@@ -92,7 +99,7 @@ def _pairs(axes: list[Axis], search: Search) -> list[tuple[int, int]]:
 def _candidate(axes: list[Axis], first: int, second: int, search: Search) -> Candidate | None:
     one, other = axes[first], axes[second]
     names = {one.partition.name, other.partition.name}
-    if search.determines(*names):
+    if any(each.is_equation and not each.is_partial and set(each.names) == names for each in search.relating(*names)):
         return None
     height, width = one.partition.size + 1, other.partition.size + 1
     cell_of_row = one.of_row * np.int32(width) + other.of_row
@@ -106,7 +113,8 @@ def _candidate(axes: list[Axis], first: int, second: int, search: Search) -> Can
         return None
     is_fringe = (counts == 1) & _regions(is_empty | (counts == 1), expected, one.ordered, other.ordered)
     at_risk = np.flatnonzero(np.pad(is_fringe | is_excluded, (0, 1)).ravel()[cell_of_row])
-    return Candidate(first, second, is_excluded, expected[is_excluded].sum(), at_risk)
+    blurred = gaussian_filter(counts.astype(float), (BLUR * bool(one.ordered), BLUR * bool(other.ordered)))
+    return Candidate(first, second, is_excluded, (blurred + STRAY * expected)[is_excluded].sum(), at_risk)
 
 
 def _regions(is_empty: np.ndarray, expected: np.ndarray, down: int, across: int) -> np.ndarray:

@@ -12,7 +12,7 @@ FINE = 1e-6  # a column with smaller steps was computed in floating point, and i
 class Guess(NamedTuple):
     test: Comparison
     computes: Name | None = None
-    rounding: float = 0  # the share of the result's slack that the rows use up
+    doubt: tuple[float, ...] = ()  # among forms of one equation, the true one has the least
 
     @classmethod
     def of(cls, result: Column, left: Term, right: Term, computes: Name | None = None) -> "Guess":

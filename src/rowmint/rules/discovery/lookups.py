@@ -5,10 +5,11 @@ import pandas as pd
 
 from rowmint.columns import Column, Draw, Name
 from rowmint.privacy import MIN_HOLDERS
-from rowmint.rules.discovery.search import Search, most_errors
+from rowmint.rules.discovery.search import Search
 from rowmint.rules.expressions import present
 from rowmint.rules.grammar import quoted
 from rowmint.rules.relations import Lookup
+from rowmint.rules.relations.base import most_errors
 from rowmint.rules.terms import Constant
 from rowmint.schema import Values
 
@@ -24,10 +25,12 @@ def find_lookups(search: Search) -> None:
     if len(repeating) < 2:
         return
     codes = np.stack([pd.factorize(search.probe[name])[0] for name in repeating], 1)
-    sources = set()
+    sources, computed = set(), search.in_equations
     for at, source in sorted(enumerate(repeating), key=lambda item: -distinct[item[1]]):
         for result in (repeating[each] for each in _agreeing(codes, at)):
             if result == source or result in search.settled or result in sources or search.are_related(source, result):
+                continue
+            if {source, result} <= computed:  # it could only close a circle
                 continue
             # A key with one row cannot clash, so it is no evidence.
             errors, repeats = clashes(source, result, values), values[source].count() - distinct[source]

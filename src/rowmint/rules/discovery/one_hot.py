@@ -1,7 +1,6 @@
 """Groups of flags of which at most one is on."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -16,10 +15,11 @@ MIN_MEMBERS = 3  # two are a lookup or an excluded pair
 STRANGER_EVIDENCE = 7  # overlaps that chance would give a flag which does not stand next to its group
 OVERLAPS_PER_ERROR = 50
 MAX_UNCOVERED = 0.001  # of the rows; more with no flag on are a category of their own
+SCREEN_BYTES = 2000  # of 8 rows each
 SHOWN_MEMBERS = 6
 
 
-@dataclass(eq=False)
+@dataclass
 class Flag:
     name: Name
     off_on: tuple[Constant, Constant]
@@ -29,13 +29,22 @@ class Flag:
 
 
 def find_one_hot_groups(search: Search) -> None:
+    """Complete groups go first, since a flag may be off wherever some members of another group are on."""
     flags = [_flag(name, search) for name, count in search.distinct.items() if count == 2]
-    while flags:
-        members = _disjoint(flags, search)
-        group = _group(members, search) if len(members) >= MIN_MEMBERS else None
-        if group:
-            search.add(group)
-        flags = [each for each in flags[1:] if not (group and each in members)]
+    if len(flags) < MIN_MEMBERS:
+        return
+    is_on = np.array([np.unpackbits(each.bits[:SCREEN_BYTES]) for each in flags], np.float32)  # (flags, rows)
+    overlaps, counts = is_on @ is_on.T, is_on.sum(1)
+    is_apart = overlaps <= 2 * np.outer(counts, counts) / is_on.shape[1] / OVERLAPS_PER_ERROR
+    is_free = np.ones(len(flags), bool)
+    for must_be_complete in (True, False):
+        for first in range(len(flags)):
+            later = first + 1 + np.flatnonzero((is_apart[first] & is_free)[first + 1 :])
+            members = _disjoint(flags, [first, *later], search) if is_free[first] else []
+            group = _group([flags[at] for at in members], search) if len(members) >= MIN_MEMBERS else None
+            if group and (group.is_complete or not must_be_complete):
+                search.add(group)
+                is_free[members] = False
 
 
 def _flag(name: Name, search: Search) -> Flag:
@@ -48,15 +57,16 @@ def _flag(name: Name, search: Search) -> Flag:
     return Flag(name, (off, on), np.packbits(is_on), int(is_on.sum()), bool(is_permitted))
 
 
-def _disjoint(flags: list[Flag], search: Search) -> list[Flag]:
-    """The first flag, and each later one that is hardly ever on together with those before it."""
-    members, union, covered = flags[:1], flags[0].bits, flags[0].count
-    for before, flag in pairwise(flags):
-        overlaps = int(np.bitwise_count(union & flag.bits).sum())
+def _disjoint(flags: list[Flag], places: list[int], search: Search) -> list[int]:
+    """The first of some places, and each later one whose flag is hardly ever on together with those before it."""
+    members, union, covered = places[:1], flags[places[0]].bits, flags[places[0]].count
+    for at in places[1:]:
+        flag = flags[at]
         expected = flag.count * covered / search.rows
-        has_evidence = before is members[-1] or expected * search.people_per_row >= STRANGER_EVIDENCE
-        if has_evidence and overlaps * OVERLAPS_PER_ERROR <= expected:
-            members, union, covered = [*members, flag], union | flag.bits, covered + flag.count - overlaps
+        if at == members[-1] + 1 or expected * search.people_per_row >= STRANGER_EVIDENCE:
+            overlaps = int(np.bitwise_count(union & flag.bits).sum())
+            if overlaps * OVERLAPS_PER_ERROR <= expected:
+                members, union, covered = [*members, at], union | flag.bits, covered + flag.count - overlaps
     return members
 
 

@@ -16,6 +16,7 @@ from rowmint.rules.terms import Call, Cell, Fixed
 
 CELLS, MIN_ROWS = 100_000_000, 500  # rows times pairs of columns that are compared
 MIN_OVERLAP = 0.1  # of shuffled rows must break an order, or the two ranges alone explain it
+CROWD = 10  # rows just inside an order for each that is as far outside
 # Under a condition, an order counts only if it is exact and the condition is what makes it so.
 MIN_BROKEN_ELSEWHERE, MAX_GUARDS, MAX_GUARDED_COLUMNS = 0.5, 40, 40
 
@@ -27,7 +28,10 @@ def find_orders(search: Search) -> None:
     rows = max(MIN_ROWS, CELLS // len(columns) ** 2)
     numbers = np.stack([search.numbers(each)[:rows] for each in columns])  # (columns, rows)
     found: dict[tuple[int, int], Formula] = {}
-    for low, high in _candidates(columns, numbers, search, errors=2 * TYPING_ERRORS):
+    for low, high in _candidates(columns, numbers, errors=2 * TYPING_ERRORS):
+        names = columns[low].name, columns[high].name
+        if search.are_related(*names) and (columns[low].form.type == "number" or search.settled & set(names)):
+            continue
         order = _order(columns[low], columns[high], None, search)
         if order and (not order.exceptions or _has_hard_edge(order, search)):
             found[low, high] = order
@@ -59,9 +63,9 @@ def _guarded_orders(columns: list[Column], numbers: np.ndarray, search: Search) 
     explained = search.in_equations
     for when, rows in islice(guards, MAX_GUARDS):
         others = numbers[:, ~rows]
-        for low, high in _candidates(columns, numbers[:, rows], search, errors=0):
+        for low, high in _candidates(columns, numbers[:, rows], errors=0):
             names = columns[low].name, columns[high].name
-            if set(names) & set(when.names) or set(names) <= explained or search.are_related(*names):
+            if set(names) & set(when.names) or set(names) <= explained or search.are_related(*names, rows=rows):
                 continue
             known = np.isfinite(others[low] + others[high]).sum()
             if (others[low] >= others[high]).sum() <= MIN_BROKEN_ELSEWHERE * known:
@@ -72,20 +76,20 @@ def _guarded_orders(columns: list[Column], numbers: np.ndarray, search: Search) 
                     yield order
 
 
-def _candidates(columns: list[Column], numbers: np.ndarray, search: Search, errors: float) -> Iterator[tuple[int, int]]:
+def _candidates(columns: list[Column], numbers: np.ndarray, errors: float) -> Iterator[tuple[int, int]]:
     """The pairs in which the first is above the second in at most a share of `errors` of the rows.
 
     A timestamp gets a day's grace here, since it may be in order with a day that it falls on.
     """
     known = np.isfinite(numbers)
     for low, (column, row) in enumerate(zip(columns, numbers)):
-        above, by_chance = (row - DAY * _has_clock(column) > numbers).sum(1), (row > numbers[:, ::-1]).sum(1)
+        above = (row - DAY * _has_clock(column) > numbers).sum(1)
+        has_ties = (row == numbers).any(1)
+        by_chance = (row > numbers[:, ::-1]).sum(1) + (row == numbers[:, ::-1]).sum(1) * ~has_ties
         is_rare = above <= np.ceil(errors * (known & known[low]).sum(1))
         is_evident = by_chance >= MIN_OVERLAP * (known[:, ::-1] & known[low]).sum(1)
         for high in np.flatnonzero(is_rare & is_evident & (by_chance > EVIDENCE / 2 * above)).tolist():
-            names = column.name, columns[high].name
-            is_computed = search.are_related(*names) and (column.form.type == "number" or search.settled & set(names))
-            if low != high and column.form.type == columns[high].form.type and not is_computed:
+            if low != high and column.form.type == columns[high].form.type:
                 yield low, high
 
 
@@ -105,13 +109,13 @@ def _order(low: Column, high: Column, when: Test | None, search: Search) -> Form
 
 
 def _has_hard_edge(order: Formula, search: Search) -> bool:
-    """Whether exceptions are errors and no natural tail: the order is of times, or rows crowd at its edge."""
+    """Whether exceptions are errors and no tail: it is of times, or rows crowd its edge."""
     test = order.test
     assert isinstance(test, Comparison)
     if search.schema.by_name[test.names[0]].form.type != "number":
         return True
     room = (test.right.value(search.values) - test.left.value(search.values))[order.applies(search.values)]
-    return bool(room.between(0, -room[room < 0].median()).sum() >= 10 * order.exceptions)
+    return bool(room.between(0, -room[room < 0].median()).sum() >= CROWD * order.exceptions)
 
 
 def _has_clock(column: Column) -> bool:

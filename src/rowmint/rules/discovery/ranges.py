@@ -5,10 +5,11 @@ import pandas as pd
 
 from rowmint.columns import Column
 from rowmint.rules.discovery.cuts import cut_between
-from rowmint.rules.discovery.search import Search, most_errors
+from rowmint.rules.discovery.search import Search
 from rowmint.rules.expressions import present
 from rowmint.rules.grammar import quoted
 from rowmint.rules.relations import Ranges
+from rowmint.rules.relations.base import most_errors
 from rowmint.rules.wording import literal
 
 MAX_CLASSES = 128

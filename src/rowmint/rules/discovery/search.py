@@ -12,7 +12,7 @@ from rowmint.privacy import Protection
 from rowmint.rules.discovery.classes import Classes
 from rowmint.rules.expressions import Comparison, Implication, Membership, Test, joined
 from rowmint.rules.relations import AnyRelation, Consequence, Formula, Relation
-from rowmint.rules.relations.base import TYPING_ERRORS
+from rowmint.rules.relations.base import most_errors
 from rowmint.rules.wording import text_of
 from rowmint.schema import Schema, Values, take
 
@@ -39,30 +39,27 @@ class Search:
         self.probe = take({name: values[name] for name in schema.by_name}, self.shuffled_rows[:PROBE_ROWS])
         self.relations: list[AnyRelation] = []
         self.settled: set[Name] = set()  # columns that some relation computes in every row
-        self._related: dict[Name, list[set[Name]]] = {}
+        self._related: dict[Name, list[AnyRelation]] = {}
 
     def add(self, relation: AnyRelation) -> None:
         self.relations.append(relation)
         if relation.is_equation and not relation.is_partial:
             self.settled.update([name for name in relation.outputs if name not in self.settled][:1])
-        names = set(relation.names)
-        for name in [] if isinstance(relation, Consequence) else names:
-            self._related.setdefault(name, []).append(names)
+        for name in [] if isinstance(relation, Consequence) else relation.names:
+            self._related.setdefault(name, []).append(relation)
 
-    def are_related(self, *names: Name) -> bool:
-        """Whether one relation already ties the values of all these columns."""
-        return any(each.issuperset(names) for each in self._related.get(names[0], []))
+    def relating(self, *names: Name) -> list[AnyRelation]:
+        """The relations that tie the values of all these columns."""
+        return [each for each in self._related.get(names[0], []) if set(each.names).issuperset(names)]
+
+    def are_related(self, *names: Name, rows: np.ndarray | None = None) -> bool:
+        """Whether any relation does, or any that applies in some of the probe's `rows`."""
+        return any(rows is None or each.applies(self.probe)[rows].any() for each in self.relating(*names))
 
     @property
     def in_equations(self) -> set[Name]:
         formulas = [each for each in self.relations if isinstance(each, Formula)]
         return {name for each in formulas if each.is_equation and not each.is_partial for name in each.names}
-
-    def determines(self, *names: Name) -> bool:
-        """Whether one of two columns follows from the other in every row."""
-        return self.are_related(*names) and any(
-            each.is_equation and not each.is_partial and set(each.names) == set(names) for each in self.relations
-        )
 
     def protection_of(self, names: Iterable[Name]) -> Protection:
         return self.schema.protection_of(names, self.protection)
@@ -129,7 +126,9 @@ class Search:
     def counted(self, relation: Found) -> Found | None:
         """The relation with its count of exceptions, if those are few and enough people keep it."""
         applies, holds = relation.applies(self.values), relation.holds_unprotected(self.values)
-        if (~holds).sum() > most_errors(applies.sum()) or not self.is_common(relation.names, applies & holds):
+        if (~holds).sum() > relation.most_exceptions(applies.sum()) or not self.is_common(
+            relation.names, applies & holds
+        ):
             return None
         return relation.model_copy(update={"exceptions": int((~holds).sum())})
 
@@ -144,8 +143,3 @@ class Search:
             if is_surprising and set(test.names).isdisjoint(formula.test.names) and test.holds(exceptions).all():
                 return test
         return None
-
-
-def most_errors(rows: int) -> float:
-    """How many of some rows may break a relation."""
-    return max(1, TYPING_ERRORS * rows)

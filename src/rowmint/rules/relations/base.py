@@ -8,7 +8,12 @@ from rowmint.rules.expressions import present
 from rowmint.rules.repair import Repair
 from rowmint.schema import Values
 
-TYPING_ERRORS = 0.01  # the share of real rows that may break a relation that is still taken for one
+TYPING_ERRORS = 0.01  # the share of real rows that may break an exact relation that is still taken for one
+FEW, FEW_SHARE = 4, 0.002  # rows, and a share of all, that may break any other
+
+
+def most_errors(rows: int) -> float:
+    return max(1, TYPING_ERRORS * rows)
 
 
 class Relation(BaseModel):
@@ -49,6 +54,10 @@ class Relation(BaseModel):
     def mend(self, repair: Repair, rows: np.ndarray) -> None:
         """Change open cells of some rows that break it, as far as that can make it hold."""
         raise NotImplementedError
+
+    def most_exceptions(self, rows: int) -> float:
+        """How many of some real rows may break it. More are a rare kind of row, and no typing errors."""
+        return min(most_errors(rows), FEW + FEW_SHARE * rows)
 
     def describe(self) -> str:
         broken = "1 real row breaks" if self.exceptions == 1 else f"{self.exceptions:,} real rows break"

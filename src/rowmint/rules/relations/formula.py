@@ -7,7 +7,7 @@ import pandas as pd
 
 from rowmint.columns import Name
 from rowmint.rules.expressions import Comparison, Missing, Test, present
-from rowmint.rules.relations.base import Relation
+from rowmint.rules.relations.base import Relation, most_errors
 from rowmint.rules.repair import Repair
 from rowmint.rules.terms import Cell
 from rowmint.schema import Values
@@ -55,6 +55,9 @@ class Formula(Guarded):
 
     def applies(self, values: Values) -> np.ndarray:
         return present(self.test.names, values) & self._is_meant(values)
+
+    def most_exceptions(self, rows: int) -> float:
+        return most_errors(rows) if self.is_equation else super().most_exceptions(rows)
 
     def mend(self, repair: Repair, rows: np.ndarray) -> None:
         """After the preferred column come those with the most steps, which rounding moves least."""
