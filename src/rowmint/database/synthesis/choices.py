@@ -19,7 +19,7 @@ from rowmint.database.synthesis.guides import guide
 from rowmint.database.synthesis.reading import Real
 from rowmint.database.synthesis.tables import Path, Tables, inverse, numbers_of, paths_from, taken
 from rowmint.related.arrays import WithArrays
-from rowmint.related.patterns import EVIDENCE
+from rowmint.related.patterns import EVIDENCE, fingerprints
 
 NEW, MISSING, LAST, EARLIER, ITSELF, BY_PATH = range(6)  # each path has its own source from BY_PATH on
 MAX_STEPS, MAX_PATHS, MAX_DEPTH = 3, 3, 12
@@ -145,7 +145,14 @@ class Choice(WithArrays):
             limits = np.sort(dates).searchsorted(numbers_of(values[self.after[0]]), "right")
         parent_keys, row_keys = (np.stack(side, 1) for side in zip(*keys))
         weights = np.where(is_usable, theirs[name], np.nan)
-        return Dealer(weights, parent_keys, row_keys, firm, ranks, limits, self._scopes(tables), rng)
+        dealer = Dealer(weights, parent_keys, row_keys, firm, ranks, limits, self._scopes(tables), rng)
+        if not self._is_free:  # an owner's rows with the same values are mended alike, in sibling tables too
+            dealer.ranks = np.argsort(parent_keys[:, -1], kind="stable").argsort()
+            dealer.fractions = (
+                fingerprints(np.column_stack([self._units(tables), row_keys[:, -1]]).astype(float)) / 2**64
+            )
+            dealer.weights = np.where(is_usable, 1.0, np.nan)
+        return dealer
 
     def _scopes(self, tables: Tables) -> np.ndarray | None:
         if self.scope is None:

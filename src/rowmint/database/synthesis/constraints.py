@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import product, starmap
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from rowmint.sources.databases.catalog import TableDefinition
 
 ATTEMPTS, MAX_GUESSES = 4, 200
 # For a cell that must be filled where no row has a value to offer.
-PLACEHOLDERS = {"number": ["0", "1"], "date": ["2000-01-01"], "clock": ["00:00:00"], "boolean": ["0"], "text": [OTHER]}
+PLACEHOLDERS = {"number": ["1", "0"], "date": ["2000-01-01"], "clock": ["00:00:00"], "boolean": ["1"], "text": [OTHER]}
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Constraints:
     definition: TableDefinition
     dialect: str | None
     forms: Mapping[str, AnyForm]
-    required: Sequence[str]  # columns that are never missing
+    required: Mapping[str, Sequence[str]]  # columns that are never missing, with any placeholders of their own
     unique_sets: Sequence[Sequence[str]]
     fixed: set[str]  # columns that hold a parent's key, so that only dropping a row can mend them
     fresh: set[str]  # columns whose values no two batches share
@@ -41,8 +41,8 @@ class Constraints:
 
     def fill(self, tables: Tables, rng: np.random.Generator) -> None:
         """Give a value to each cell that must have one, before any parent is chosen by it."""
-        for name in self.required if tables.sizes[self.definition.name] else []:
-            self._meet(_filled(name), [name], tables.values[self.definition.name], rng)
+        for name, constants in self.required.items() if tables.sizes[self.definition.name] else []:
+            self._meet(_filled(name, constants), [name], tables.values[self.definition.name], rng)
 
     def mend(self, tables: Tables, rng: np.random.Generator) -> None:
         """A cell that breaks a requirement takes another row's value, or a constant. Failing that, its row goes."""
@@ -87,7 +87,7 @@ class Constraints:
         return column in self.forms and self.forms[column].type == "text"
 
     def _requirements(self) -> Iterator[Requirement]:
-        yield from map(_filled, self.required)
+        yield from starmap(_filled, self.required.items())
         for column in self.definition.columns:
             if column.labels and self._is_text(column.name):
                 yield _among(column.name, column.labels)
@@ -147,8 +147,8 @@ class Constraints:
                 yield from plain.astype(values.dtype).dropna()
 
 
-def _filled(name: str) -> Requirement:
-    return Requirement([name], lambda values: values[name].notna().to_numpy())
+def _filled(name: str, constants: Sequence[str]) -> Requirement:
+    return Requirement([name], lambda values: values[name].notna().to_numpy(), constants)
 
 
 def _among(name: str, labels: list[str]) -> Requirement:

@@ -24,6 +24,7 @@ class Dealer:
     limits: np.ndarray  # (rows,): a parent's rank must be lower
     scopes: np.ndarray | None  # (rows,): rows with the same get different parents
     rng: np.random.Generator
+    fractions: np.ndarray | None = None  # (rows,): where among the suitable parents each row's is, if not at random
 
     def deal(self, parents: np.ndarray, is_wanted: np.ndarray) -> None:
         """Fill in a parent for each wanted row that has none, if there is one for it."""
@@ -61,7 +62,8 @@ class Dealer:
         mass = np.r_[0, (self.weights[usable[order]] + LEAST_WEIGHT).cumsum()]
         turns = pd.Series(self.rng.random(len(rows))).groupby(wanted)
         fractions = (turns.rank("first") - self.rng.random(len(prints) + 1)[wanted]) / turns.transform("size")
-        found = mass.searchsorted(mass[start] + fractions.to_numpy() * (mass[end] - mass[start])) - 1
+        fractions = fractions.to_numpy() if self.fractions is None else self.fractions[rows]
+        found = mass.searchsorted(mass[start] + fractions * (mass[end] - mass[start])) - 1
         return np.append(usable[order], NO_ROW)[np.where(start < end, found.clip(start, end - 1), -1)]
 
     def _is_taken(self, parents: np.ndarray, new: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import permutations
 from typing import Literal, Self
 
 import numpy as np
@@ -9,25 +10,25 @@ import pandas as pd
 from pydantic import BaseModel
 
 from rowmint.columns import AnyColumn, Column, Observed
-from rowmint.columns.datetime import to_local
+from rowmint.columns.datetime import DAY, Datetime
 from rowmint.columns.forms import AnyForm, NumberForm
 from rowmint.columns.number import Number
 from rowmint.database.rows import NO_ROW
 from rowmint.database.structure import Link
 from rowmint.database.synthesis.guides import category, renamed, schema_of
 from rowmint.database.synthesis.reading import Real
-from rowmint.database.synthesis.tables import Path, Tables, end_of, numbers_of, paths_from, taken
+from rowmint.database.synthesis.tables import Path, Tables, end_of, numbers_of, paths_from, taken, years_of
 from rowmint.privacy import Protection
 from rowmint.related.arrays import WithArrays
 from rowmint.related.variables import Coding, Variable, variables_of
 from rowmint.schema import Values
 
-MAX_STEPS = 3
+MAX_STEPS, MAX_DATES = 3, 4
 MAX_CODES = 300  # of a category, or rows of a list, that trees can still tell apart
 PROBE_ROWS, TOP_CODES = 4000, 8
 SIGNIFICANT = 4.2  # standard errors of a correlation, of which hundreds are tried
 
-How = Literal["value", "year", "row", "count", "mean", "min", "max", "last"]
+How = Literal["value", "year", "span", "row", "count", "mean", "min", "max", "last"]
 
 
 class Fact(BaseModel):
@@ -36,6 +37,8 @@ class Fact(BaseModel):
     column: str = ""
     below: Link | None = None  # from the children that are summarised
     form: AnyForm | None = None  # of the date whose year is taken
+    since: str = ""  # the date that a span starts at
+    latest: int = 0  # where a span ends that is still open
 
     def values(self, tables: Tables, table: str) -> pd.Series:
         end = end_of(table, self.path)
@@ -53,9 +56,14 @@ class Fact(BaseModel):
             return pd.Series(np.arange(size), dtype="Int64")
         values = tables.values[table][self.column]
         if self.how == "year":
-            years = to_local(self.form, values.fillna(0)).astype("datetime64[us]").astype("datetime64[Y]").astype(int)
-            return pd.Series(years + 1970, dtype="Int64").mask(values.isna())
+            return years_of(self.form, values)
+        if self.how == "span":
+            return self._span(values.fillna(self.latest), tables.values[table][self.since])
         return values
+
+    def _span(self, end: pd.Series, start: pd.Series) -> pd.Series:
+        """In years if a form is given, and else in days."""
+        return years_of(self.form, end) - years_of(self.form, start) if self.form else (end - start) // DAY
 
     def name(self, table: str) -> str:
         subject = self.below.table if self.below else end_of(table, self.path)
@@ -111,6 +119,7 @@ def facts_of(real: Real, table: str, links: Sequence[Link], with_years: bool = F
             yield Fact(path=path, how="value", column=name)
             if with_years and column.form.type == "date" and column.axis:
                 yield Fact(path=path, how="year", column=name, form=column.form)
+        yield from _spans(real, end, with_years) if not path else []
         for below in (link for link in owning if link.parent == end and all(each in owning for each in path)):
             yield Fact(path=path, how="count", below=below)
             for name, column in _usable(real, below.table) if below not in path else []:
@@ -168,6 +177,17 @@ def _probe(rows: np.ndarray) -> np.ndarray:
 def _strength(features: np.ndarray, outcomes: np.ndarray) -> float:
     """The largest correlation, in standard errors."""
     return float(np.abs(features.T @ outcomes).max(initial=1e-9 * features.shape[1]) / max(1, len(features)) ** 0.5)
+
+
+def _spans(real: Real, table: str, in_years: bool) -> Iterator[Fact]:
+    """The time from one of a row's dates to a later one, which says how many children there is room for."""
+    dates = [
+        (name, each) for name, each in _usable(real, table) if isinstance(each, Datetime) and each.form.type == "date"
+    ]
+    for (start, _), (end, column) in permutations(dates[:MAX_DATES], 2):
+        if not (real.values[table][end] < real.values[table][start]).any():
+            form = column.form if in_years else None
+            yield Fact(path=[], how="span", column=end, since=start, form=form, latest=column.domain.limits[1])
 
 
 def _usable(real: Real, table: str) -> Iterator[tuple[str, Column]]:

@@ -47,6 +47,7 @@ class DrawnTable(WithArrays):
     choices: list[Choice]
     copies: list[Copy]
     unique_sets: list[list[str]]
+    placeholders: list[tuple[str, list[str]]]
 
 
 class Stage(WithArrays):
@@ -81,7 +82,10 @@ class DatabaseModel:
         real = Real(database, layout, links, plan)
         lists = [CopiedList.of(real, name) for name, table in structure.tables.items() if table.role == "list"]
         totals = [total for link in layout.owning for total in find_totals(real, link)]
+        totals.sort(key=lambda total: real.sizes[total.link.table])  # of two tables that give one, the larger counts
         totals = list({(total.link.parent, total.column): total for total in totals}.values())
+        for total in totals:  # so that the children are learnt to meet them exactly
+            total.apply(real, real.tables[total.link.parent].columns[total.column])
         known = [link for each in lists for link, _ in each.parents]
         stages, engines = [], {}
         for name, siblings in _stages(real, totals):
@@ -231,6 +235,7 @@ def _fit_table(real: Real, name: str, known: list[Link]) -> DrawnTable:
         choices=choices,
         copies=copies,
         unique_sets=real.unique_sets(name),
+        placeholders=table.placeholders,
     )
 
 

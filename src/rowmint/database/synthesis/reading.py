@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from rowmint.columns import Column, Name
+from rowmint.columns import Column, Name, Observed
 from rowmint.columns.clues import clue_of
 from rowmint.columns.forms import AnyForm, Habits, habits_of, infer_form
 from rowmint.columns.identifier import Identifier
@@ -28,6 +28,8 @@ from rowmint.sources.sample import numbered_batches
 from rowmint.sources.tables import Database
 from rowmint.table.metadata import HISTORY_PEOPLE, HISTORY_ROWS
 
+FLAGS = [("t", "f"), ("y", "n"), ("yes", "no"), ("true", "false")]
+
 log = logging.getLogger("rowmint")
 
 
@@ -37,6 +39,8 @@ class RealTable:
     protection: Protection
     columns: dict[Name, Column] = field(default_factory=dict)  # all but those that only hold a parent's key
     forms: dict[str, AnyForm] = field(default_factory=dict)  # of every column that can be read
+    # Columns that every row fills but that are withheld, with what to write before anything else is tried.
+    placeholders: list[tuple[str, list[str]]] = field(default_factory=list)
     time: str | None = None  # orders an owner's rows
     frame: pd.DataFrame | None = None  # of a list
 
@@ -184,6 +188,10 @@ class Real(Tables):
             is_unique = isinstance(column, Invented) and [column.name] in unique
             table.columns[column.name] = column.once_each() if is_unique else column  # type: ignore[attr-defined]
             table.forms[str(column.name)] = column.form
+        for seen in (each.seen for each in found if not each.seen.values.hasnans):
+            if values[seen.name].isna().all():
+                table.placeholders.append((str(seen.name), _yes_as_spelled(seen)))
+                table.columns[seen.name].protection = "a placeholder, since too few people fill it"
         self.values[name] = values
         if link := self.layout.owners.get(name):
             owner = looked_up(self._places(link.parent), self.all_parents[link][table.rows])
@@ -206,6 +214,17 @@ class Real(Tables):
 
     def learnt(self, table: str) -> Values:
         return {name: self.values[table][name] for name in self.tables[table].columns}
+
+
+def _yes_as_spelled(seen: Observed) -> list[str]:
+    """For a column of flags, its word for yes. That is how the flag is written, and says nothing of who has it."""
+    words = {word for word in seen.examples if seen.is_text}
+    return [
+        case(yes)
+        for yes, no in FLAGS
+        for case in (str.lower, str.upper, str.title)
+        if words and words <= {case(yes), case(no)}
+    ]
 
 
 @contextmanager

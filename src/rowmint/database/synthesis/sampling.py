@@ -207,7 +207,9 @@ class DatabaseSampler:
             if total.link.table in children and total.link in self.tables.parents:
                 owner = self.drawn[total.link.parent]
                 total.apply(self.tables, owner.metadata.schema.by_name[total.column])
-                locked = [each.column for each in self.design.totals if each.link.parent == owner.name]
+                locked = [
+                    each.column for each in self.design.totals if each.link.parent == owner.name and not each.is_year
+                ]
                 self._keep_rules(owner, dict.fromkeys(locked, np.ones(self.tables.sizes[owner.name], bool)))
                 children = children | {owner.name}
 
@@ -232,7 +234,7 @@ class DatabaseSampler:
             definition,
             self.design.catalog.dialect,
             dict(table.forms),
-            required,
+            dict.fromkeys(required, ()) | dict(table.placeholders),
             table.unique_sets,
             fixed={column for link in self.layout.structure.links_from(table.name) for column in link.columns},
             fresh=fresh | set(owner.columns if owner else ()),

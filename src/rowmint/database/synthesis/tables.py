@@ -7,9 +7,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from rowmint.columns import Column
+from rowmint.columns.datetime import to_local
 from rowmint.database.rows import NO_ROW, looked_up
 from rowmint.database.structure import Link
 from rowmint.schema import Values
+
+YEARS = 1800, 2200
 
 Path = list[Link]  # each link starts where the one before it ends
 
@@ -86,6 +90,16 @@ def paths_from(table: str, links: Sequence[Link], steps: int) -> Iterator[Path]:
 def are_equal(one: pd.Series, other: pd.Series) -> np.ndarray:
     """Two missing values are."""
     return ((one == other).fillna(False) | (one.isna() & other.isna())).to_numpy(bool)
+
+
+def years_of(form: object, dates: pd.Series) -> pd.Series:
+    years = to_local(form, dates.fillna(0)).astype("datetime64[us]").astype("datetime64[Y]").astype(int)
+    return pd.Series(years + 1970, dtype="Int64").mask(dates.isna())
+
+
+def counts_years(column: Column) -> bool:
+    axis = column.axis
+    return bool(axis and axis.unit == "number" and axis.decimals == 0 and YEARS[0] < axis.low and axis.high < YEARS[1])
 
 
 def numbers_of(values: pd.Series) -> np.ndarray:

@@ -9,14 +9,16 @@ import pandas as pd
 from pydantic import BaseModel
 
 from rowmint.columns import Column
+from rowmint.columns.datetime import DAY
 from rowmint.database.rows import NO_ROW
 from rowmint.database.structure import Link
 from rowmint.database.synthesis.reading import Real
-from rowmint.database.synthesis.tables import Path, Tables, end_of, numbers_of
+from rowmint.database.synthesis.tables import Path, Tables, counts_years, end_of, numbers_of, years_of
 from rowmint.related.patterns import EVIDENCE
 
 MAX_FACTORS = 12  # columns that are tried in pairs
-HOLDS = 0.97  # of the owners; real books have slips
+YEAR = 365.25 * DAY
+HOLDS = 0.95  # of the owners; real books have slips
 
 
 class Total(BaseModel):
@@ -26,14 +28,17 @@ class Total(BaseModel):
     how: Literal["sum", "min", "max"]
     factors: list[tuple[Path, str]]  # of a child or its parent, to be multiplied; none for a count
     column: str = ""
+    is_year: bool = False  # the column is a date, and only its year follows
     without_children: Literal["zero", "missing", "drawn"] = "drawn"
 
     @property
     def text(self) -> str:
         product = " * ".join(f"{end_of(self.link.table, path)}.{name}" for path, name in self.factors)
-        return f"{self.link.parent}.{self.column} == " + (
-            f"{self.how}({product})" if product else f"count({self.link.table})"
+        total, name = (
+            f"{self.how}({product})" if product else f"count({self.link.table})",
+            f"{self.link.parent}.{self.column}",
         )
+        return f"year({name}) == {total}" if self.is_year else f"{name} == {total}"
 
     def computed(self, tables: Tables) -> np.ndarray:
         """For each owner; NaN if it has no children."""
@@ -46,6 +51,9 @@ class Total(BaseModel):
     def apply(self, tables: Tables, column: Column) -> None:
         values, computed = tables.values[self.link.parent], self.computed(tables)
         drawn = numbers_of(values[self.column])
+        if self.is_year:  # by whole days, so that a time of day stays
+            years = computed - numbers_of(years_of(column.form, values[self.column]))
+            computed = drawn + np.round(years * YEAR / DAY) * DAY
         alone = {"zero": 0, "missing": np.nan, "drawn": drawn}[self.without_children]
         keeps_gap = np.isnan(drawn) & (self.without_children != "missing")
         numbers = np.where(keeps_gap, np.nan, np.where(np.isnan(computed), alone, computed))
@@ -62,18 +70,21 @@ def find_totals(real: Real, link: Link) -> Iterator[Total]:
     for total, kind in _candidates(real, link):
         computed = total.computed(real)
         for name, column in list(targets.items()):
-            values = numbers_of(real.values[link.parent][name])
-            if column.form.type == kind and _agree(values, computed, column.precision or 0):
+            is_year = kind == "year" and column.form.type == "date"
+            cells = real.values[link.parent][name]
+            values = numbers_of(years_of(column.form, cells) if is_year else cells)
+            precision = 1 if is_year else column.precision or 0
+            if (is_year or column.form.type == kind) and _agree(values, computed, precision):
                 alone = values[np.isnan(computed)]
                 is_zero = total.how == "sum" and (alone == 0).sum() >= HOLDS * len(alone)
                 is_missing = len(alone) and np.isnan(alone).mean() >= HOLDS
                 without = "missing" if is_missing else "zero" if is_zero else "drawn"
-                yield total.model_copy(update={"column": name, "without_children": without})
+                yield total.model_copy(update={"column": name, "is_year": is_year, "without_children": without})
                 del targets[name]
 
 
 def _candidates(real: Real, link: Link) -> Iterator[tuple[Total, str]]:
-    """Each with the type of its values' form."""
+    """Each with the type of its values' form, or "year"."""
     late = real.layout.structure.late_links
     paths: list[Path] = [[], *([each] for each in real.layout.chosen_links(link.table) if each not in late)]
     numbers = []
@@ -86,7 +97,8 @@ def _candidates(real: Real, link: Link) -> Iterator[tuple[Total, str]]:
         yield Total(link=link, how="sum", factors=list(factors)), "number"
     for name, column in real.tables[link.table].columns.items():
         for how in ("min", "max") if column.axis else []:
-            yield Total(link=link, how=how, factors=[([], str(name))]), column.form.type
+            total = Total(link=link, how=how, factors=[([], str(name))])
+            yield from ((total, kind) for kind in [column.form.type, *["year"] * counts_years(column)])
 
 
 def _agree(values: np.ndarray, computed: np.ndarray, precision: float) -> bool:

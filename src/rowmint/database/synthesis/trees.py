@@ -14,7 +14,7 @@ from rowmint.database.synthesis.facts import Context, embedded, embedded_columns
 from rowmint.database.synthesis.guides import schema_of
 from rowmint.database.synthesis.reading import Real
 from rowmint.database.synthesis.siblings import MEMBERS, Joined
-from rowmint.database.synthesis.tables import Tables, taken
+from rowmint.database.synthesis.tables import Tables, counts_years, taken
 from rowmint.privacy import Protection
 from rowmint.related.arrays import WithArrays
 from rowmint.related.children import ChildModel
@@ -26,7 +26,6 @@ from rowmint.schema import Schema, Values
 from rowmint.table.metadata import Metadata
 
 MAX_FACTS = 20
-YEARS = 1800, 2200
 
 
 class TreeModel(WithArrays):
@@ -132,8 +131,7 @@ def _context(real: Real, joined: Joined, link: Link, known: Sequence[Link]) -> C
         (np.arange(count), embedded(counts, is_quantity=True)),
         (joined.owner, embedded_columns(columns, joined.values, len(joined.owner))),
     ]
-    axes = [column.axis for column in columns if column.axis and column.axis.unit == "number"]
-    has_years = any(YEARS[0] < axis.low and axis.high < YEARS[1] and not axis.decimals for axis in axes)
+    has_years = any(map(counts_years, columns))
     facts = most_telling(list(facts_of(real, link.parent, known, has_years)), real, link.parent, outcomes, MAX_FACTS)
     return Context.fit(real, link.parent, facts, [str(column.name) for column in columns])
 
