@@ -328,3 +328,19 @@ def test_a_server_s_password_reaches_no_report_or_model(shop, new, command, tmp_
     assert password.encode() not in b"".join(
         [*map(str.encode, texts), *(path.read_bytes() for path in tmp_path.iterdir())]
     )
+
+
+@pytest.mark.parametrize("kind", ["postgresql", "duckdb", "folder"])
+def test_the_command_makes_a_synthetic_database(shop, new, command, kind):
+    source, target, model = new(kind), new(kind), new("rowmint")
+    copy(shop, source)
+    status, _, stderr = command("synth", source, "-o", target, "--people", 120, "--save", model)
+    assert status == 0, stderr
+    assert "150 people" in stderr and "Copied as they are" in stderr and "category, product" in stderr
+    assert command("sample", model, "-o", "again.sqlite", "--scale", 0.1)[0] == 0
+    assert run("again.sqlite", "SELECT count(*) FROM customer") == [(15,)]
+    fake = frames_of(target)
+    assert len(fake["customer"]) == 120 and fake["order"].customer_id.isin(fake["customer"].id).all()
+    assert cells(target)["product"] == cells(source)["product"]
+    status, _, stderr = command("synth", source, "-o", target)
+    assert status == 1 and "people" not in stderr  # before anything is learnt

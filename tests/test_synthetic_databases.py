@@ -6,7 +6,7 @@ from contextlib import closing
 import numpy as np
 import pandas as pd
 import pytest
-from databases import frames_of, make_shop, run
+from databases import frames_of, run
 
 import rowmint
 from rowmint.database.synthesis import sampling
@@ -87,24 +87,18 @@ def test_any_schema_loads_with_its_constraints_on(tmp_path, seed):
 
 
 @pytest.fixture(scope="module")
-def shop(tmp_path_factory):
-    make_shop(path := tmp_path_factory.mktemp("shop") / "shop.sqlite")
-    return path
-
-
-@pytest.fixture(scope="module")
 def shop_model(shop):
     return fitted(shop)
 
 
 def test_a_shop_keeps_its_books_across_batches(shop, shop_model, monkeypatch):
     monkeypatch.setattr(sampling, "BATCH_ROWS", 2000)
-    real, fake = frames_of(shop), shop_model.sample(scale=3, seed=1)
+    real, fake = frames_of(shop), shop_model.sample(scale=8, seed=1)
     customers, orders = fake["customer"].set_index("id"), fake["order"].set_index("id")
     lines, payments = fake["order_line"], fake["payment"]
     assert len(customers) == 1200 and customers.index.is_unique and customers.email.is_unique and orders.index.is_unique
     for name in ("order", "order_line", "payment"):
-        assert len(fake[name]) == pytest.approx(3 * len(real[name]), rel=0.15)
+        assert len(fake[name]) == pytest.approx(8 * len(real[name]), rel=0.15)
     pd.testing.assert_frame_equal(fake["product"], real["product"])
     assert (
         not customers.index.isin(real["customer"].id).any() and not customers.email.isin(real["customer"].email).any()
@@ -118,7 +112,7 @@ def test_a_shop_keeps_its_books_across_batches(shop, shop_model, monkeypatch):
     assert (payments.paid >= payments.order_id.map(orders.placed)).all()
     referred = customers.dropna(subset="referred_by")
     assert (referred.joined >= referred.referred_by.map(customers.joined)).all()
-    assert len(referred) == pytest.approx(3 * real["customer"].referred_by.count(), rel=0.25)
+    assert len(referred) == pytest.approx(8 * real["customer"].referred_by.count(), rel=0.25)
     orders_each = (
         orders.customer_id.value_counts().reindex(customers.index, fill_value=0).groupby(customers.tier).mean()
     )
@@ -164,3 +158,67 @@ def test_a_single_table_points_to_its_own_rows(link, spell):
     for fake in (model.sample(), model.sample()):
         assert fake[link].dropna().isin(fake.employee_id).all() and not has_loop(fake, "employee_id", link)
         assert fake[link].nunique() == pytest.approx(30, rel=0.3) and set(fake.office_id) == set(real.office_id)
+
+
+def make_clinics():
+    """Siblings about the same years, a cycle, a home of one's own, and doctors who see either children or adults."""
+    rng, count = np.random.default_rng(0), 180
+    doctors = pd.DataFrame({"doctor_id": np.arange(60) + 1, "field": ["children", "adults"] * 30})
+    doctors["clinic_id"] = np.arange(60) % 3 + 1
+    clinics = pd.DataFrame({"clinic_id": [1, 2, 3], "head_doctor_id": [1, 2, 3], "open": "Y"})
+    patients = pd.DataFrame({"patient_id": np.arange(count) + 1, "age": rng.integers(1, 40, count)})
+    patients["home_id"] = rng.permutation(count) + 1
+    homes = pd.DataFrame({"home_id": patients.home_id, "rooms": np.where(patients.age < 18, 5, 2)})
+    visits = patients.loc[patients.index.repeat(rng.integers(2, 8, count))].reset_index(drop=True)
+    visits["year"] = rng.integers(2000, 2012, count)[visits.patient_id - 1] + visits.groupby("patient_id").cumcount()
+    popular = np.minimum(rng.geometric(0.15, len(visits)), 30) - 1
+    visits["doctor_id"], visits["pulse"] = 2 * popular + 1 + (visits.age >= 18), rng.integers(55, 110, len(visits))
+    scans = visits[visits.pulse > 85].assign(dose=rng.integers(1, 9, (visits.pulse > 85).sum()))
+    return {
+        "clinic": clinics,
+        "doctor": doctors,
+        "home": homes,
+        "patient": patients,
+        "visit": visits[["patient_id", "year", "doctor_id", "pulse"]],
+        "scan": scans[["patient_id", "year", "dose"]],
+    }
+
+
+@pytest.fixture(scope="module")
+def clinics():
+    return fitted(
+        make_clinics(), entity="patient", primary_keys=["visit.patient_id,year", "scan.patient_id,year"]
+    ).sample(scale=2)
+
+
+def test_siblings_are_about_the_same_occasions(clinics):
+    visits = clinics["visit"].merge(clinics["scan"], how="outer")
+    assert visits.pulse.notna().all()
+    assert ((visits.pulse > 85) == visits.dose.notna()).mean() > 0.9
+
+
+def test_a_second_parent_suits_the_row_and_keeps_its_popularity(clinics):
+    visits = clinics["visit"].merge(clinics["patient"]).merge(clinics["doctor"])
+    assert len(visits) == len(clinics["visit"]) and len(clinics["doctor"]) == 60
+    assert ((visits.age < 18) == (visits.field == "children")).mean() > 0.9
+    busiest = [each.doctor_id.value_counts(normalize=True)[:12].sum() for each in (make_clinics()["visit"], visits)]
+    assert busiest[1] == pytest.approx(busiest[0], abs=0.12)
+
+
+def test_a_cycle_closes_and_each_person_has_a_home_that_suits(clinics):
+    heads = clinics["clinic"].merge(clinics["doctor"], left_on="head_doctor_id", right_on="doctor_id")
+    assert len(heads) == 3 and (heads.clinic_id_x == heads.clinic_id_y).all() and (heads.open == "Y").all()
+    patients = clinics["patient"].merge(clinics["home"], validate="1:1")
+    assert len(patients) == len(clinics["home"]) == 360
+    assert ((patients.age < 18) == (patients.rooms == 5)).mean() > 0.9
+
+
+def test_rarity_is_counted_in_people_across_tables():
+    rng = np.random.default_rng(0)
+    orders = pd.DataFrame({"order_id": np.arange(400), "customer_id": np.arange(400) // 10})
+    lines = pd.DataFrame({"order_id": np.arange(800) // 2, "item": rng.choice(["bread", "milk"], 800)})
+    lines.loc[:59, "item"] = "insulin"  # 30 orders, of three people
+    real = {"customer": pd.DataFrame({"customer_id": np.arange(40)}), "order": orders, "line": lines}
+    model = fitted(real)
+    assert "insulin" not in set(model.sample(scale=5)["line"].item) and "insulin" not in str(model._export()[0])
+    assert "insulin" in set(fitted(real, keep="line.item").sample(scale=5)["line"].item)

@@ -187,13 +187,13 @@ class Choice(WithArrays):
             for own, other in ((agreement.short, agreement.long), (agreement.long, agreement.short)):
                 if own[0] == link and all(each in known for each in [*own[1:], *other]):
                     self.agreements.append((own[1:], other))
-        for back in real.layout.structure.links_from(link.parent) if not self._is_own else []:
-            is_filled = real.parents[back] != NO_ROW
-            if back.parent == link.table and is_filled.any() and link in real.layout.structure.late_links:
-                returns = looked_up(parents, real.parents[back]) == np.arange(len(is_filled))
-                self.back = (
-                    back if returns[is_filled].all() and back not in real.layout.structure.late_links else self.back
-                )
+        late = real.layout.structure.late_links
+        for back in real.layout.structure.links_from(link.parent) if link in late else []:
+            if back.parent == link.table and back not in late:
+                if _returns(real.parents[back], parents):
+                    self.back = back
+                elif _returns(parents, real.parents[back]):
+                    self.agreements.append(([back], []))
 
     def _find_sources(self, real: Real, known: Sequence[Link]) -> np.ndarray:
         link, parents, units = self.link, real.parents[self.link], self._units(real)
@@ -237,6 +237,12 @@ class Choice(WithArrays):
             ):
                 return others
         return None
+
+
+def _returns(there: np.ndarray, back: np.ndarray) -> bool:
+    """Whether every row that has a parent is the one that this points back to."""
+    rows = np.flatnonzero(there != NO_ROW)
+    return bool(len(rows) and (back[there[rows]] == rows).all())
 
 
 def _repeats(units: np.ndarray, parents: np.ndarray) -> np.ndarray:

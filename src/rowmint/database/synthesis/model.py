@@ -1,70 +1,34 @@
-"""Learning a whole database, table by table in the order that they are drawn in."""
+"""The model of a whole database, which is learnt table by table in the order that they are drawn in."""
 
 import logging
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from rowmint import storage
-from rowmint.columns.forms import AnyForm
-from rowmint.columns.ties import find_ties
 from rowmint.database.discovery import find_structure
-from rowmint.database.structure import Link
-from rowmint.database.synthesis.choices import Choice
-from rowmint.database.synthesis.copies import Copy, find_copies
-from rowmint.database.synthesis.guides import schema_of
-from rowmint.database.synthesis.layout import Layout, backwards
+from rowmint.database.structure import Structure
+from rowmint.database.synthesis.design import Design, DrawnTable, Stage
+from rowmint.database.synthesis.layout import Layout
 from rowmint.database.synthesis.lists import CopiedList
 from rowmint.database.synthesis.reading import Real, blamed_on
-from rowmint.database.synthesis.siblings import Shared, find_siblings, join
-from rowmint.database.synthesis.totals import Total, find_totals
+from rowmint.database.synthesis.siblings import join
+from rowmint.database.synthesis.stages import fit_table, given_rules, stages_of
+from rowmint.database.synthesis.totals import find_totals
 from rowmint.database.synthesis.trees import TreeModel
 from rowmint.engines import Options
 from rowmint.errors import RowmintError
 from rowmint.plan import Plan
 from rowmint.privacy import MIN_PEOPLE
-from rowmint.related.arrays import WithArrays
-from rowmint.rules import Rules, find_rules
-from rowmint.sources.databases.catalog import Catalog
 from rowmint.sources.tables import Database
-from rowmint.table.metadata import MUCH_LOST, Metadata
+from rowmint.table.metadata import MUCH_LOST
 from rowmint.table.model import TableModel
 from rowmint.training import Hardware, Run
 
 ENGINE_ROWS, ENGINE_COLUMNS = 200, 2  # a table with fewer rows, or fewer columns that vary, is learnt by trees
 
 log = logging.getLogger("rowmint")
-
-
-class DrawnTable(WithArrays):
-    """All that is done to a table's rows once their cells are drawn."""
-
-    name: str
-    metadata: Metadata  # of its own columns and its guides
-    forms: list[tuple[str, AnyForm]]
-    choices: list[Choice]
-    copies: list[Copy]
-    unique_sets: list[list[str]]
-    placeholders: list[tuple[str, list[str]]]
-
-
-class Stage(WithArrays):
-    """One table, or several siblings."""
-
-    tables: list[DrawnTable]
-    trees: TreeModel | None  # None for a table that the engine draws
-
-
-class Design(WithArrays):
-    """All of a database's model but the engines."""
-
-    catalog: Catalog  # of the output
-    layout: Layout
-    lists: list[CopiedList]
-    stages: list[Stage]
-    totals: list[Total]
 
 
 @dataclass
@@ -77,57 +41,35 @@ class DatabaseModel:
     def fit(cls, database: Database, plan: Plan, options: Options, run: Run) -> Self:
         structure, links = find_structure(database, plan)
         _check(plan, [table.rows for table in structure.tables.values() if table.role == "people"])
-        layout = Layout.of(structure)
-        _announce(layout)
-        real = Real(database, layout, links, plan)
-        lists = [CopiedList.of(real, name) for name, table in structure.tables.items() if table.role == "list"]
-        totals = [total for link in layout.owning for total in find_totals(real, link)]
-        totals.sort(key=lambda total: real.sizes[total.link.table])  # of two tables that give one, the larger counts
-        totals = list({(total.link.parent, total.column): total for total in totals}.values())
-        for total in totals:  # so that the children are learnt to meet them exactly
-            total.apply(real, real.tables[total.link.parent].columns[total.column])
-        known = [link for each in lists for link, _ in each.parents]
-        stages, engines = [], {}
-        for name, siblings in _stages(real, totals):
+        _announce(structure)
+        real = Real(database, Layout.of(structure), links, plan)
+        design = Design(
+            catalog=structure.declared_in(database.catalog),
+            layout=real.layout,
+            lists=[CopiedList.of(real, name) for name, table in structure.tables.items() if table.role == "list"],
+            stages=[],
+            totals=find_totals(real),
+        )
+        known = [link for each in design.lists for link, _ in each.parents]  # the links that are settled so far
+        order, known_before = list(stages_of(real, design.totals)), {}
+        for name, siblings in order:
+            known_before[name] = list(known)
             with blamed_on(name):
-                before = list(known)
-                tables = [_fit_table(real, each, known) for each in [name, *siblings]]
-                if _suits_engine(real, tables[0]):
-                    engines[name] = _fit_engine(real, tables[0], options, run)
-                trees = (
-                    None
-                    if name in engines
-                    else TreeModel.fit(real, join(real, name, siblings), before, _rules(real, name))
-                )
-            stages.append(Stage(tables=tables, trees=trees))
-        catalog = structure.declared_in(database.catalog)
-        model = cls(Design(catalog=catalog, layout=layout, lists=lists, stages=stages, totals=totals), engines, options)
-        for column in model.describe()["columns"]:
-            if column["lost"] > MUCH_LOST:
-                log.warning(
-                    "%s loses %.0f%% of its values: %s. If they are public, pass it to --keep.",
-                    *(column["name"], 100 * column["lost"], column["protection"]),
-                )
-        return model
+                design.stages.append(Stage(tables=[fit_table(real, each, known) for each in [name, *siblings]]))
+        _announce_losses(design)
+
+        engines = {}
+        for stage, (name, siblings) in zip(design.stages, order):
+            with blamed_on(name):
+                if _suits_engine(real, stage.tables[0]):
+                    engines[name] = _fit_engine(real, stage.tables[0], options, run)
+                else:
+                    rows = join(real, name, siblings)
+                    stage.trees = TreeModel.fit(real, rows, known_before[name], given_rules(real, name))
+        return cls(design, engines, options)
 
     def describe(self) -> dict[str, Any]:
-        columns, relations, histories = [], [total.text for total in self.design.totals], []
-        for stage in self.design.stages:
-            for table in stage.tables:
-                own, written = table.metadata.describe(), dict(table.forms)
-                columns += [
-                    each | {"name": f"{table.name}.{each['name']}"}
-                    for each in own["columns"]
-                    if each["name"] in written
-                ]
-                relations += [copy.text for copy in table.copies if copy.is_always]
-                relations += [f"{table.name}: {text}" for text in own["relations"]]
-            histories += stage.trees.relations() if stage.trees else []
-        return self.design.layout.structure.describe() | {
-            "columns": columns,
-            "relations": relations,
-            "histories": histories,
-        }
+        return self.design.describe()
 
     def set_options(self, options: Options) -> Options:
         self.options = options
@@ -163,91 +105,29 @@ def _check(plan: Plan, people: list[int]) -> None:
         )
 
 
-def _announce(layout: Layout) -> None:
-    structure = layout.structure
-    by_role = {
-        role: ", ".join(name for name, each in structure.tables.items() if each.role == role)
-        for role in ("people", "list")
-    }
-    log.info(
-        "%s people, the rows of %s. --entity changes that.", f"{structure.people:,}", by_role["people"] or "no table"
+def _announce(structure: Structure) -> None:
+    people, lists = (
+        [name for name, each in structure.tables.items() if each.role == role] for role in ("people", "list")
     )
-    if by_role["list"]:
-        log.info("Copied as they are, since they are lists that many people share, or are kept: %s.", by_role["list"])
+    log.info(
+        "%s people, the rows of %s. --entity changes that.", f"{structure.people:,}", ", ".join(people) or "no table"
+    )
+    if lists:
+        log.info("Copied as they are, as lists that many people share or that you keep: %s.", ", ".join(lists))
     for link in (link for link in structure.links if link.orphans):
         log.info("%s real rows name a parent that is not there (%s). No synthetic row does.", f"{link.orphans:,}", link)
     for question in structure.questions:
         log.info("%s", question)
 
 
-def _stages(real: Real, totals: list[Total]) -> Iterator[tuple[str, dict[str, Shared]]]:
-    """Each table that has rows to learn, with its siblings.
-
-    What makes up a total comes early, so that others see the final one. So does a table with one row for each owner,
-    of which a summary loses nothing.
-    """
-    layout, summed = real.layout, {total.link.table for total in totals}
-    turned = {link.parent for link in layout.turned}
-
-    def urgency(name: str) -> tuple[bool, bool, int, bool, int]:
-        is_single = name in layout.owners and layout.owners[name].is_one_to_one
-        depth = len(layout.lineage(name)) if layout.is_batched(name) else 0
-        return name in turned, name in summed, -depth, is_single, real.sizes[name]
-
-    waiting = [name for name in layout.order(urgency) if real.sizes[name] and real.tables[name].frame is None]
-    while waiting:
-        name, *waiting = waiting
-        others = [each for each in waiting if layout.lineage(each)[1:2] == layout.lineage(name)[1:2] != []]
-        siblings = find_siblings(
-            real, name, [each for each in others if layout.needs(each).isdisjoint([name, *waiting])]
-        )
-        waiting = [each for each in waiting if each not in siblings]
-        yield name, siblings
-
-
-def _fit_table(real: Real, name: str, known: list[Link]) -> DrawnTable:
-    """Adds the table's guides to the real rows, and its links to those that are `known`."""
-    layout, table, choices = real.layout, real.tables[name], []
-    schema = schema_of(
-        table.columns.values(),
-        real.sizes[name],
-        ties=find_ties(table.columns, real.values[name], table.protection),
-        public=real.named(name, real.plan.keep),
-        min_holders=real.min_holders,
-    )
-    schema, rules = (
-        find_rules(schema, real.values[name], _rules(real, name), table.protection)
-        if table.columns
-        else (schema, Rules())
-    )
-    own = list(table.columns)
-    known += [link for link in layout.owning if link.table == name]
-    known += [link for link in layout.turned if backwards(link) == layout.owners.get(name)]
-    for link in layout.chosen_links(name):
-        choices.append(Choice.fit(real, link, known))
-        known += [link] * (link not in layout.structure.late_links)
-    copies = find_copies(real, name, known)
-    table.columns = dict(sorted(table.columns.items(), key=lambda item: item[0] in own))  # the guides first
-    return DrawnTable(
-        name=name,
-        metadata=Metadata(schema.changed(columns=list(table.columns.values())), rules),
-        forms=list(table.forms.items()),
-        choices=choices,
-        copies=copies,
-        unique_sets=real.unique_sets(name),
-        placeholders=table.placeholders,
-    )
-
-
-def _rules(real: Real, name: str) -> list[str]:
-    """The user's rules for a table, which are written as TABLE: RULE."""
-    places = [rule.partition(":") for rule in real.plan.rules]
-    for text, colon, _ in places:
-        if not colon:
-            raise RowmintError(
-                f"In a database, a rule starts with its table, as in 'order: placed <= paid'; got {text!r}."
+def _announce_losses(design: Design) -> None:
+    """One line for each table whose columns protection costs much of their values."""
+    for table in design.tables:
+        if lost := [each for each in table.describe_columns() if each["lost"] > MUCH_LOST]:
+            shares = ", ".join(f"{each['name']} ({each['lost']:.0%})" for each in lost)
+            log.warning(
+                "Too few people hold values of %s. If a column or its table is public, pass it to --keep.", shares
             )
-    return [rule.strip() for table, _, rule in places if real.database.catalog.locate(table.strip())[0] == name]
 
 
 def _suits_engine(real: Real, table: DrawnTable) -> bool:

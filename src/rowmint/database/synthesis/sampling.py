@@ -14,12 +14,14 @@ from rowmint.database.rows import NO_ROW
 from rowmint.database.structure import Link
 from rowmint.database.synthesis.choices import Choice
 from rowmint.database.synthesis.constraints import Constraints
+from rowmint.database.synthesis.design import DrawnTable, Stage
 from rowmint.database.synthesis.layout import backwards
-from rowmint.database.synthesis.model import DatabaseModel, DrawnTable, Stage
+from rowmint.database.synthesis.model import DatabaseModel
 from rowmint.database.synthesis.tables import Tables, inverse, taken
 from rowmint.database.synthesis.trees import TreeModel, completed
 from rowmint.errors import RowmintError
 from rowmint.related.quota import BATCH_ROWS, MIN_BATCH_PEOPLE
+from rowmint.rules import Rules
 from rowmint.schema import Values
 from rowmint.sources.databases.writing import Target, is_spelled_in, write_database
 from rowmint.table.sampling import Request, Stream
@@ -55,7 +57,7 @@ class DatabaseSampler:
     def __init__(self, model: DatabaseModel, scale: float, stream: Stream) -> None:
         self.design, self.engines, self.layout = model.design, model.engines, model.design.layout
         self.scale, self.stream, self.rng = scale, stream, stream.draw().rng
-        self.drawn = {table.name: table for stage in self.design.stages for table in stage.tables}
+        self.drawn = {table.name: table for table in self.design.tables}
         self.constraints = {name: self._constraints(table) for name, table in self.drawn.items()}
         self.numbered = dict.fromkeys(self.drawn, 0)  # the identifiers that each table has used up
         self.tables = Tables()
@@ -152,6 +154,9 @@ class DatabaseSampler:
             self._add(table, len(owner), completed(table.metadata.schema, values, len(owner), draw))
             if link:
                 self._set(self.layout.owners[table.name], owner)
+            if table.time and table is not stage.tables[0]:  # a sibling may cover fewer years than the first table
+                times, column = tables.values[table.name][table.time], table.metadata.schema.by_name[table.time]
+                tables.drop(table.name, ~column.permits(times) & times.notna().to_numpy())
             self._finish(table)
         if turned and link:
             self._set(turned, inverse(tables.parents[link], tables.sizes[turned.table]))
@@ -189,11 +194,8 @@ class DatabaseSampler:
     def _set(self, link: Link, parents: np.ndarray, kept: list[str] | None = None) -> None:
         """Write the parents' keys. A row without a parent keeps only the columns in `kept`."""
         self.tables.parents[link] = parents
-        values, theirs, forms = (
-            self.tables.values[link.table],
-            self.tables.values[link.parent],
-            dict(self.drawn[link.table].forms),
-        )
+        values, theirs = self.tables.values[link.table], self.tables.values[link.parent]
+        forms = dict(self.drawn[link.table].forms)
         for column, key in zip(link.columns, link.parent_columns):
             if key in theirs:
                 keys = taken(theirs[key], parents)
@@ -217,9 +219,10 @@ class DatabaseSampler:
         """Mend what has been put out of step with the cells that were set since the rows were drawn."""
         schema, size = table.metadata.schema, self.tables.sizes[table.name]
         keys = dict.fromkeys(self.constraints[table.name].fixed, np.ones(size, bool))
-        rules = table.metadata.rules
-        rules = type(rules)(relations=[each for each in rules.relations if each.text])  # a gap is no rule
+        rules = Rules(relations=[each for each in table.metadata.rules.relations if each.text])  # a gap has none
         rules.enforce(self.tables.values[table.name], {**keys, **locks}, schema, size)  # type: ignore[dict-item]
+        for given in (each for each in rules.relations if not each.found):
+            self.tables.drop(table.name, ~given.holds(self.tables.values[table.name]))
 
     def _constraints(self, table: DrawnTable) -> Constraints:
         definition, columns = self.design.catalog.tables[table.name], table.metadata.schema.by_name

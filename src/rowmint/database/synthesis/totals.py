@@ -60,7 +60,16 @@ class Total(BaseModel):
         values[self.column] = column.conform(pd.Series(numbers)).astype(values[self.column].dtype)
 
 
-def find_totals(real: Real, link: Link) -> Iterator[Total]:
+def find_totals(real: Real) -> list[Total]:
+    """The real owners are set to them too, so that the children are learnt to meet them exactly."""
+    links = sorted(real.layout.owning, key=lambda link: real.sizes[link.table])  # of two that give one, the larger
+    totals = {(link.parent, total.column): total for link in links for total in _totals_over(real, link)}
+    for (table, name), total in totals.items():
+        total.apply(real, real.tables[table].columns[name])
+    return list(totals.values())
+
+
+def _totals_over(real: Real, link: Link) -> Iterator[Total]:
     owner = real.tables[link.parent]
     linking = {name for each in real.layout.structure.links_from(link.parent) for name in each.columns}
     targets = {str(name): each for name, each in owner.columns.items() if each.axis and name not in linking}

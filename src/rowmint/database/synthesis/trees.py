@@ -107,7 +107,7 @@ class TreeModel(WithArrays):
         table, facts = self.names[0][0], {column.name for column in self.context.columns}
         lines = [each.text for each in self.metadata.rules.relations if each.text and facts & set(each.names)]
         lines += self.children.course.relations(self.metadata.schema, self.owner.parent) if self.owner else []
-        return [f"{table}: {line}" for line in lines]
+        return [f"{table}: {line}" for line in dict.fromkeys(lines) if MEMBERS not in line]
 
 
 def completed(schema: Schema, values: Values, rows: int, draw: Draw) -> Values:
