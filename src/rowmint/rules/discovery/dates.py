@@ -1,7 +1,6 @@
 """Guesses at numbers that follow from dates: a month, an age, a length of stay."""
 
 from collections.abc import Iterator
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,8 @@ from rowmint.schema import Values, take
 
 ROWS, MIN_FITS = 400, 0.95
 NEIGHBOURS = 8  # the later dates that a date is paired with
+# Of more candidates than the fewest, only those are tried that rise or fall most closely with some number.
+FEWEST_TRIED, MOST_TRIED, CLOSELY = 30, 300, 0.9
 PARTS: tuple[Function, ...] = ("year", "month", "day", "hour")
 SPANS: tuple[Function, ...] = ("days", "years", "months")
 DAYS_IN = (365.25, 365, 7)
@@ -30,26 +31,55 @@ def date_guesses(search: Search) -> Iterator[Guess]:
         return
     probe = take({each.name: search.probe[each.name] for each in times}, slice(ROWS))
     numbers = np.stack([search.numbers(each)[:ROWS] for each in results])  # (results, rows)
+    ticks = np.stack([each.to_numpy(float, na_value=np.nan) for each in probe.values()])  # (times, rows)
     slack = np.array([each.precision or 0 for each in results])[:, None] / 2 + 1e-6
-    for term, computes in _terms(times, probe):
+    for term, computes in _terms(times, _pairs(times, ticks, numbers), probe):
         misses = np.abs(numbers - term.value(probe).to_numpy(float, na_value=np.nan))
         fits, known = (misses <= slack).sum(1), np.isfinite(misses).sum(1)
         for at in np.flatnonzero((fits >= MIN_FITS * known) & (known > 0)):
             yield Guess.of(results[at], Cell(name=results[at].name), term, computes)
-    for date in (each for each in times if each.form.type == "date"):
-        for age in (each for each in results if each.precision == 1):
-            if (day := _day_of_ages(date, age, search)) is not None:
-                yield Guess.of(age, Cell(name=age.name), Call.of("years", date, day))
+    could_be_ages = np.outer([each.form.type == "date" for each in times], [each.precision == 1 for each in results])
+    places = np.argwhere(could_be_ages)
+    for time, result in places[_closest(-_correlations(ticks, numbers)[could_be_ages])]:
+        date, age = times[time], results[result]
+        if (day := _day_of_ages(date, age, search)) is not None:
+            yield Guess.of(age, Cell(name=age.name), Call.of("years", date, day))
 
 
-def _terms(times: list[Column], probe: Values) -> Iterator[tuple[Term, Name | None]]:
+def _pairs(times: list[Column], ticks: np.ndarray, numbers: np.ndarray) -> list[tuple[Column, Column]]:
+    """The times between which some number may measure the span."""
+    near = [(at, later) for at in range(len(times)) for later in range(at + 1, min(at + NEIGHBOURS + 1, len(times)))]
+    places = np.array([(at, later) for at, later in near if times[at].form.type == times[later].form.type])
+    if not len(places):
+        return []
+    closeness = np.abs(_correlations(ticks[places[:, 1]] - ticks[places[:, 0]], numbers)).max(1)
+    return [(times[at], times[later]) for at, later in places[_closest(closeness)]]
+
+
+def _correlations(some: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Spearman's, between the rows of two arrays. A missing value counts as a middling one."""
+
+    def scores(numbers: np.ndarray) -> np.ndarray:
+        ranks = pd.DataFrame(numbers.T).rank()
+        centred = (ranks - ranks.mean()).fillna(0).to_numpy()
+        return centred / (np.linalg.norm(centred, axis=0) + 1e-12)
+
+    return scores(some).T @ scores(others)
+
+
+def _closest(correlations: np.ndarray) -> np.ndarray:
+    count = np.clip((correlations >= CLOSELY).sum(), FEWEST_TRIED, MOST_TRIED)
+    return np.sort(np.argsort(-correlations)[:count])
+
+
+def _terms(
+    times: list[Column], pairs: list[tuple[Column, Column]], probe: Values
+) -> Iterator[tuple[Term, Name | None]]:
     """Each with the date to move, where that keeps the number as it was drawn."""
     for column in times:
         yield from ((Call.of(part, column), None) for part in PARTS if column.form.type == "date")
-    for (at, start), (later, end) in combinations(enumerate(times), 2):
-        if later - at > NEIGHBOURS or start.form.type != end.form.type:
-            continue
-        for start, end in ((start, end), (end, start)):  # noqa: B020
+    for pair in pairs:
+        for start, end in (pair, pair[::-1]):
             elapsed = Arithmetic(left=Cell(name=end.name), sign="-", right=Cell(name=start.name))
             if start.form.type == "date":
                 spreads = [probe[each.name].to_numpy(float, na_value=np.nan) for each in (start, end)]
