@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.special import rel_entr
 
 from rowmint.privacy.entity import Name, Reveals
 
@@ -78,7 +79,8 @@ class Grouping:
 
     @cached_property
     def agreement(self) -> dict[Clue, Agreement]:
-        return {clue: self._agreement(clue) for clue in self.table if clue not in self.basis}
+        others = [clue for clue in self.table if clue not in self.basis]
+        return dict(zip(others, self._agreements(others)))
 
     @cached_property
     def fixed(self) -> list[Clue]:
@@ -88,7 +90,7 @@ class Grouping:
     @cached_property
     def facts(self) -> list[Clue]:
         """The fixed columns, less those that hardly vary or merely follow from the basis, as a charge from minutes."""
-        telling = [clue for clue in self.fixed if self._chance(clue) < TELLING]
+        telling = [clue for clue, chance in zip(self.fixed, self._chances(self.fixed)) if chance < TELLING]
         return [clue for clue in telling if not self.follows(clue, self.basis)]
 
     def follows(self, clue: Clue, sources: Sequence[Clue]) -> bool:
@@ -107,7 +109,7 @@ class Grouping:
         """Whether twins clearly differ in a column."""
         one, other = clue.codes[self.twins]
         differing = ((one != other) & (one >= 0) & (other >= 0)).sum()
-        return differing >= 3 and self._agreement(clue).kappa < 0.5
+        return differing >= 3 and self._agreements([clue])[0].kappa < 0.5
 
     def lies_within(self, other: "Grouping") -> bool:
         """Whether these groups are parts of another grouping's, and clearly more of them."""
@@ -115,23 +117,26 @@ class Grouping:
         both = (one >= 0) & (two >= 0)
         return len(self) >= 1.1 * len(other) and (one == two)[both].sum() >= FIXED * both.sum()
 
-    def _chance(self, clue: Clue) -> float:
-        """How often two groups agree on a column."""
-        codes = clue.codes[self._some_firsts if len(self) >= FEW else self.twins[0]]
-        counts = np.bincount(codes[codes >= 0])
-        return float(np.square(counts / counts.sum()).sum()) if counts.any() else 1
+    def _chances(self, clues: Sequence[Clue]) -> np.ndarray:
+        """For each column, how often two groups agree on it."""
+        codes = np.sort(_codes_at(clues, self._some_firsts if len(self) >= FEW else self.twins[0]))
+        places, is_filled = np.arange(codes.shape[1]), codes >= 0
+        earlier_alike = places - np.maximum.accumulate(places * (np.diff(codes, prepend=-1) > 0), 1)
+        alike = ((2 * earlier_alike + 1) * is_filled).sum(1)  # ordered pairs of cells, each cell with itself too
+        return np.where(alike > 0, alike / is_filled.sum(1).clip(1) ** 2, 1)
 
     @property
     def _some_firsts(self) -> np.ndarray:
         return self.firsts[:: len(self) // TWINS + 1]
 
-    def _agreement(self, clue: Clue) -> Agreement:
+    def _agreements(self, clues: Sequence[Clue]) -> list[Agreement]:
         """A missing cell says nothing."""
-        one, other = clue.codes[self.twins]
-        agreeing, chance = (one == other)[(one >= 0) & (other >= 0)], self._chance(clue)
-        if not len(agreeing) or (observed := agreeing.mean()) <= chance:
-            return Agreement(0, 0)
-        return Agreement((observed - chance) / (1 - chance), len(agreeing) * _divergence(observed, chance))
+        one, other = (_codes_at(clues, rows) for rows in self.twins)
+        pairs, chance = ((one >= 0) & (other >= 0)).sum(1), self._chances(clues)
+        observed = np.maximum(((one == other) & (one >= 0)).sum(1) / pairs.clip(1), chance)
+        kappa = (observed - chance) / (1 - chance).clip(1e-12)
+        divergence = rel_entr(observed, chance) + rel_entr(1 - observed, 1 - chance)  # Kullback-Leibler, of two coins
+        return list(map(Agreement, kappa.tolist(), (pairs * divergence).tolist()))
 
 
 def combined(clues: Sequence[Clue]) -> np.ndarray:
@@ -144,6 +149,6 @@ def combined(clues: Sequence[Clue]) -> np.ndarray:
     return group
 
 
-def _divergence(observed: float, expected: float) -> float:
-    """Kullback-Leibler, between two coins."""
-    return sum(p * np.log(p / q) for p, q in ((observed, expected), (1 - observed, 1 - expected)) if p > 0)
+def _codes_at(clues: Sequence[Clue], rows: np.ndarray) -> np.ndarray:
+    """(columns, rows)"""
+    return np.array([clue.codes[rows] for clue in clues], np.int32).reshape(len(clues), len(rows))
