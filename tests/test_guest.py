@@ -4,6 +4,8 @@ import logging
 import os
 import subprocess
 import sys
+import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from pandas.testing import assert_frame_equal
 from threadpoolctl import threadpool_info
 
 import rowmint
+from rowmint.quiet import quietly
 from rowmint.training import loop
 
 
@@ -89,6 +92,29 @@ def test_the_default_dtype_changes_nothing(hasty_engine, tmp_path):
         assert torch.get_default_dtype() == torch.float64
     finally:
         torch.set_default_dtype(torch.float32)
+
+
+def test_warnings_are_silenced_in_one_thread_and_the_filters_stay():
+    inside, may_leave = threading.Event(), threading.Event()
+
+    def work():
+        with quietly():
+            inside.set()
+            may_leave.wait()
+            warnings.warn("of the library", stacklevel=1)
+
+    with warnings.catch_warnings(record=True, action="always") as seen, ThreadPoolExecutor(1) as pool:
+        before = list(warnings.filters)
+        job = pool.submit(work)
+        inside.wait()
+        warnings.warn("of the caller", stacklevel=1)
+        with quietly(FutureWarning):  # entered second and left last
+            may_leave.set()
+            job.result()
+            warnings.warn("foreseen", FutureWarning, stacklevel=1)
+            warnings.warn("unforeseen", stacklevel=1)
+        assert warnings.filters == before
+    assert [str(each.message) for each in seen] == ["of the caller", "unforeseen"]
 
 
 def test_importing_sets_no_variable():

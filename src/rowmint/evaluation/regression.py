@@ -1,11 +1,12 @@
 """Linear and logistic regression, with standard errors that count people and not rows."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
+
+from rowmint.quiet import quietly
 
 PENALTY = 1.0  # worth one row: it keeps collinear terms and separated classes finite, and moves little else
 Z_95 = 1.96
@@ -27,7 +28,7 @@ def regress(terms: np.ndarray, outcome: np.ndarray, person: np.ndarray, logistic
     if len(np.unique(outcome)) < 2:
         return Estimates(*np.zeros((2, terms.shape[1])))
     model = LogisticRegression(C=1 / PENALTY, solver="newton-cholesky") if logistic else Ridge(PENALTY)
-    with warnings.catch_warnings(action="ignore"):
+    with quietly():
         model.fit(terms, outcome)
     fitted = model.predict_proba(terms)[:, 1] if logistic else model.predict(terms)
     residuals = outcome - fitted

@@ -1,7 +1,6 @@
 """One model, trained on some rows and tested on unseen real ones."""
 
 import copy
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.metrics import f1_score, r2_score, roc_auc_score
+
+from rowmint.quiet import quietly
 
 IMPORTANCE_ROWS, MAX_IMPORTANCE_COLUMNS = 1000, 100
 
@@ -24,7 +25,7 @@ class Trial:
         features, labels = self.train
         self.seen, codes = np.unique(labels, return_inverse=True)
         if len(self.seen) > 1:
-            with warnings.catch_warnings(action="ignore"):  # models that stop short of converging still count
+            with quietly():  # models that stop short of converging still count
                 self.model = (clone if hasattr(self.model, "get_params") else copy.deepcopy)(self.model)
                 self.model.fit(features, codes if self.classes else labels)
 

@@ -1,6 +1,5 @@
 """Real and synthetic people in one t-SNE plane, drawn in groups so that no dot is one person."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from sklearn.manifold import TSNE
 from rowmint.evaluation import Tables
 from rowmint.evaluation.rows import Rows
 from rowmint.evaluation.variables import Quantity
+from rowmint.quiet import quietly
 from rowmint.report.charts import CLASSES, category_bins
 
 MAP_PEOPLE = 500
@@ -55,7 +55,7 @@ def _dots(places: np.ndarray, classes: np.ndarray, threshold: int) -> list[tuple
     for each in np.unique(classes):
         members = places[classes == each]
         # Clusters are uneven, so at twice the threshold on average few of them are too small to draw.
-        with warnings.catch_warnings(action="ignore"):  # equal rows may make fewer clusters
+        with quietly():  # equal rows may make fewer clusters
             groups = KMeans(max(1, len(members) // (2 * threshold)), n_init=1, random_state=0).fit(members)
         for (x, y), size in zip(groups.cluster_centers_, np.bincount(groups.labels_)):
             if size >= threshold:

@@ -1,11 +1,11 @@
 """Mode-specific normalisation: a number as one of a few modes, and an offset within it."""
 
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rowmint.columns import Field
+from rowmint.quiet import quietly
 
 SPIKE = 0.05  # beside slices, a single value with this share of the rows is a mode of its own
 MAX_FIT_VALUES = 100_000  # a mixture takes seconds on this many
@@ -76,7 +76,7 @@ def _mixture(ranges: np.ndarray, counts: np.ndarray, most: int, rng: np.random.G
     size = int(np.clip(counts.sum(), most + 1, MAX_FIT_VALUES))
     values = rng.uniform(*ranges[rng.choice(len(counts), size, p=counts / counts.sum())].T)[:, None]
     mixture = BayesianGaussianMixture(n_components=most, weight_concentration_prior=WEIGHT_PRIOR, random_state=0)
-    with warnings.catch_warnings(action="ignore"):  # the mixture need not have converged
+    with quietly():  # the mixture need not have converged
         mixture.fit(values)
     kept = mixture.weights_ > MIN_WEIGHT
     responsibilities = mixture.predict_proba(ranges.mean(1, keepdims=True))[:, kept] + 1e-6

@@ -1,6 +1,5 @@
 """One transaction on a database that speaks SQL. Each dialect that needs more than SQLAlchemy gives has a subclass."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
@@ -9,6 +8,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from rowmint.errors import RowmintError
+from rowmint.quiet import quietly
 from rowmint.sources.arrow import BATCH_ROWS
 from rowmint.sources.databases.address import Address, explained
 from rowmint.sources.databases.catalog import Catalog, ForeignKeyConstraint, TableDefinition
@@ -47,7 +47,7 @@ class Connection:
         return sa.inspect(self.sql).get_table_names()
 
     def catalog(self) -> Catalog:
-        with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):  # of what subclasses read themselves
+        with quietly(sa.exc.SAWarning):  # of what subclasses read themselves
             tables = reflect(sa.inspect(self.sql), self.table_names())
             return Catalog(dialect=self.dialect, tables={table.name: self.completed(table) for table in tables})
 
