@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from rowmint import RowmintError, read_table
+from rowmint.sources import Style, write_table
 
 CLEAN = """\
 town,zip,price,sold,open
@@ -229,6 +230,10 @@ def test_a_first_row_with_one_number_is_still_data(tmp_path):
         ("cp1252", ["Århus", "Tromsø", "São Paulo"]),
         ("cp1252", ["£5 a day", "£7 a week", "£12"]),
         ("cp1252", ["Temp (°C)", "Dust (µg/m³)", "Area (m²)"]),
+        ("cp1252", ["20°C", "£5", "µg/m³"]),
+        ("cp1252", ["Temp °F", "Dew point °F", "Direction °"]),
+        ("cp1252", ["±2", "3 × 4", "½ cup"]),
+        ("cp1250", ["Michał", "Paweł", "Łukasz Wałęsa"]),
     ],
 )
 def test_encodings_are_found(encoding, towns, tmp_path):
@@ -236,9 +241,8 @@ def test_encodings_are_found(encoding, towns, tmp_path):
     assert read_table(tmp_path / "t.csv").town[:3].tolist() == towns
 
 
-@pytest.mark.parametrize(("encoding", "cells"), [("cp866", "Москва Казань Омск"), ("cp1252", "20°C £5 µg/m³")])
-def test_an_unclear_encoding_is_asked_for(encoding, cells, tmp_path):
-    pd.DataFrame({"town": cells.split(), "n": range(3)}).to_csv(tmp_path / "t.csv", index=False, encoding=encoding)
+def test_an_unclear_encoding_is_asked_for(tmp_path):
+    (tmp_path / "t.csv").write_text("town,n\nМосква,0\nКазань,1\nОмск,2\n", encoding="cp866")
     with pytest.raises(RowmintError, match="--encoding"):
         read_table(tmp_path / "t.csv")
 
@@ -259,8 +263,16 @@ SALES = pd.DataFrame({"shop": list("abc") * 10, "units": range(3, 93, 3), "price
         SALES.to_csv(index=False, sep=";").replace("\n", ",,\n"),
         SALES.to_csv(index=False).replace("5\n", "5,,\n") + ",,\n;;;\n",
         SALES.to_csv(index=False).replace("\n", ",\n", 1),
+        SALES.to_csv(index=False, sep=":"),
+        SALES.to_csv(index=False, sep=":", decimal=","),
+        "Exported: today\n" + SALES.to_csv(index=False),
+        SALES.to_csv(index=False).replace("shop", "shop\0").replace(",9,", ",9\0\0,"),
+        SALES.to_csv(index=False) + "\0" * 600,
     ],
-    ids=["spaces", "aligned", "hive", "carets", "title", "saved again", "padded", "some lines", "header only"],
+    ids=[
+        *("spaces", "aligned", "hive", "carets", "title", "saved again", "padded", "some lines", "header only"),
+        *("colons", "colons and commas", "colon in a title", "stray NULs", "NULs at the end"),
+    ],
 )
 def test_spaces_and_stray_separators(content, tmp_path, monkeypatch):
     monkeypatch.setattr("rowmint.sources.delimited.BLOCK_BYTES", 128)
@@ -327,6 +339,60 @@ def test_numbers_between_semicolons(cells, options, numbers, tmp_path):
     assert read_table(tmp_path / "t.csv", **options).a.tolist() == numbers
 
 
+@pytest.mark.parametrize(
+    ("delimiter", "cells", "other", "numbers"),
+    [
+        ("\t", ["1,042", "2,317"], "3,5", [1.042, 2.317]),
+        (";", ["1,042", "2,317"], "3.5", [1042, 2317]),
+        (";", ["1.042", "987"], "3,5", [1042, 987]),
+        ("\t", ["1,042", "98"], "x", [1042, 98]),
+        ("\t", ["1.042", "2.317"], "x", [1.042, 2.317]),
+        ("\t", ["1,042", "2,317"], "x", None),
+        (";", ["1,042", "987"], "x", None),
+        (";", ["1,042", "987"], "3,5", None),
+        (";", ["1.250", "800"], "3.5", None),
+    ],
+)
+def test_three_digits_after_a_mark_are_settled_by_the_file_or_asked_about(delimiter, cells, other, numbers, tmp_path):
+    (path := tmp_path / "t.txt").write_text(
+        f"a{delimiter}b\n" + "".join(f"{cell}{delimiter}{other}\n" for cell in cells)
+    )
+    if numbers:
+        assert read_table(path).a.tolist() == numbers
+    else:
+        with pytest.raises(RowmintError, match="--decimal"):
+            read_table(path)
+        assert read_table(path, decimal=",").a[0] in (1.042, 1250)
+
+
+@pytest.mark.parametrize(
+    ("cells", "are_versions"),
+    [
+        (["1.1", "1.2", "1.100"], True),
+        (["1.98", "1.99", "1.100"], True),
+        ([f"2.{minor}" for minor in range(350)], True),
+        (["1.5", "1.500", "2.25"], False),
+        (["1.100", "1.101", "1.110"], False),
+        (["1.5", "1.50", "1.99"], False),
+    ],
+)
+def test_long_versions_stay_apart(cells, are_versions, tmp_path):
+    (tmp_path / "t.csv").write_text("\n".join(["release", *cells]))
+    assert read_table(tmp_path / "t.csv").release.tolist() == (cells if are_versions else list(map(float, cells)))
+
+
+@pytest.mark.parametrize("last", [",46.5,588.625", "Mittel,46.5,588.63", ",,588.63", "a,46.5,588.625"])
+def test_a_lone_row_of_means_is_found(last, tmp_path):
+    (tmp_path / "t.csv").write_text(SALES.to_csv(index=False) + last)
+    with pytest.raises(RowmintError, match="means"):
+        read_table(tmp_path / "t.csv")
+
+
+def test_the_centre_of_a_designed_experiment_is_data(tmp_path):
+    (tmp_path / "t.csv").write_text("heat,time\n" + "100,10\n100,30\n200,10\n200,30\n" * 3 + "150,20\n")
+    assert len(read_table(tmp_path / "t.csv")) == 13
+
+
 def test_a_total_may_lead_the_table_or_have_a_mean_below_it(tmp_path):
     header, rows = SALES.to_csv(index=False).split("\n", 1)
     for content in (f"{header}\n,1395,\n{rows}", f"{header}\n{rows},1395,\n,46.5,\n"):
@@ -345,6 +411,18 @@ def test_input_past_a_limit_is_refused_before_a_model_is_made(content, message, 
     monkeypatch.setattr("rowmint.Synthesizer", None)
     status, _, stderr = command("synth", "t.csv", "-o", "fake.csv")
     assert status == 1 and message in stderr
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.feather", "t.json", "t.jsonl.gz", "t.dta", "t.csv.gz"])
+def test_too_many_columns_in_any_format_are_refused_before_a_model_is_made(name, command, tmp_path, monkeypatch):
+    if name == "t.dta":
+        SALES.to_stata(tmp_path / name, write_index=False)
+    else:
+        write_table([SALES.astype(str)], tmp_path / name, Style())
+    monkeypatch.setattr("rowmint.sources.limits.MAX_COLUMNS", 2)
+    monkeypatch.setattr("rowmint.Synthesizer", None)
+    status, _, stderr = command("fit", name, "-o", "model")
+    assert status == 1 and "3 columns" in stderr
 
 
 def test_numbers_as_numpy_saves_them(tmp_path):

@@ -99,6 +99,11 @@ def read_feather(path: Path) -> Iterator[pd.DataFrame]:
             start += len(batch)
 
 
+def feather_width(path: Path) -> int:
+    with pa.OSFile(str(path)) as file:
+        return len(pa.ipc.open_file(file).schema)
+
+
 def write_feather(frames: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
     """All batches are held at once, since the file has one list of categories for them all."""
     table = pa.concat_tables(to_tables(frames)).unify_dictionaries()

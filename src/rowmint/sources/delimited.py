@@ -79,7 +79,7 @@ class DelimitedFile:
             delimiter=self.style.delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
         )
         converting = pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
-        with self.file.open() as stream:
+        with self.file.open_encoded(self.style.encoding) as stream:
             for batch in pa.csv.open_csv(stream, reading, parsing, converting):
                 if ragged:
                     break

@@ -10,11 +10,11 @@ import clevercsv
 from rowmint.errors import RowmintError
 
 DELIMITERS = [",", ";", "\t", "|"]
-RARE_DELIMITERS = "\x01\x1f^~"  # of warehouses' exports; they count only where every line has as many
+RARE_DELIMITERS = "\x01\x1f^~:"  # they count only where the header has them, and the other lines as many
 EVIDENCE_LINES, EVIDENCE_CHARACTERS = 40, 20_000  # finding a delimiter takes long, and more text changes nothing
 LONG_WORD = re.compile(r"[\w+/=-]{60,}")  # on which the detector spends time by the square of its length
 NUMBER = re.compile(r"[-+]?[\d.,]*(?:e[-+]?\d+)?|NA")
-MOST = 0.8  # of the lines must split alike for spaces to be the separator
+MOST = 0.8  # of the lines must split alike for spaces or a rare delimiter to be the separator
 
 
 def find_delimiter(lines: list[str]) -> tuple[str, bool]:
@@ -26,8 +26,10 @@ def find_delimiter(lines: list[str]) -> tuple[str, bool]:
     delimiter = (dialect and dialect.delimiter) or ","
     if len(lines) < 2 or all(delimiter in line for line in lines):
         return delimiter, False
-    for rare in RARE_DELIMITERS:
-        if rare in lines[0] and len({line.count(rare) for line in lines}) == 1:
+    has_rival = sum(delimiter in line for line in lines) > MOST * len(lines)
+    for rare in (each for each in RARE_DELIMITERS if each in lines[0]):
+        lengths = [len(row) for _, row in split_rows(lines, rare, aligned=False)]
+        if lengths[0] > 1 and lengths.count(lengths[0]) >= (1 if has_rival else MOST) * len(lengths):
             return rare, False
     for aligned in (False, True):
         if _are_columns([row for _, row in split_rows(lines, " ", aligned)]):

@@ -61,7 +61,12 @@ class TableFile:
         return OPENERS.get(self.compression, open)(self.path, "rb")
 
     def open_text(self, encoding: str) -> IO[str]:
-        return io.TextIOWrapper(self.open(), encoding, newline="")
+        return io.TextIOWrapper(self.open_encoded(encoding), encoding, newline="")
+
+    def open_encoded(self, encoding: str) -> IO[bytes]:
+        """The bytes of text, without the NULs that some programs pad it with."""
+        is_wide = b"\0" in "a".encode(encoding)
+        return self.open() if is_wide else io.BufferedReader(_WithoutNuls(self.open()))
 
     @classmethod
     def _copy_of(cls, stream: IO[bytes], suffix: str) -> "TableFile":
@@ -80,6 +85,25 @@ class TableFile:
                     (WORKBOOK_MEMBERS[name] for name in archive.namelist() if name in WORKBOOK_MEMBERS), suffix
                 )
         return TableFile(self.path, suffix, self.compression, self.scratch)
+
+
+class _WithoutNuls(io.RawIOBase):
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while block := self.stream.read(len(buffer)):
+            if kept := block.replace(b"\0", b""):
+                buffer[: len(kept)] = kept
+                return len(kept)
+        return 0
+
+    def close(self) -> None:
+        self.stream.close()
+        super().close()
 
 
 def _only_member(path: Path) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
@@ -12,6 +13,8 @@ from rowmint.sources.arrow import BATCH_ROWS
 from rowmint.sources.cells import as_objects
 from rowmint.sources.files import TableFile
 from rowmint.sources.limits import check_width
+
+START_CHARACTERS = 1 << 22
 
 Record = dict[str, Any]
 
@@ -33,6 +36,15 @@ def read(file: TableFile, encoding: str | None) -> Iterator[pd.DataFrame]:
     while batch:
         yield _frame(batch, names)
         batch = list(islice(records, BATCH_ROWS))
+
+
+def first_width(file: TableFile) -> int:
+    """The count of values in the first object, if the file starts with a whole one that holds no others."""
+    with file.open_text("latin-1") as text, suppress(json.JSONDecodeError):  # any encoding will do for counting
+        start = text.read(START_CHARACTERS)
+        first, _ = json.JSONDecoder().raw_decode(start, max(0, start.find("{")))
+        return len(first) if isinstance(first, dict) and dict not in map(type, first.values()) else 0
+    return 0
 
 
 def _is_document(file: TableFile, encoding: str) -> bool:

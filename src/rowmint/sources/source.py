@@ -25,7 +25,7 @@ from rowmint.sources.databases.folder import tables_in
 from rowmint.sources.databases.snapshot import one_table
 from rowmint.sources.delimited import DelimitedFile
 from rowmint.sources.files import STANDARD_STREAM, TableFile
-from rowmint.sources.formats import FORMATS, Style
+from rowmint.sources.formats import COMPRESSIONS, FORMATS, Style
 from rowmint.sources.limits import check_width
 
 DAMAGE = (
@@ -142,9 +142,25 @@ def _find(table: TableLike, name: str | None) -> tuple[Path | None, TableFile | 
 
 
 def check_start(path: Path, **reading: Unpack[Reading]) -> None:
-    """Refuse a text file whose first lines show that it cannot be read, which takes less time than loading torch."""
-    if FORMATS.get(path.suffix.lower()) == "delimited" and path.expanduser().is_file():
-        _ = Source(path, **reading).style
+    """Refuse a file whose start shows that it cannot be read, which takes less time than loading torch."""
+    path = path.expanduser()
+    if path.suffix.lower() not in (*FORMATS, *COMPRESSIONS) or not path.is_file() or dialect_at(path):
+        return
+    source = Source(path, **reading)
+    assert source.file
+    with _explained(path):
+        match source.file.format:
+            case "parquet":
+                check_width(parquet.width(source.file.path))
+            case "feather":
+                check_width(arrow.feather_width(source.file.path))
+            case "json" | "jsonl":
+                check_width(records.first_width(source.file))
+            case "workbook":
+                check_width(workbook.first_width(source.file))
+            case "statistical":
+                check_width(statistical.width(source.file.path, source.file.suffix, reading.get("encoding")))
+    _ = source.style
 
 
 def _locate(path: Path) -> TableFile:

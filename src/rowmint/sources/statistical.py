@@ -27,24 +27,30 @@ def read(path: Path, suffix: str, encoding: str | None) -> pd.DataFrame:
     return pd.DataFrame({name: _natural(values, labels.get(name, {})) for name, values in table.items()})
 
 
-def _read_stata(path: Path) -> tuple[pd.DataFrame, Labels]:
+def width(path: Path, suffix: str, encoding: str | None) -> int:
+    """The count of columns, from a file's first row."""
+    table, _ = _read_stata(path, rows=1) if suffix == ".dta" else _read_other(path, suffix, encoding, rows=1)
+    return table.shape[1]
+
+
+def _read_stata(path: Path, rows: int | None = None) -> tuple[pd.DataFrame, Labels]:
     try:
         with pd.read_stata(path, iterator=True, convert_categoricals=False) as reader:
-            table, sets = reader.read(), reader.value_labels()
+            table, sets = reader.read(rows), reader.value_labels()
             # pandas has no public word on which set a column uses, and refuses sets that repeat a label.
             return table, {name: sets.get(used, {}) for name, used in zip(table, reader._lbllist)}
     except (ValueError, struct.error, StopIteration) as error:
         raise RowmintError("it is cut short, empty or not a Stata file. Save it again.") from error
 
 
-def _read_other(path: Path, suffix: str, encoding: str | None) -> tuple[pd.DataFrame, Labels]:
+def _read_other(path: Path, suffix: str, encoding: str | None, rows: int = 0) -> tuple[pd.DataFrame, Labels]:
     try:
         import pyreadstat
     except ImportError as error:
         raise RowmintError("SPSS and SAS files need an extra: pip install 'rowmint[formats]'.") from error
     options = {"encoding": encoding} if encoding and suffix != ".por" else {}
     try:
-        table, metadata = getattr(pyreadstat, READERS[suffix])(str(path), **options)
+        table, metadata = getattr(pyreadstat, READERS[suffix])(str(path), row_limit=rows, **options)
         if suffix in (".sav", ".zsav", ".por"):
             return table, metadata.variable_value_labels
         sets: Labels = {}

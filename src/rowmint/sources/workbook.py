@@ -2,7 +2,6 @@
 
 import datetime as dt
 import re
-import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,10 +12,12 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from rowmint.errors import RowmintError, unknown
+from rowmint.quiet import quietly
 from rowmint.sources.files import TableFile
 from rowmint.sources.region import PREVIEW_ROWS, Region
 
 NOTE_ROWS = 3
+START_BYTES = 1 << 21
 ZERO_PADDED = r"00+(?:\\?[- ]0+)*"  # a number format such as 00000 or 000-00-0000
 
 
@@ -40,6 +41,21 @@ def read(file: TableFile, sheet: str | int | None, trust_header: bool) -> Iterat
     return region.tables([pa.table(body)])
 
 
+def first_width(file: TableFile) -> int:
+    """The most values in one of the first rows of a workbook's only sheet, or 0 if that takes long to tell."""
+    if file.suffix in (".xlsx", ".xlsm") and zipfile.is_zipfile(file.path):  # calamine would parse every row
+        with zipfile.ZipFile(file.path) as archive:
+            sheets = [name for name in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)]
+            start = archive.open(sheets[0]).read(START_BYTES) if len(sheets) == 1 else b""
+        return max((len(re.findall(b"<v>[^<]|<is>", row)) for row in start.split(b"</row>")[:-1]), default=0)
+    if file.path.stat().st_size > START_BYTES:
+        return 0
+    with CalamineWorkbook.from_path(file.path) as book:
+        sheets = book.sheet_names
+        rows = book.get_sheet_by_name(sheets[0], load_merged_cells=False).to_python(nrows=NOTE_ROWS)
+    return max((len(row) - row.count("") for row in rows if len(sheets) == 1), default=0)
+
+
 def table_sheets(path: Path) -> list[str]:
     """The sheets that hold anything, if several of them hold more than a note."""
     with suppress(CalamineError, OSError), CalamineWorkbook.from_path(path) as book:  # reading it names the damage
@@ -56,7 +72,7 @@ def _sheets_above(book: CalamineWorkbook, rows: int) -> list[str]:
 def _choose(book: CalamineWorkbook, sheet: str | int | None) -> str:
     names = book.sheet_names
     if sheet is None:
-        tables = _sheets_above(book, NOTE_ROWS)
+        tables = _sheets_above(book, NOTE_ROWS) if len(names) > 1 else names
         if len(tables) > 1:
             raise RowmintError(f"it has several sheets ({', '.join(tables)}). Choose one with --sheet.")
         return (tables or names)[0]
@@ -89,7 +105,7 @@ def _padded_columns(path: Path, sheet: str) -> dict[int, str]:
         return {}  # which spares opening the workbook twice
     import openpyxl
 
-    with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):  # of features that it would not save
+    with path.open("rb") as stream, quietly():  # of features that it would not save
         rows = openpyxl.load_workbook(stream, read_only=True, data_only=True)[sheet].iter_rows(max_row=PREVIEW_ROWS)
         codes = [(cell.column - 1, cell.number_format) for row in rows for cell in row if cell.value is not None]
     return {column: code.replace("\\", "") for column, code in codes if re.fullmatch(ZERO_PADDED, code)}

@@ -23,7 +23,7 @@ class Habits:
 
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
-    decimal_is_given: bool = False  # by the user, so that no hint in a column counts against it
+    decimal_from: Literal["option", "numbers", "separator", "nothing"] = "separator"  # what shows the decimal mark
 
 
 class Unreadable(RowmintError):

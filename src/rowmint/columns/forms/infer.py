@@ -42,8 +42,13 @@ def habits_of(table: pd.DataFrame, source: Source) -> Habits:
     day_first = source.reading.get("day_first")
     if day_first is None and len(orders) == 1:
         [day_first] = orders
-    given = source.reading.get("decimal")
-    return Habits(given or decimal, day_first, decimal_is_given=given is not None)
+    if given := source.reading.get("decimal"):
+        return Habits(given, day_first, "option")
+    if not source.is_text:  # its text goes back as text, so a doubt is not worth a question
+        return Habits(decimal, day_first)
+    if len(marks) == 1:
+        return Habits(decimal, day_first, "numbers")
+    return Habits(decimal, day_first, "separator" if not marks and source.style.delimiter in ",;" else "nothing")
 
 
 def infer_form(raw: pd.Series, habits: Habits, from_file: bool, readers: Sequence[Any] | None = None) -> AnyForm:

@@ -13,6 +13,7 @@ from pydantic import Field
 from rowmint.columns.forms.base import Form, Habits, is_common
 from rowmint.columns.forms.dtypes import holds_text
 from rowmint.columns.forms.words import Words, by_row
+from rowmint.errors import RowmintError
 from rowmint.privacy import Protection
 from rowmint.sources.cells import TEXT
 
@@ -33,6 +34,8 @@ def _pattern(decimal: str) -> str:
 NUMBER = {mark: _pattern(mark) for mark in ".,"}
 FLOAT_DIGITS = 15  # that a float holds exactly
 MAX_MINOR = 40  # the second part of a version is seldom higher, while cents run to 99
+MAX_LONG_MINOR = 199  # likewise once it has passed 99, while thousandths run to 999
+MANY_MINORS = 60  # of so many fractions, some would start with a zero
 
 
 def decimal_marks(words: Words) -> list[str]:
@@ -42,12 +45,19 @@ def decimal_marks(words: Words) -> list[str]:
 
 def are_versions(words: Words) -> bool:
     """Whether 1.10 comes after 1.9 here: the digits after the point count up, and some end in a zero that matters."""
-    if not words.all_fit(r"\d+\.(?:0|[1-9]\d?)") or not words.contain(r"\.\d$").any():
+    if not words.all_fit(r"\d+\.(?:0|[1-9]\d{0,3})"):
         return False
     versions = {tuple(map(int, word.split("."))) for word in words.sample}
+    minors = {minor for _, minor in versions}
+    highest = max(minors)
+    is_counted = highest <= MAX_MINOR or 100 <= highest <= MAX_LONG_MINOR or len(minors) >= MANY_MINORS
+    if not is_counted or len(str(min(minors))) == len(str(highest)):
+        return False
     tens = [(major, minor) for major, minor in versions if minor and minor % 10 == 0]
-    return max(minor for _, minor in versions) <= MAX_MINOR and any(
-        (major, other) in versions for major, minor in tens for other in (minor // 10, minor - 1, minor + 1)
+    return any(
+        (major, other) in versions
+        for major, minor in tens
+        for other in (int(str(minor).rstrip("0")), minor // 10, minor - 1, minor + 1)
     )
 
 
@@ -149,14 +159,27 @@ class NumberForm(Form):
 
 
 def _choose_mark(words: Words, marks: list[str], habits: Habits) -> str:
-    """1,250 is over a thousand after a dollar sign, or beside 800: as a fraction it would be 1,25 or beside 800,000."""
-    if len(marks) == 2 and not habits.decimal_is_given:
-        if words.contain(r"^\W?[$£]\d+,").any():
-            return "."
-        for grouping, decimal in (",.", ".,"):
-            if words.contain(rf"[{grouping}]\d\d0").any() and words.fit(r"\D*[1-9]\d\d\D*").any():
-                return decimal
-    return habits.decimal if habits.decimal in marks else marks[0]
+    """The table's habit, unless the column itself speaks against it. Where neither settles 1,042, the user must."""
+    usual = habits.decimal if habits.decimal in marks else marks[0]
+    if len(marks) == 1 or habits.decimal_from == "option" or not (marked := words.contain(r"\d[.,]\d")).any():
+        return usual
+    if words.contain(r"^\W?[$£]\d+,").any():
+        return "."
+    example = words[marked].sample[0]
+    has_comma = bool(re.search(r"\d,\d", example))
+    as_thousands = "." if has_comma else ","
+    # Fractions that are written to three places would be 800,000, and those that are cut short would be 1,25.
+    has_hundreds = words.fit(r"\D*[1-9]\d\d\D*").any()
+    looks_grouped = has_hundreds and words.contain(r"[.,]\d\d0").any()
+    if looks_grouped and (usual == as_thousands or habits.decimal_from != "numbers"):
+        return as_thousands
+    is_open = habits.decimal_from == "nothing" and marked.all()
+    if looks_grouped or (has_comma and (is_open or (has_hundreds and usual != as_thousands))):
+        raise RowmintError(
+            f"The column {words.name!r} holds {example!r}, which may be above a thousand or have decimals. "
+            "Name the decimal mark with --decimal (decimal= in Python)."
+        )
+    return usual
 
 
 def _fit_int64(digits: Words) -> bool:
