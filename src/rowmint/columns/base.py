@@ -60,7 +60,7 @@ class Observed:
 
     @cached_property
     def present(self) -> pd.Series:
-        return self.values.dropna()
+        return self.values.dropna() if self.values.hasnans else self.values
 
     @cached_property
     def distinct(self) -> pd.Series:
@@ -69,7 +69,7 @@ class Observed:
     @cached_property
     def examples(self) -> list[str]:
         """Some of the distinct values, as text."""
-        return self.distinct.iloc[:: len(self.distinct) // 300 + 1].astype("str").str.strip().tolist()
+        return [str(value).strip() for value in self.distinct.array[:: len(self.distinct) // 300 + 1].tolist()]
 
     @cached_property
     def header(self) -> list[str]:
@@ -82,7 +82,7 @@ class Observed:
 
     @cached_property
     def is_whole(self) -> bool:
-        return self.form.type == "number" and bool((self.distinct % 1 == 0).all())
+        return self.form.type == "number" and not (self.distinct.to_numpy(float) % 1).any()
 
     @property
     def uniqueness(self) -> float:
@@ -249,4 +249,5 @@ class Column(BaseModel):
 def parse(form: AnyForm, raw: pd.Series) -> pd.Series:
     """Plain values, in which an infinity is missing."""
     values = form.parse(unwrap(raw).reset_index(drop=True))
-    return values.mask(np.isinf(values)) if values.dtype == "float64" else values
+    has_infinity = values.dtype == "float64" and np.isinf(values.to_numpy()).any()
+    return values.mask(np.isinf(values)) if has_infinity else values
