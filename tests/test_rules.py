@@ -64,6 +64,16 @@ def test_longer_sums_multiples_and_percentages_are_found():
     )
 
 
+def test_a_span_and_an_age_are_found_among_many_dates():
+    rng = np.random.default_rng(0)
+    days = pd.DataFrame(rng.integers(15_000, size=(200, 14))).add_prefix("d")
+    table = days.apply(pd.to_datetime, unit="D").join(pd.DataFrame(rng.integers(900, size=(200, 4))).add_prefix("n"))
+    table["stay"], table["age"] = days.d11 - days.d9, 2019 - table.d12.dt.year
+    table["d12"] = table.d12.mask(rng.random(200) < 0.4)
+    found = rowmint.inspect(table)["relations"]
+    assert "stay == days(d9, d11)" in found and any("age" in each and "d12" in each for each in found)
+
+
 @pytest.mark.parametrize("rows", [12, 40, 1000])
 def test_nothing_is_found_by_chance(rows):
     rng = np.random.default_rng(rows)

@@ -14,6 +14,7 @@ from rowmint.rules.discovery.pairs import find_pairs
 from rowmint.rules.discovery.ranges import find_ranges
 from rowmint.rules.discovery.search import Search
 from rowmint.rules.enforcement import Rules
+from rowmint.rules.exclusions import Exclusions
 from rowmint.schema import Schema, Values
 
 # An earlier kind has the first claim on a column.
@@ -34,7 +35,9 @@ def find_rules(schema: Schema, values: Values, given: Sequence[str], protection:
     search = Search(schema, values, protection)
     for text in given:
         add_given(text, search)
-    for find in FINDERS:
+    has_evidence = search.rows >= search.evidence  # with fewer rows, no guess could be confirmed
+    for find in FINDERS if has_evidence else []:
         find(search)
     helpers = find_gaps(search)
-    return schema.with_helpers(helpers), Rules(relations=search.relations, exclusions=find_exclusions(search))
+    exclusions = find_exclusions(search) if has_evidence else Exclusions()
+    return schema.with_helpers(helpers), Rules(relations=search.relations, exclusions=exclusions)

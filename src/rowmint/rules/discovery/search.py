@@ -18,6 +18,7 @@ from rowmint.schema import Schema, Values, take
 
 PROBE_ROWS = 5000
 EVIDENCE = 20  # rows that must break a relation once one of its columns is shuffled, and as many more for each error
+USUAL_WIDTH = 50  # columns; each doubling of the pairs that a wider table offers asks for one row more
 MAX_GUARD_CLASSES = 8  # of a column under whose classes relations are sought
 MIN_GUARD_ROWS = 30
 SURPRISE = 12  # nats, from which exceptions that share a class are taken to follow from it
@@ -35,6 +36,7 @@ class Search:
         self.distinct = {name: values[name].nunique() for name, column in schema.by_name.items() if not column.invented}
         self.columns = [schema.by_name[name] for name, count in self.distinct.items() if count > 1]
         self.quantities = [column for column in self.columns if column.precision is not None]
+        self.evidence = EVIDENCE + 2 * np.log2(max(1, len(self.columns) / USUAL_WIDTH))
         self.shuffled_rows = np.random.default_rng(0).permutation(self.rows)
         self.probe = take({name: values[name] for name in schema.by_name}, self.shuffled_rows[:PROBE_ROWS])
         self.relations: list[AnyRelation] = []
@@ -119,7 +121,7 @@ class Search:
             return None
         for name in needed:
             shuffled = whole | {name: pd.Series(whole[name].array[::-1])}
-            if (~relation.holds_unprotected(shuffled)).sum() < EVIDENCE * (1 + errors):
+            if (~relation.holds_unprotected(shuffled)).sum() < self.evidence * (1 + errors):
                 return None
         return self.counted(relation)
 
