@@ -14,7 +14,7 @@ from rowmint.sources.sample import numbered_batches
 
 MISSING = np.uint64(0)
 SAMPLE_ROWS = 2000
-WHOLE = r"0|-?[1-9]\d{0,17}"
+WHOLE = r"(?:0|-?[1-9]\d{0,17})"  # grouped, since pandas 2 anchors a pattern as it stands
 # How exports spell a missing link. These are values only where a parent has them, as Namibia's code is NA.
 BLANKS = ["NULL", "null", r"\N", "NA", "N/A", "n/a", "NaN", "nan", "None", "-"]
 BLANK_HASHES = pd.util.hash_array(np.array(BLANKS, object))

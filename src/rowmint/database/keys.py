@@ -5,6 +5,7 @@ from itertools import combinations
 
 from rowmint.database.cells import TableCells
 from rowmint.database.names import Words, column_words, is_key_name, names_table, stem
+from rowmint.sources.cells import TEXT
 
 MAX_PARTS = 4
 MAX_NAMED = 6  # columns called like keys whose combinations are tried
@@ -34,7 +35,7 @@ def _holds_codes(table: TableCells, name: str) -> bool:
     """Numbers that nearly count the rows, or short words."""
     if span := table.columns[name].span:
         return span[1] - span[0] < 2 * table.rows
-    return bool(table.sample[name].astype(str).str.fullmatch(CODE).mean() > 0.9)
+    return bool(table.sample[name].astype(TEXT).str.fullmatch(CODE, na=False).mean() > 0.9)
 
 
 def _is_chance(table: TableCells, name: str) -> bool:

@@ -10,6 +10,7 @@ from rowmint.columns.number import Number
 from rowmint.columns.point import Point
 from rowmint.evaluation.rows import Rows
 from rowmint.privacy import Protection
+from rowmint.sources.cells import TEXT
 
 ANSWERS = 12  # the commonest of a set, which are compared
 
@@ -28,10 +29,10 @@ def add_parts(column: Column, tables: list[Rows], min_holders: int) -> list[Colu
 
 def _split(column: Column, values: pd.Series) -> dict[str, pd.Series]:
     if isinstance(column, Point):
-        numbers = column.coordinates(values.astype("str"))
+        numbers = column.coordinates(values.astype(TEXT))
         return {f"{column.name}: {axis}": pd.Series(each) for axis, each in zip("xy", numbers.T)}
     if isinstance(column, Set):
-        answers, domain = column.listing.split(values.astype("str").fillna("")), column.domain
+        answers, domain = column.listing.split(values.astype(TEXT).fillna("")), column.domain
         labels = [domain.labels[at] for at in np.argsort(domain.weights)[::-1][:ANSWERS]]
         flags = {label: pd.Series(values.index.isin(answers.index[answers == label])) for label in labels}
         return {f"{column.name}: {label}": each.astype("Int64").mask(values.isna()) for label, each in flags.items()}

@@ -11,6 +11,7 @@ from scipy import sparse
 from rowmint.columns import Name
 from rowmint.evaluation.metrics import row_hashes
 from rowmint.evaluation.rows import SAMPLE_ROWS, Rows
+from rowmint.sources.cells import TEXT
 
 LETTERS = 4_000_000  # that are read of each table's column, at most
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # in Thai, Lao, Japanese and Chinese each sign counts as a word
@@ -56,6 +57,6 @@ class Corpus:
 
 
 def _split(values: pd.Series) -> list[list[str]]:
-    texts = values[:SAMPLE_ROWS].astype("str").fillna("").str.lower()
+    texts = values[:SAMPLE_ROWS].astype(TEXT).fillna("").str.lower()
     letters = texts.str.len()
     return [WORD.findall(text) for text in texts[letters.cumsum() - letters < LETTERS]]

@@ -7,6 +7,7 @@ from rowmint.columns import Name
 from rowmint.evaluation import Tables
 from rowmint.evaluation.rows import Rows
 from rowmint.privacy import Protection
+from rowmint.sources.cells import TEXT
 
 WORD = r"[^\W\d_]{3,}|\d{4,}"  # shorter runs of letters or digits point to nobody
 
@@ -24,7 +25,7 @@ def bar_shares(bins: np.ndarray, size: int, rows: Rows, threshold: int) -> np.nd
 def hidden_cells(tables: Tables, rows: np.ndarray) -> dict[Name, np.ndarray]:
     """For some synthetic rows, which cells of each column might give away a real person."""
     hidden, columns = {}, [column for column in tables.schema.columns if column.name in tables.fake.codes]
-    invented = {each.name: tables.fake.values[each.name].iloc[rows].astype("str") for each in columns if each.invented}
+    invented = {each.name: tables.fake.values[each.name].iloc[rows].astype(TEXT) for each in columns if each.invented}
     words = {name: cells.fillna("").str.lower().str.findall(WORD) for name, cells in invented.items()}
     rare_words = _rare_words(tables, {word for cells in words.values() for cell in cells for word in cell})
     for column in columns:
@@ -46,7 +47,7 @@ def _rare_words(tables: Tables, words: set[str]) -> set[str]:
     rare: set[str] = set()
     for column in tables.schema.columns if words else []:
         if column.precision is None:
-            cells = tables.real.values[column.name].dropna().astype("str").str.lower()
+            cells = tables.real.values[column.name].dropna().astype(TEXT).str.lower()
             found = cells[cells.str.contains("|".join(sorted(words)))].str.findall(WORD).explode()
             found = found[found.isin(words)]
             holders = pd.Series(tables.real.person[found.index]).groupby(found.to_numpy()).nunique()
