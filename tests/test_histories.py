@@ -149,6 +149,15 @@ def test_a_ledger_keeps_its_balance_and_its_schedules():
     assert repeats.mean().min() > 0.8
 
 
+def test_a_period_starts_where_the_last_one_ended():
+    rng = np.random.default_rng(0)
+    person = np.arange(150).repeat(rng.integers(1, 7, 150))
+    stop = pd.Series(rng.integers(5, 300, len(person))).groupby(person).cumsum()
+    real = pd.DataFrame({"id": person, "start": stop.groupby(person).shift(fill_value=0), "stop": stop})
+    fake = fit(real, entity="id", time="start").sample()
+    assert fake.start.equals(fake.groupby("id").stop.shift(fill_value=0)) and (fake.start < fake.stop).all()
+
+
 def test_nested_keys_are_taken_apart_and_joined_again():
     real = make_orders()
     fake = fit(real).sample()

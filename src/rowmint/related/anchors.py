@@ -20,6 +20,7 @@ STARTS, MAX_ADDITIONS = 3, 3
 MIN_GAIN, MIN_TERM_GAIN = 0.6, 0.15  # nats: over no anchor, which keeps the values' own shape; and for each addition
 WINDOW = 5  # neighbours on either side that a rare value's density is measured over
 OFTEN = 0.25  # the share of rows with the very same offset from which that is a relation and no coincidence
+CARRIED = 0.8  # the share of rows that must repeat another variable's last value
 MAX_SIGN_CODES = 32
 WEIGHTS, MIXING_COST = np.array([1, 0.75, 0.5]), 0.1  # a mixture gains about that much from noise alone
 
@@ -53,12 +54,14 @@ class Anchor(WithArrays):
     share: float = 0  # of the rows that have it
 
     @property
-    def looks_back(self) -> bool:
-        return any(term.operand != "now" for term in self.terms)
+    def is_running_total(self) -> bool:
+        return self.exact == 0 and any(term.optional for term in self.terms)
 
     @property
-    def is_running_total(self) -> bool:
-        return self.exact == 0 and self.looks_back and any(term.optional for term in self.terms)
+    def is_relation(self) -> bool:
+        """Between neighbouring rows, and exact in enough of them to be listed."""
+        looks_back = any(term.operand != "now" for term in self.terms)
+        return looks_back and self.share >= (0.5 if self.is_running_total else 1)
 
     def value(self, rows: Rows, variable: Variable) -> np.ndarray:
         return variable.rounded(_sum(self.terms, rows))
@@ -132,7 +135,12 @@ def _search(at: int, probe: Rows, variables: Sequence[Variable], own: int) -> An
     nearby = [*range(own)[-NEARBY:], *range(own, at)[:1], *range(own + 1, at)[-NEARBY:]]
     alike = [other for other in nearby if variables[other].unit == variable.unit]
     last = Term(operand="same day" if variable.part == "clock" else "last", variable=at)
-    starts = sorted([[last], *([Term(operand="now", variable=other)] for other in alike)], key=gain)[::-1][:STARTS]
+    beside = [Term(operand="now", variable=other) for other in alike]
+    around = [other for other in range(max(own, at - NEARBY), len(variables))[: 2 * NEARBY] if other != at]
+    # A period often starts where the last one ended.
+    carried = [Term(operand="last", variable=other) for other in around if variables[other].unit == variable.unit]
+    carried = [term for term in carried if variable.same(term.value(probe), cells).mean() > CARRIED]
+    starts = sorted(([term] for term in [last, *beside, *carried]), key=gain, reverse=True)[:STARTS]
     found = []
     for terms in starts:
         additions, best = list(_additions(terms[0], alike, at, probe, variables, own)), gain(terms)
@@ -159,7 +167,7 @@ def _mixed(gains: np.ndarray) -> tuple[float, float]:
 def _additions(
     start: Term, alike: list[int], at: int, probe: Rows, variables: Sequence[Variable], own: int
 ) -> Iterator[list[Term]]:
-    runs_on = start.operand == "last"
+    runs_on = start.operand == "last" and start.variable == at
     for other in alike:
         for sign in (1, -1):
             if variables[at].unit == "number" and other != start.variable:

@@ -36,7 +36,7 @@ class Drawer:
 
     def draw(self, context: np.ndarray, rng: np.random.Generator, counts: np.ndarray | None = None) -> Drawn:
         """The children of owners with the given cells. An owner has fewer than its count only if no row fits."""
-        counts, context = self.model.draw_outline(context, rng, counts)
+        counts, context = self.model.outline.draw(self.course.variables, context, counts, rng)
         owner, starts, kept = np.arange(len(counts)).repeat(counts), counts.cumsum() - counts, self.course.passed_places
         cells, is_drawn = np.empty((len(owner), len(kept))), np.zeros(len(owner), bool)
         past, checks = self.course.past(context, counts, rng), Checks(self.course.patterns, self.rules)
@@ -92,7 +92,8 @@ def _fill_variable(proposal: Proposal, checks: Checks, rng: np.random.Generator)
         merits = weights + rng.gumbel(size=len(weights)) + 2 * OUT_OF_BOUNDS * judged
         best = merits.reshape(len(refused), -1).argmax(1) + MORE_CANDIDATES * np.arange(len(refused))
         given.rows.now[refused], verdicts[refused] = now[best], judged[best]
-    if len(refused := np.flatnonzero(verdicts == BROKEN)):
+    is_fixed = proposal.step.anchor is not None and proposal.step.anchor.share == 1  # a repair would break that
+    if len(refused := np.flatnonzero((verdicts == BROKEN) & ~(is_fixed & ~np.isnan(proposal.anchor)))):
         repaired = checks.judge(at, given, refused, given.rows.now[refused, at], repair=True)
         given.rows.now[refused], verdicts[refused] = repaired
     return verdicts != BROKEN

@@ -1,12 +1,16 @@
 """Kinds of row, such as rent and wages in a bank account, and the schedules that some of them keep."""
 
+from typing import Self
+
 import numpy as np
 import pandas as pd
 
 from rowmint.privacy import Protection
 from rowmint.related.arrays import WithArrays
+from rowmint.related.variables import Variable
 
 MAX_KINDS, MAX_CATEGORIES = 24, 4
+MANY_ROWS = 4  # for each owner, from which rows of the same kind come back
 MIXED = 0.3  # the share of rows that differ from the last in a category, from which it tells kinds apart
 COVERED = 0.9  # the share of rows that must be of a common kind
 MONTHLY = -1  # as a period: the same day of each month, or the last
@@ -19,8 +23,29 @@ class Kinds(WithArrays):
     combinations: np.ndarray  # (kinds, members), with -1 for a missing value
     periods: np.ndarray  # (kinds,) in days, or 0 for a kind that comes at any time
 
+    @classmethod
+    def find(
+        cls, variables: list[Variable], cells: np.ndarray, owner: np.ndarray, times: int, protection: Protection
+    ) -> tuple[Self, list[Variable], np.ndarray]:
+        """The kinds, if any, and the rows' own variables and cells with the kind after the first `times`."""
+        small = [at for at, each in enumerate(variables) if 1 < each.size <= MAX_KINDS]
+        has_many = len(owner) >= MANY_ROWS * len(np.unique(owner))
+        if not (found := has_many and _common_combinations(cells, small, owner, protection)):
+            return cls(variable=times, members=[], combinations=np.zeros((0, 0)), periods=np.zeros(0)), variables, cells
+        kind, members, combinations = found
+        periods = np.zeros(len(combinations))
+        for at in range(len(periods)) if times and variables[0].unit == "day" else []:
+            periods[at] = _period(cells[kind == at, 0], owner[kind == at], protection.rows(kind == at))
+        kinds = cls(variable=times, members=[at + 1 for at in members], combinations=combinations, periods=periods)
+        variables = [*variables[:times], Variable(column=None, part=0, size=len(kinds)), *variables[times:]]
+        return kinds, variables, np.insert(cells, times, kind, 1)
+
     def __len__(self) -> int:
         return len(self.periods)
+
+    def shifted(self, by: int) -> Self:
+        """Once so many other variables stand before the rows' own."""
+        return self.model_copy(update={"variable": self.variable + by, "members": [at + by for at in self.members]})
 
     def next_after(self, days: np.ndarray, kinds: np.ndarray) -> np.ndarray:
         """When each of some kinds is due again; NaN if it keeps no schedule."""
@@ -28,7 +53,7 @@ class Kinds(WithArrays):
         return np.where(periods == MONTHLY, _month_later(days), np.where(periods > 0, days + periods, np.nan))
 
 
-def find_kinds(
+def _common_combinations(
     cells: np.ndarray, categories: list[int], owner: np.ndarray, protection: Protection
 ) -> tuple[np.ndarray, list[int], np.ndarray] | None:
     """Each row's kind or NaN; those of the `categories` that keep changing; and their common combinations."""
@@ -43,7 +68,7 @@ def find_kinds(
     return None
 
 
-def find_period(days: np.ndarray, owner: np.ndarray, protection: Protection) -> float:
+def _period(days: np.ndarray, owner: np.ndarray, protection: Protection) -> float:
     """Of the rows of one kind."""
     returns = np.flatnonzero((np.diff(owner) == 0) & (np.diff(days) > 0))
     if not len(returns):

@@ -10,8 +10,10 @@ from pydantic import BaseModel
 from rowmint.columns import AnyColumn, Column, Name
 from rowmint.columns.holders import CHANGES
 from rowmint.privacy import Protection
-from rowmint.related.course import Children, Course, Owners
+from rowmint.related.course import Course
+from rowmint.related.family import Children, Owners
 from rowmint.related.variables import Coding, Variable, variables_of
+from rowmint.related.wording import relations_of
 from rowmint.rules import Rules
 from rowmint.rules.grammar import quoted
 from rowmint.schema import Schema, Values, take
@@ -110,7 +112,7 @@ def describe_levels(schema: Schema, levels: list[Level], courses: list[Course]) 
         names += [column.name for column in level.invented]
         if fixed := [quoted(name) for name in names if len(level.key) > 1 or name not in level.key]:
             lines.append(f"fixed for each {unit}: {', '.join(fixed)}")
-        lines += course.relations(schema, unit)
+        lines += relations_of(course, schema, unit)
     return lines
 
 

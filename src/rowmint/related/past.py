@@ -144,7 +144,7 @@ class Past:
         with np.errstate(invalid="ignore", divide="ignore"):
             means = [self.score_sum[:active] / seen, self.changes[:active] / steps, self.travel[:active] / steps]
             means.append(4 * np.sqrt(self.kind_counts[:active, :-1] / place))
-        parts = [self.last_score[:active], self.last_change[:active], self.was_missing[:active]]
+        parts: list[np.ndarray] = [self.last_score[:active], self.last_change[:active], self.was_missing[:active]]
         parts += [np.bitwise_count(self.familiar[:active, self.own]), *(np.round(16 * each) / 16 for each in means)]
         if len(self.kinds):  # how long ago each kind last came
             ages = self.last[:active, [self.own.start]] - self.of_kind[:active, :-1, 0]

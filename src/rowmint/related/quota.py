@@ -69,8 +69,9 @@ class Quota:
         if self.rows is not None:
             _swap(sizes, taken, spare, self.rows - sizes[taken].sum())
         kept[taken] = sizes[taken]
-        while (surplus := kept.sum() - self.room) > 0:
-            kept[np.flatnonzero(kept == kept.max())[:surplus]] -= 1
+        while (surplus := kept.sum() - self.room) > 0:  # a few people lose up to half their rows, as if they had left
+            halves = kept // 2
+            kept -= np.minimum(halves, (surplus - (halves.cumsum() - halves)).clip(0))
         return kept
 
 

@@ -15,6 +15,7 @@ from rowmint.related.layout import is_dealt
 from rowmint.related.quota import MAX_BATCH_ROWS, Quota
 from rowmint.related.variables import Coding
 from rowmint.rules import Condition
+from rowmint.rules.expressions import Test
 from rowmint.schema import Values, take
 from rowmint.table.acceptance import accepted_rows
 from rowmint.table.sampling import Request, Stream
@@ -35,8 +36,9 @@ class HistorySampler:
         self.coding = Coding(self.schema, model.children[-1].course.passed_on)
         self.rows_each = math.prod(child.mean_rows for child in model.children)
         where = Condition.parse(request.where, self.schema)
-        is_balanced = request.balance is not None
-        self.classes = where.by_class(self.schema, request.balance, request.shares) if is_balanced else [(where, 1.0)]
+        self.classes = [(where, 1.0)]
+        if request.balance is not None:
+            self.classes = where.by_class(self.schema, request.balance, request.shares)
         for name in self.classes[0][0].names:
             if any(is_dealt(self.schema.by_name[name], level) for level in model.levels):
                 raise RowmintError(f"A condition cannot use {name!r}, since it tells people apart. Filter the output.")
@@ -118,7 +120,7 @@ class HistorySampler:
             return People(cells, units)
         return People(cells, units).take(condition.holds(self.coding.decode(condition.names, cells, draw)))
 
-    def _facts(self, count: int, tests: list, draw: Draw) -> np.ndarray:
+    def _facts(self, count: int, tests: list[Test], draw: Draw) -> np.ndarray:
         course, people = self.model.children[0].course, self.model.people
         coding, cells = (
             Coding(self.schema, course.variables[: course.profile.start]),

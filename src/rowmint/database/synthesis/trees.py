@@ -18,9 +18,10 @@ from rowmint.database.synthesis.tables import Tables, counts_years, taken
 from rowmint.privacy import Protection
 from rowmint.related.arrays import WithArrays
 from rowmint.related.children import ChildModel
-from rowmint.related.course import Children, Owners
 from rowmint.related.drawing import Drawer
+from rowmint.related.family import Children, Owners
 from rowmint.related.variables import Coding, Variable
+from rowmint.related.wording import relations_of
 from rowmint.rules import Rules, find_rules
 from rowmint.schema import Schema, Values
 from rowmint.table.metadata import Metadata
@@ -81,7 +82,7 @@ class TreeModel(WithArrays):
         """
         schema, cells = self.metadata.schema, _owner_cells(self.context, tables if self.owner else None, ownerless)
         count = len(cells) - ownerless
-        counts = np.maximum(self.children.draw_outline(cells, rng)[0], least)
+        counts = np.maximum(self.children.draw_counts(cells, rng), least)
         if count and not counts[:count].any():  # so few owners have rows that none may be set apart
             counts[rng.permutation(count)[: max(1, round(self.owned * count))]] = 1
         counts[count:] = 1
@@ -106,7 +107,7 @@ class TreeModel(WithArrays):
         """Those between the rows and their owners, and among one owner's rows."""
         table, facts = self.names[0][0], {column.name for column in self.context.columns}
         lines = [each.text for each in self.metadata.rules.relations if each.text and facts & set(each.names)]
-        lines += self.children.course.relations(self.metadata.schema, self.owner.parent) if self.owner else []
+        lines += relations_of(self.children.course, self.metadata.schema, self.owner.parent) if self.owner else []
         return [f"{table}: {line}" for line in dict.fromkeys(lines) if MEMBERS not in line]
 
 

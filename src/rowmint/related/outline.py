@@ -1,0 +1,64 @@
+"""What is drawn of an owner before any of its rows: how many there are, and then its profile."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from rowmint.privacy import Protection
+from rowmint.related.arrays import WithArrays
+from rowmint.related.features import count_score
+from rowmint.related.numbers import Numbers
+from rowmint.related.variables import Variable
+
+
+class Outline(WithArrays):
+    counts: Numbers
+    profile: list[Numbers]
+    most_rows: int  # that an owner can have
+
+    @classmethod
+    def fit(
+        cls, variables: Sequence[Variable], cells: np.ndarray, start: int, counts: np.ndarray, protection: Protection
+    ) -> Self:
+        """`variables` and `cells` (owners, variables) are the owners' own, and from `start` on their profile's."""
+
+        def fit(values: np.ndarray, width: int, counts: np.ndarray | None) -> Numbers:
+            features, sizes = _features(variables, cells[:, :width], counts)
+            known = ~np.isnan(values)
+            return Numbers.fit(values[known], 0, features[known], sizes, protection.rows(known))
+
+        count_model = fit(counts.astype(float), start, None)
+        assert count_model.pieces
+        profile = [fit(cells[:, at], at, counts) for at in range(start, cells.shape[1])]
+        return cls(counts=count_model, profile=profile, most_rows=int(count_model.pieces.high[-1]))
+
+    @property
+    def mean_rows(self) -> float:
+        pieces = self.counts.pieces
+        assert pieces
+        return float(np.average(((pieces.low + pieces.high) / 2).clip(max=self.most_rows), weights=pieces.counts))
+
+    def draw(
+        self, variables: Sequence[Variable], cells: np.ndarray, counts: np.ndarray | None, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For owners with the given cells: their counts, unless those are given, and their cells with a profile."""
+
+        def draw(numbers: Numbers) -> np.ndarray:
+            return numbers.draw(numbers.tree.leaves(_features(variables, cells, counts)[0]), rng)
+
+        if counts is None:
+            counts = draw(self.counts).round().clip(0, self.most_rows).astype(int)
+        for numbers in self.profile:
+            cells = np.column_stack([cells, draw(numbers)])
+        return counts, cells
+
+
+def _features(
+    variables: Sequence[Variable], cells: np.ndarray, counts: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of the cells that are known so far, with the sizes of those that are categorical."""
+    scores = [np.zeros(len(cells)) if counts is None else count_score(counts)]
+    scores += [variable.score(each) for variable, each in zip(variables, cells.T)]
+    sizes = [0, *(variable.classes for variable in variables[: cells.shape[1]])]
+    return np.stack(scores, 1, dtype=np.float32), np.array(sizes)
