@@ -7,7 +7,7 @@ import uuid
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from invention import draw, fitted
 
@@ -47,6 +47,7 @@ def test_any_integers_can_be_identifiers(numbers):
 
 
 @given(st.lists(st.text("aB07-_ é٣[\\^", max_size=5), min_size=1, max_size=40), st.sampled_from([1, 5]))
+@example(["[", "[0"], 1)
 def test_any_text_can_be_identifiers(words, min_holders):
     table = pd.DataFrame({"t": [*words, "a?"]})
     fake = draw(fitted(table, min_holders=min_holders, t=Identifier)["t"].once_each(), 500)

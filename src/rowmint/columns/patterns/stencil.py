@@ -50,6 +50,11 @@ class Stencil(BaseModel):
     def room(self) -> int:
         return min(SCRAMBLE_LIMIT, math.prod(size for _, size in self._digits()))
 
+    def overlaps(self, other: "Stencil") -> bool:
+        """Whether some value fits the places of both."""
+        pairs = zip(self.places, other.places)
+        return len(self.places) == len(other.places) and all(set(ours) & set(theirs) for ours, theirs in pairs)
+
     def _digits(self) -> list[tuple[int | Guard, int]]:
         """Each free place and each guard, with how many things it can spell."""
         guarded = {at for guard in self.guards for at in range(guard.start, guard.end)}

@@ -39,7 +39,11 @@ class Template(BaseModel):
         for shape in distinct:
             needed = SPARE * len(seen.distinct) * slots.count(shape) / len(slots)
             stencils.append(_roomy_stencil(list(_loosenings(sample[shapes == shape], min_holders)), seen.taken, needed))
-        return cls(stencils=stencils, slots=[distinct.index(shape) for shape in slots])
+        # A stencil that was loosened or lengthened may spell another's values, and then gives way to that one.
+        first = [next(at for at, other in enumerate(stencils) if stencil.overlaps(other)) for stencil in stencils]
+        for at in range(len(first)):
+            first[at] = first[first[at]]
+        return cls(stencils=stencils, slots=[first[distinct.index(shape)] for shape in slots])
 
     def values(self, holders: np.ndarray, key: int, as_text: bool) -> pd.Series:
         chosen, ranks = deal(self.slots, holders, key)
