@@ -80,6 +80,16 @@ def test_every_kind_of_column_comes_back_like_the_real_one(tmp_path):
     assert set(fake.ward) >= {"north", "south", "east"} and fake.urgent.dtype == bool
 
 
+def test_values_that_many_people_share_stay_exact():
+    rng = np.random.default_rng(0)
+    amounts = np.select(
+        [rng.random(8000) < 0.05, rng.random(8000) < 0.03], [1234, 999_999], rng.integers(5000, size=8000)
+    )
+    fake = Synthesizer(epsilon=10, entity="none").fit(pd.DataFrame({"amount": amounts})).sample().amount
+    assert [(fake == 1234).mean(), (fake == 999_999).mean()] == pytest.approx([0.05, 0.0285], abs=0.012)
+    assert fake.between(6000, 999_998).mean() < 0.005
+
+
 def test_noise_does_not_follow_from_the_seed(people):
     first, second = (fitted(people, epsilon=1) for _ in range(2))
     assert not first.sample(500).equals(second.sample(500))

@@ -10,7 +10,7 @@ from rowmint.columns.category import NO_OTHER, OTHER, Categories, Category
 from rowmint.columns.personal import CONTACT
 from rowmint.errors import RowmintError
 from rowmint.plan import Plan
-from rowmint.privacy.budget import Noisy
+from rowmint.privacy.budget import Noisy, Purpose
 from rowmint.private.measured import Measured, has_missing
 from rowmint.private.public import Public
 from rowmint.private.survey import Survey
@@ -30,10 +30,12 @@ def public_labels(public: Public, whole: pd.Series, plan: Plan) -> pd.Series | N
     return pd.Series([0, 1], dtype="Int64") if public.form.type == "boolean" else None
 
 
-def common_labels(values: dict[Name, pd.Series], survey: Survey, rho: float, delta: float) -> dict[Name, pd.Series]:
+def common_values(
+    values: dict[Name, pd.Series], survey: Survey, rho: float, delta: float, purpose: Purpose
+) -> dict[Name, pd.Series]:
     words = {name: _words(each) for name, each in values.items()}
     labels = {}
-    for name, found in survey.common_words(words, rho, delta, "categories").items():
+    for name, found in survey.common_words(words, rho, delta, purpose).items():
         is_text = values[name].dtype.kind not in "iuf"
         labels[name] = pd.Series([each for each in found if not (is_text and re.search(CONTACT, each))], dtype="str")
         labels[name] = labels[name] if is_text else pd.to_numeric(labels[name], dtype_backend="numpy_nullable")

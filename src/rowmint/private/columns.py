@@ -10,7 +10,7 @@ from rowmint.columns.number import Number
 from rowmint.errors import RowmintError
 from rowmint.plan import Plan
 from rowmint.privacy.accountant import sigma_for
-from rowmint.private.categories import common_labels, measure_category, public_labels
+from rowmint.private.categories import common_values, measure_category, public_labels
 from rowmint.private.invented import has_shape, measure_invented, shapes_of
 from rowmint.private.measured import Measured
 from rowmint.private.public import Public
@@ -19,9 +19,10 @@ from rowmint.private.scales import Ruler
 from rowmint.private.survey import Survey
 
 # What each need takes, in parts of a column's even share of the budget. Marginals get the rest.
-LABELS, SHARES, RANGE, SHAPE, PRESENCE = 0.3, 0.15, 0.45, 0.05, 0.05
+LABELS, SHARES, RANGE, SPIKES, SHAPE, PRESENCE = 0.3, 0.15, 0.45, 0.15, 0.05, 0.05
 # With more people than this for each sigma of noise, ranges and shares take less. Labels have a long tail, so do not.
 AMPLE_SIGNAL, LEAST_PART = 250, 0.2
+SPIKE_SIGNAL = 1000  # from here on, a number's common values can be found down to one person in a hundred
 
 
 class Declarations:
@@ -57,7 +58,9 @@ def measure_columns(
     categories = [each.name for each in columns if each.kind is Category]
     unlisted = {name: values[name] for name in categories if name not in declared.labels}
     shaped = {each.name: shapes_of(values[each.name]) for each in columns if has_shape(each)}
-    labels = common_labels(unlisted, survey, LABELS * part * len(unlisted), 0.9 * delta) | declared.labels
+    labels = common_values(unlisted, survey, LABELS * part * len(unlisted), 0.7 * delta, "categories") | declared.labels
+    numbers = {each.name: values[each.name] for each in columns if each.kind is Number and signal > SPIKE_SIGNAL}
+    spikes = common_values(numbers, survey, SPIKES * part * len(numbers), 0.2 * delta, "ranges")
     shapes = survey.common_words(shaped, SHAPE * part * len(shaped), 0.1 * delta, "patterns")
 
     invented = [each for each in columns if each.kind.invented]
@@ -71,7 +74,6 @@ def measure_columns(
             )
         elif not public.kind.invented:
             measure = {Number: measure_number, Datetime: measure_datetime}[public.kind]
-            measured[name] = measure(
-                public, values[name], declared.bounds.get(name), Ruler(survey, name, RANGE * thrifty)
-            )
+            ruler = Ruler(survey, name, RANGE * thrifty, [*map(float, spikes.get(name, []))])
+            measured[name] = measure(public, values[name], declared.bounds.get(name), ruler)
     return {each.name: measured[each.name] for each in columns}

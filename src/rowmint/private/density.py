@@ -71,12 +71,12 @@ class Density:
             edges.append(np.interp(levels, below, fine).round())
         return np.unique(np.concatenate(edges))
 
-    def cells(self, sigma: float) -> np.ndarray:
-        """The edges of the histogram that would refine this best, under noise of this scale."""
-        return self.quantile_edges(CELL_SIGMAS * sigma, MAX_CELLS)
+    def cells(self, sigma: float, spikes: np.ndarray) -> np.ndarray:
+        """The edges of the next histogram, under noise of this scale. Each of the spikes is a cell of its own."""
+        return np.unique(np.r_[self.quantile_edges(CELL_SIGMAS * sigma, MAX_CELLS), spikes, spikes + 1])
 
     def updated(self, edges: np.ndarray, noisy: Noisy) -> "Density":
-        """In the light of a histogram over the same range. Outer cells that noise could explain are given up."""
+        """In the light of a histogram over the whole range. Outer cells that noise could explain are given up."""
         finer = self.cut(edges)
         cell = np.searchsorted(edges, finer.edges[:-1], "right") - 1
         expected = np.bincount(cell, finer.counts)

@@ -85,7 +85,9 @@ def measure_number(public: Public, values: pd.Series, bounds: Bounds | None, rul
         decimals = _decimals(public.form, numbers, top, top, ruler)
         density = Density.found(octave_edges(powers, 10**decimals), present(census), kept)
 
-    density, sigma = ruler.refined(density, (numbers * 10**decimals).round())
+    least, most = bounds or (-EXACT / 10**decimals, EXACT / 10**decimals)
+    spikes = [round(each * 10**decimals) for each in ruler.common if least <= each < most]
+    density, sigma = ruler.refined(density, (numbers * 10**decimals).round(), spikes)
     scale, counts = scale_of(density, sigma, dtype=public.form.plain_dtype, decimals=decimals)
     column = Number(**public.attributes(has_missing(census)), domain=scale, protection=DRAWN_IN)
     return Measured.of(column, [counts], census)

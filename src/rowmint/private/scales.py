@@ -1,5 +1,6 @@
 """A quantity's bins, by zooming in on its values with noisy histograms."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +29,7 @@ class Ruler:
     survey: Survey
     name: Name
     rho: float
+    common: Sequence[float] = ()  # values that a threshold has found many people to have
 
     def sorted_into(self, cells: np.ndarray, size: int, numbers: np.ndarray, share: float) -> Noisy:
         """The counts of `size` cells, and last that of the missing values."""
@@ -44,17 +46,19 @@ class Ruler:
         clear = np.flatnonzero(noisy.counts > CLEAR * noisy.sigma)
         return int(clear[-1]) if len(clear) else None
 
-    def refined(self, density: Density, ticks: np.ndarray) -> tuple[Density, float]:
-        """A better estimate, and the noise of its last histogram."""
+    def refined(self, density: Density, ticks: np.ndarray, spikes: Sequence[float] = ()) -> tuple[Density, float]:
+        """A better estimate, and the noise of its last histogram. `spikes` are ticks that many people have."""
         for _ in range(MAX_ZOOMS):
             if (density.counts[~density.is_point] < CROWDED * density.total).all():
                 break
             density = self._zoom(density, ticks, ZOOM_SHARE)[0]
-        return self._zoom(density, ticks, LAST_SHARE)
+        return self._zoom(density, ticks, LAST_SHARE, spikes)
 
-    def _zoom(self, density: Density, ticks: np.ndarray, share: float) -> tuple[Density, float]:
+    def _zoom(
+        self, density: Density, ticks: np.ndarray, share: float, spikes: Sequence[float] = ()
+    ) -> tuple[Density, float]:
         sigma = sigma_for(self.survey.cap, share * self.rho)
-        edges = density.cells(sigma)
+        edges = density.cells(sigma, np.array(spikes, float))
         if len(edges) == 2:
             return density, sigma
         return density.updated(edges, present(self.between(edges, ticks, share))), sigma

@@ -18,7 +18,7 @@ from rowmint.storage import Arrays
 from rowmint.training import AdamW, Purpose, Run, Task, train
 
 SAMPLE_ROWS, BATCH_ROWS, STEPS, LEARNING_RATE = 2**15, 2048, 240, 0.1
-RIDGE, INTERACTION_RIDGE = 3e-5, 3e-3  # on the mean loss of a row
+RIDGE, INTERACTION_RIDGE = 3e-5, 2e-2  # on the mean loss of a row
 
 Term = tuple[View, ...]  # one view, or two whose groups interact. It has a weight for each cell and class.
 
