@@ -96,13 +96,14 @@ def test_noise_does_not_follow_from_the_seed(people):
     assert_frame_equal(first.sample(50, seed=1), first.sample(50, seed=1))
 
 
-def test_a_value_or_an_extreme_of_a_few_people_is_nowhere(people, tmp_path):
-    real = people.copy()
-    real.loc[:5, ["job", "pay"]] = "astronaut", 7_654_321.0
-    model = fitted(real, epsilon=1)
+@pytest.mark.parametrize(("epsilon", "holders"), [(1, 6), (100, 1)])
+def test_a_value_or_an_extreme_of_a_few_people_is_nowhere(people, tmp_path, epsilon, holders):
+    real = people[["job", "pay"]].copy()
+    real.iloc[:holders] = "astronaut", 7_654_321.0
+    model = fitted(real, epsilon=epsilon)
     model.save(tmp_path / "model")
     assert b"astronaut" not in (tmp_path / "model").read_bytes()
-    assert model.sample().pay.quantile(0.95) < 1000
+    assert not model.sample(20_000).pay.between(4e6, 9e6).any()
 
 
 def test_each_persons_rows_are_capped_and_new_rows_are_independent(caplog):

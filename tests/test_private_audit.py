@@ -132,10 +132,10 @@ def with_person(table, cells, rows=1):
     return pd.concat([table[:100], person, table[100:]], ignore_index=True)
 
 
-@pytest.mark.parametrize("extra", EXTRA)
-def test_one_more_row_changes_nothing_but_the_exact_answers(fit, extra):
+@pytest.mark.parametrize(("extra", "epsilon"), [*((each, 5) for each in EXTRA), ("unique and extreme", 50)])
+def test_one_more_row_changes_nothing_but_the_exact_answers(fit, extra, epsilon):
     table = make_clinic(1)
-    choices = {"epsilon": 5, "target": "cured", "rules": ["dose <= age", "ward -> band"]}
+    choices = {"epsilon": epsilon, "target": "cured", "rules": ["dose <= age", "ward -> band"]}
     assert audit(fit, with_person(table, EXTRA[extra]), table, choices) == pytest.approx(1)
 
 

@@ -92,12 +92,16 @@ def inspect(
 def _checked_database(source: Any, out: Any, rows: int | None, planning: o.Planning, reading: o.Reading) -> Any:
     """A database that is read, and whose tables the output can take."""
     from rowmint.plan import Plan
+    from rowmint.privacy.budget import ONE_TABLE_ONLY
     from rowmint.sources.databases.writing import check_database_output
     from rowmint.sources.tables import read_database
 
+    plan = Plan.of(**planning.arguments())
+    if plan.epsilon is not None:
+        raise RowmintError(ONE_TABLE_ONLY)
     if rows is not None:
         raise RowmintError("A database is sized by --scale or --people, and not by --rows.")
-    database = read_database(source, [*map(str, Plan.of(**planning.arguments()).drop)], **reading.arguments())
+    database = read_database(source, [*map(str, plan.drop)], **reading.arguments())
     check_database_output(out, database.catalog, source)
     return database
 

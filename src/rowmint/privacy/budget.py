@@ -14,6 +14,7 @@ Purpose = Literal["people", "categories", "ranges", "patterns", "shares", "looku
 
 MIN_EPSILON, MAX_EPSILON = 0.01, 100
 MIN_DELTA, MAX_DELTA = 1e-10, 0.01  # OpenDP cannot reckon a threshold for a far smaller one
+ONE_TABLE_ONLY = "--epsilon covers one table, and this is a database. Pick one with --table, or join them into one."
 
 
 def check_budget(epsilon: object, delta: object, protect: bool) -> None:

@@ -23,6 +23,7 @@ from rowmint.columns.recognition import Recognised, recognise
 from rowmint.errors import RowmintError, unknown
 from rowmint.plan import Plan
 from rowmint.privacy import Entity, Protection, find_entity
+from rowmint.privacy.budget import ONE_TABLE_ONLY
 from rowmint.sources import Reading, Source, Style, TableLike
 from rowmint.sources.tables import is_database
 
@@ -32,9 +33,7 @@ NULLABLE = {"int64": "Int64", "bool": "boolean"}
 
 def one_table(table: TableLike, reading: Reading) -> Source:
     if is_database(table, **reading):
-        raise RowmintError(
-            "--epsilon covers one table, and this is a database. Pick a table with --table, or join them into one."
-        )
+        raise RowmintError(ONE_TABLE_ONLY)
     return Source(table, **reading)
 
 

@@ -10,7 +10,7 @@ from rowmint.columns import UNKNOWN, Name
 from rowmint.columns.scale import Scale
 from rowmint.privacy.accountant import sigma_for
 from rowmint.privacy.budget import Noisy
-from rowmint.private.density import Density
+from rowmint.private.density import BESIDE, Density
 from rowmint.private.survey import CLEAR, Survey
 
 # Shares of a column's budget.
@@ -34,7 +34,8 @@ class Ruler:
     def sorted_into(self, cells: np.ndarray, size: int, numbers: np.ndarray, share: float) -> Noisy:
         """The counts of `size` cells, and last that of the missing values."""
         codes = np.where(np.isnan(numbers), size, cells)
-        return self.survey.histogram(codes, size + 1, share * self.rho, "ranges", self.name)
+        noisy = self.survey.histogram(codes, size + 1, share * self.rho, "ranges", self.name)
+        return Noisy(noisy.counts, self._sigma(share))
 
     def between(self, edges: np.ndarray, numbers: np.ndarray, share: float) -> Noisy:
         """As `sorted_into`. A number beyond the edges counts in the outer cell."""
@@ -54,10 +55,14 @@ class Ruler:
             density = self._zoom(density, ticks, ZOOM_SHARE)[0]
         return self._zoom(density, ticks, LAST_SHARE, spikes)
 
+    def _sigma(self, share: float) -> float:
+        """However large the budget, the rows of fewer than `min_holders` people count as noise."""
+        return max(sigma_for(self.survey.cap, share * self.rho), self.survey.cap * self.survey.min_holders / BESIDE)
+
     def _zoom(
         self, density: Density, ticks: np.ndarray, share: float, spikes: Sequence[float] = ()
     ) -> tuple[Density, float]:
-        sigma = sigma_for(self.survey.cap, share * self.rho)
+        sigma = self._sigma(share)
         edges = density.cells(sigma, np.array(spikes, float))
         if len(edges) == 2:
             return density, sigma
