@@ -14,6 +14,7 @@ from rowmint.columns.forms import AnyForm, Habits, habits_of, infer_form
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.infer import fit_recognised
 from rowmint.columns.invented import Invented
+from rowmint.columns.personal import Personal
 from rowmint.columns.recognition import Recognised, recognise
 from rowmint.database.rows import NO_ROW, RowLinks, looked_up
 from rowmint.database.synthesis.layout import Layout, backwards
@@ -139,6 +140,7 @@ class Real(Tables):
         table, is_text = self.tables[name], self.database.tables[name].is_text
         asked = {column: kind for text, kind in self.plan.columns.items() for column in self.named(name, [text])}
         linking = {column for link in self.layout.structure.links_from(name) for column in link.columns}
+        seen_before = self.layout.structure.tables[name].kinds  # in a sample, and as `inspect` shows them
         for column, raw in frame.items():
             column = str(column)
             try:
@@ -149,6 +151,8 @@ class Real(Tables):
                 if not is_list:
                     log.warning("%s.%s is written empty. %s", name, column, error)
                 continue
+            if seen_before.get(column) == "personal" and not found.kind.invented and Personal.can_hold(found.seen):
+                found = Recognised(found.seen, Personal, "many of its values are personal")
             if is_list or column not in linking:
                 yield found if is_list or column in asked else self._as_key(name, found)
             elif kind := self._kind_in_link(name, found):
