@@ -222,3 +222,27 @@ def test_rarity_is_counted_in_people_across_tables():
     model = fitted(real)
     assert "insulin" not in set(model.sample(scale=5)["line"].item) and "insulin" not in str(model._export()[0])
     assert "insulin" in set(fitted(real, keep="line.item").sample(scale=5)["line"].item)
+
+
+def test_links_that_share_a_column_stay_within_its_value(tmp_path):
+    rng, source = np.random.default_rng(0), tmp_path / "real.sqlite"
+    teams, writers = np.arange(60) % 3, rng.integers(60, size=300)
+    run(
+        source,
+        "CREATE TABLE member (team INT NOT NULL, id INT NOT NULL, photo BLOB, PRIMARY KEY (team, id))",
+        "CREATE TABLE note (team INT NOT NULL, writer INT, reader INT NOT NULL, CHECK (writer <> reader), "
+        "FOREIGN KEY (team, writer) REFERENCES member, FOREIGN KEY (team, reader) REFERENCES member)",
+    )
+    members = pd.DataFrame({"team": teams, "id": np.arange(60) // 3, "photo": [rng.bytes(9) for _ in teams]})
+    notes = pd.DataFrame({"team": teams[writers], "reader": writers // 3})
+    notes["writer"] = ((notes.reader + rng.integers(1, 20, 300)) % 20).astype("Int64").mask(rng.random(300) < 0.2)
+    notes.loc[:2, "writer"] = 99  # who has left
+    with closing(sqlite3.connect(source)) as database, database:
+        members.to_sql("member", database, if_exists="append", index=False)
+        notes.to_sql("note", database, if_exists="append", index=False)
+    fitted(source).sample_to(tmp_path / "fake.sqlite")
+    fake = frames_of(tmp_path / "fake.sqlite")
+    assert run(tmp_path / "fake.sqlite", "PRAGMA foreign_key_check") == []
+    assert len(fake["member"]) == 60 and fake["member"].photo.isna().all()
+    assert len(fake["note"]) == pytest.approx(300, rel=0.2)
+    assert fake["note"].writer.isna().mean() == pytest.approx(0.2, abs=0.08)

@@ -34,6 +34,7 @@ class Choice(WithArrays):
     drawn: list[str] = []  # columns that are drawn with the row, and changed only where no parent has their values
     agreements: list[tuple[Path, Path]] = []  # from the parent and from the row, to the same row
     paths: list[Path] = []
+    unlike: Link | None = None  # of the row's, which never leads to the same parent: a flight's origin
     has_repeats: bool = False  # an owner's rows come back to the same parent
     scope: list[str] | None = None  # rows that agree on these columns have different parents
     after: tuple[str, str] | None = None  # a date of the row's, and one of its parent's that is never later
@@ -102,7 +103,9 @@ class Choice(WithArrays):
         parents[~dealer.suits(parents)] = NO_ROW
         dealer.deal(parents, is_wanted)
         if not (link.is_optional or self._is_own):  # rather a parent that is too late or taken than none
-            replace(dealer, limits=np.full(size, len(dealer.ranks)), scopes=None).deal(parents, is_wanted)
+            replace(dealer, limits=np.full(size, len(dealer.ranks)), scopes=None, avoided=np.full(size, NO_ROW)).deal(
+                parents, is_wanted
+            )
         elif not link.is_optional:
             parents = np.where(parents == NO_ROW, np.arange(size), parents)
         if self.back:
@@ -145,7 +148,8 @@ class Choice(WithArrays):
             limits = np.sort(dates).searchsorted(numbers_of(values[self.after[0]]), "right")
         parent_keys, row_keys = (np.stack(side, 1) for side in zip(*keys))
         weights = np.where(is_usable, theirs[name], np.nan)
-        dealer = Dealer(weights, parent_keys, row_keys, firm, ranks, limits, self._scopes(tables), rng)
+        avoided = tables.parents[self.unlike] if self.unlike else np.full(size, NO_ROW)
+        dealer = Dealer(weights, parent_keys, row_keys, firm, ranks, limits, self._scopes(tables), avoided, rng)
         if not self._is_free:  # an owner's rows with the same values are mended alike, in sibling tables too
             dealer.ranks = np.argsort(parent_keys[:, -1], kind="stable").argsort()
             dealer.fractions = (
@@ -214,6 +218,8 @@ class Choice(WithArrays):
                 if is_beyond_chance(is_open & (ends == parents), is_open & (ends == shuffled)):
                     source[is_open & (ends == parents)] = BY_PATH + len(self.paths)
                     self.paths.append(path)
+        twins = (each for each in known if (each.table, each.parent) == (link.table, link.parent))
+        self.unlike = next((each for each in twins if not (real.parents[each] == parents)[has_parent].any()), None)
         repeats = _repeats(units, parents) & (source == NEW)
         self.has_repeats = is_beyond_chance(repeats, _repeats(units, shuffled))
         if self.has_repeats:

@@ -35,6 +35,7 @@ class Constraints:
     required: Mapping[str, Sequence[str]]  # columns that are never missing, with any placeholders of their own
     unique_sets: Sequence[Sequence[str]]
     fixed: set[str]  # columns that hold a parent's key, so that only dropping a row can mend them
+    counters: set[str]  # whole numbers, which may count on to tell rows apart
     fresh: set[str]  # columns whose values no two batches share
     written: dict[int, np.ndarray] = field(default_factory=dict)  # for each unique set, the hashes of earlier batches
     rows: int = 0  # so far
@@ -50,28 +51,40 @@ class Constraints:
         for column in self.definition.columns:
             if column.length and self._is_text(column.name) and column.name in values.keys() - self.fixed:
                 values[column.name] = values[column.name].str[: column.length]
-        for requirement in self._requirements():
-            if tables.sizes[name] and tables.values[name].keys() >= set(requirement.columns):
-                free = [column for column in requirement.columns if column not in self.fixed]
-                tables.drop(name, ~self._meet(requirement, free, tables.values[name], rng))
+        for requirement in self._requirements(tables):
+            free = [column for column in requirement.columns if column not in self.fixed]
+            tables.drop(name, ~self._meet(requirement, free, tables.values[name], rng))
 
     def make_unique(self, tables: Tables) -> None:
-        """A text that repeats gets a number, and any other row that does is dropped."""
+        """In a row that repeats, a text gets a number or a counter goes on. Failing that, the row goes."""
         name, first = self.definition.name, self.rows + 2
         self.rows += tables.sizes[name]
         for at, columns in enumerate(self.unique_sets):
-            values = tables.values[name]
-            if not values.keys() >= set(columns):
+            if not tables.values[name].keys() >= set(columns):
                 continue
-            if len(columns) == 1 and self._is_text(columns[0]) and columns[0] not in self.fixed:
-                rows, texts = np.flatnonzero(self._repeats(at, values)[0]), values[columns[0]].copy()
-                length = next(each.length for each in self.definition.columns if each.name == columns[0])
-                texts.iloc[rows] = [_numbered(texts[row], first + row, length) for row in rows]
-                values[columns[0]] = texts
-            repeats, hashes = self._repeats(at, values)
-            tables.drop(name, repeats)
+            repeats, hashes = self._repeats(at, tables.values[name])
+            if repeats.any():
+                self._tell_apart(tables.values[name], columns, repeats, first)
+                for requirement in self._requirements(tables):
+                    tables.drop(name, ~requirement.holds(tables.values[name]))
+                repeats, hashes = self._repeats(at, tables.values[name])
+                tables.drop(name, repeats)
             if self.fresh.isdisjoint(columns):
                 self.written[at] = np.union1d(self.written.get(at, hashes[:0]), hashes)
+
+    def _tell_apart(self, values: Values, columns: Sequence[str], repeats: np.ndarray, first: int) -> None:
+        *others, last = sorted(columns, key=lambda column: column not in self.fixed)
+        if last in self.fixed:
+            return
+        if self._is_text(last) and not others:
+            length = next(each.length for each in self.definition.columns if each.name == last)
+            rows, texts = np.flatnonzero(repeats).tolist(), values[last].copy()
+            texts.iloc[rows] = [_numbered(texts[row], first + row, length) for row in rows]
+            values[last] = texts
+        elif last in self.counters and others:
+            scope = pd.util.hash_pandas_object(pd.DataFrame({name: values[name] for name in others}), index=False)
+            onwards = values[last].groupby(scope).transform("max") + pd.Series(repeats).groupby(scope).cumsum()
+            values[last] = values[last].mask(repeats, onwards)
 
     def _repeats(self, at: int, values: Values) -> tuple[np.ndarray, np.ndarray]:
         """Some databases ignore the case of letters."""
@@ -86,7 +99,14 @@ class Constraints:
     def _is_text(self, column: str) -> bool:
         return column in self.forms and self.forms[column].type == "text"
 
-    def _requirements(self) -> Iterator[Requirement]:
+    def _requirements(self, tables: Tables) -> Iterator[Requirement]:
+        """Those on the columns that are set so far, while there are rows."""
+        name = self.definition.name
+        return (
+            each for each in self._declared() if tables.sizes[name] and tables.values[name].keys() >= {*each.columns}
+        )
+
+    def _declared(self) -> Iterator[Requirement]:
         yield from starmap(_filled, self.required.items())
         for column in self.definition.columns:
             if column.labels and self._is_text(column.name):

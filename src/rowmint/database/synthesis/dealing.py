@@ -23,6 +23,7 @@ class Dealer:
     ranks: np.ndarray  # (parents,): a permutation
     limits: np.ndarray  # (rows,): a parent's rank must be lower
     scopes: np.ndarray | None  # (rows,): rows with the same get different parents
+    avoided: np.ndarray  # (rows,): a parent that the row must not have, or NO_ROW
     rng: np.random.Generator
     fractions: np.ndarray | None = None  # (rows,): where among the suitable parents each row's is, if not at random
 
@@ -34,14 +35,15 @@ class Dealer:
                 if not len(pending):
                     break
                 parents[pending] = self._proposed(pending, keys)
-                pending = pending[self._is_taken(parents, pending)]
+                is_avoided = (parents[pending] == self.avoided[pending]) & (parents[pending] != NO_ROW)
+                pending = pending[self._is_taken(parents, pending) | is_avoided]
                 parents[pending] = NO_ROW
 
     def suits(self, parents: np.ndarray) -> np.ndarray:
-        """Which rows have a parent that agrees with their firm keys."""
+        """Which rows have a parent that agrees with their firm keys, and that they need not avoid."""
         wanted, rows = self.row_keys[:, : self.firm], np.flatnonzero(parents != NO_ROW)
         agrees = (self.parent_keys[parents[rows], : self.firm] == wanted[rows]) | (wanted[rows] == NO_ROW)
-        return np.isin(np.arange(len(parents)), rows[agrees.all(1)])
+        return np.isin(np.arange(len(parents)), rows[agrees.all(1)]) & (parents != self.avoided)
 
     def _proposed(self, rows: np.ndarray, keys: int) -> np.ndarray:
         is_known = self.row_keys[rows, :keys] != NO_ROW

@@ -130,7 +130,9 @@ class DatabaseSampler:
     def _stream(self, name: str, batch: int) -> Stream:
         """Identifiers go on where the last batch's, and the last call's, ended."""
         seed = np.random.default_rng([self.stream.seed, list(self.drawn).index(name)]).integers(2**52)
-        return Stream(seed=seed, calls=self.stream.calls * 2**20 + batch, rows=self.stream.rows + self.numbered[name])
+        return Stream(
+            seed=int(seed), calls=self.stream.calls * 2**20 + batch, rows=self.stream.rows + self.numbered[name]
+        )
 
     def _draw(self, stage: Stage, batch: int, batches: int) -> None:
         first = stage.tables[0]
@@ -192,13 +194,19 @@ class DatabaseSampler:
         self.tables.drop(link.table, is_wanted & (parents == NO_ROW) & (not can_be_empty))
 
     def _set(self, link: Link, parents: np.ndarray, kept: list[str] | None = None) -> None:
-        """Write the parents' keys. A row without a parent keeps only the columns in `kept`."""
+        """Write the parents' keys. A row without a parent keeps the columns in `kept`.
+
+        One empty column is enough to say that there is no parent, so one that cannot be empty takes any parent's key.
+        """
         self.tables.parents[link] = parents
         values, theirs = self.tables.values[link.table], self.tables.values[link.parent]
-        forms = dict(self.drawn[link.table].forms)
+        forms, columns = dict(self.drawn[link.table].forms), self.design.catalog.tables[link.table].columns
+        required = {each.name for each in columns if not each.nullable} & set(link.columns)
+        anyone = self.rng.integers(self.tables.sizes[link.parent] or 1, size=len(parents))
         for column, key in zip(link.columns, link.parent_columns):
             if key in theirs:
-                keys = taken(theirs[key], parents)
+                needs_one = column in required and len(required) < len(link.columns) and len(theirs[key])
+                keys = taken(theirs[key], np.where(parents == NO_ROW, anyone, parents) if needs_one else parents)
                 keys = forms[column].parse(keys) if forms[column].type == "number" else keys
                 values[column] = keys.where(parents != NO_ROW, values[column]) if column in (kept or []) else keys
 
@@ -240,6 +248,8 @@ class DatabaseSampler:
             dict.fromkeys(required, ()) | dict(table.placeholders),
             table.unique_sets,
             fixed={column for link in self.layout.structure.links_from(table.name) for column in link.columns},
+            counters={str(name) for name, each in columns.items() if each.precision == 1 and each.form.type == "number"}
+            - {table.time},
             fresh=fresh | set(owner.columns if owner else ()),
         )
 

@@ -71,7 +71,8 @@ def join(real: Real, table: str, siblings: dict[str, Shared]) -> Joined:
     order = np.lexsort([numbers_of(values[str(first.time)]), owner])
     protection = _of_owners(real.tables[link.parent].protection, owner[order])
     column, codes = guide(MEMBERS, members[order], protection)
-    ordered: Values = {MEMBERS: codes} | {name: taken(each, order) for name, each in values.items()}
+    ordered: Values = {name: taken(each, order) for name, each in values.items()}
+    ordered[MEMBERS] = codes
     # What only some rows have comes before what all have, since it says more of what kind of row it is.
     general = set(names[table]) - {name for shared in siblings.values() for name in shared.values()}
     in_order = sorted(columns.values(), key=lambda each: each.name in general)

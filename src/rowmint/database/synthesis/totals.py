@@ -54,7 +54,7 @@ class Total(BaseModel):
         if self.is_year:  # by whole days, so that a time of day stays
             years = computed - numbers_of(years_of(column.form, values[self.column]))
             computed = drawn + np.round(years * YEAR / DAY) * DAY
-        alone = {"zero": 0, "missing": np.nan, "drawn": drawn}[self.without_children]
+        alone = np.select([self.without_children == "zero", self.without_children == "drawn"], [0, drawn], np.nan)
         keeps_gap = np.isnan(drawn) & (self.without_children != "missing")
         numbers = np.where(keeps_gap, np.nan, np.where(np.isnan(computed), alone, computed))
         values[self.column] = column.conform(pd.Series(numbers)).astype(values[self.column].dtype)
