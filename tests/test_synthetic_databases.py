@@ -246,3 +246,16 @@ def test_links_that_share_a_column_stay_within_its_value(tmp_path):
     assert len(fake["member"]) == 60 and fake["member"].photo.isna().all()
     assert len(fake["note"]) == pytest.approx(300, rel=0.2)
     assert fake["note"].writer.isna().mean() == pytest.approx(0.2, abs=0.08)
+
+
+def test_fresh_keys_fit_a_small_type(tmp_path):
+    rows = ", ".join(f"({10248 + at}, {90000 + 37 * at})" for at in range(100))
+    run(
+        tmp_path / "real.duckdb",
+        "CREATE TABLE orders (id SMALLINT PRIMARY KEY, tracking_no INT)",
+        f"INSERT INTO orders VALUES {rows}",
+    )
+    fitted(tmp_path / "real.duckdb").sample_to(tmp_path / "fake.duckdb", scale=10)
+    assert run(tmp_path / "fake.duckdb", "SELECT count(*) FROM orders WHERE id NOT BETWEEN 10248 AND 10347") == [
+        (1000,)
+    ]

@@ -65,7 +65,8 @@ def find_copies(real: Real, table: str, known: Sequence[Link]) -> list[Copy]:
             real.add_guide(table, *guide(copy.guide, agrees.astype(int), real.tables[table].protection))
             copy.is_always = bool(real.values[table][copy.guide].all())
             if copy.is_always:
-                column.protection, column.lost = "follows its parent's", 0
+                column.protection = "follows its parent's"
+            column.lost *= 0 if copy.is_always else float(1 - agrees.mean())
             found.append(copy)
     return found
 

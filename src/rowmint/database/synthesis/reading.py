@@ -8,12 +8,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from rowmint.columns import Column, Name, Observed
+from rowmint.columns import Column, Draw, Name, Observed
 from rowmint.columns.clues import clue_of
 from rowmint.columns.forms import AnyForm, Habits, habits_of, infer_form
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.infer import fit_recognised
 from rowmint.columns.invented import Invented
+from rowmint.columns.patterns import Serial
 from rowmint.columns.personal import Personal
 from rowmint.columns.recognition import Recognised, recognise
 from rowmint.database.rows import NO_ROW, RowLinks, looked_up
@@ -29,6 +30,7 @@ from rowmint.sources.sample import numbered_batches
 from rowmint.sources.tables import Database
 from rowmint.table.metadata import HISTORY_PEOPLE, HISTORY_ROWS
 
+SPARE = 10  # times as many fresh keys as real ones should fit their type
 FLAGS = [("t", "f"), ("y", "n"), ("yes", "no"), ("true", "false")]
 
 log = logging.getLogger("rowmint")
@@ -192,6 +194,9 @@ class Real(Tables):
             is_unique = isinstance(column, Invented) and [column.name] in unique
             table.columns[column.name] = column.once_each() if is_unique else column  # type: ignore[attr-defined]
             table.forms[str(column.name)] = column.form
+        for definition in self.database.catalog.tables[name].columns:
+            if isinstance(key := table.columns.get(definition.name), Identifier) and definition.largest:
+                _keep_within(key, values[definition.name], definition.largest)
         for seen in (each.seen for each in found if not each.seen.values.hasnans):
             if values[seen.name].isna().all():
                 table.placeholders.append((str(seen.name), _yes_as_spelled(seen)))
@@ -218,6 +223,17 @@ class Real(Tables):
 
     def learnt(self, table: str) -> Values:
         return {name: self.values[table][name] for name in self.tables[table].columns}
+
+
+def _keep_within(key: Identifier, real: pd.Series, largest: int) -> None:
+    """Where fresh numbers would soon outgrow their type, they count on from the real ones, and then from 1."""
+    if key.form.type != "number" or real.max() > largest:  # SQLite holds any integer, whatever the type
+        return
+    if key.invent(np.arange(min(SPARE * len(real), largest)), Draw(np.random.default_rng(0))).max() > largest:
+        step = 10 ** max(0, len(str(int(real.max() - real.min()))) - 2)  # so that the ends are nobody's
+        low, start = int(real.min()) // step * step, (int(real.max()) // step + 1) * step
+        stretches = [(start, largest + 1 - start), (1, low - 1), (max(start, largest + 1), 2**62)]
+        key.pattern = Serial(heads=[""], width=0, vacancy=None, stretches=[each for each in stretches if each[1] > 0])
 
 
 def _yes_as_spelled(seen: Observed) -> list[str]:

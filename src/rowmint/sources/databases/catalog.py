@@ -1,5 +1,6 @@
 """What a database declares about its tables, as plain values that a model file can hold."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Literal, TypeVar
@@ -13,6 +14,7 @@ from rowmint.sources.formats import Style
 Family = Literal[
     "integer", "float", "decimal", "boolean", "date", "datetime", "binary", "text", "time", "uuid", "json", "other"
 ]
+INTEGER_BITS = {"TINYINT": 8, "SMALLINT": 16, "MEDIUMINT": 24, "INT": 32, "INTEGER": 32}
 
 
 class ColumnDefinition(BaseModel):
@@ -30,6 +32,14 @@ class ColumnDefinition(BaseModel):
     computed: str | None = None  # its SQL, unless only the table's statement has that
     sequence: str | None = None  # what numbers new rows, if the database keeps that apart from the table
     is_serial: bool = False  # the database numbers new rows
+
+    @property
+    def largest(self) -> int | None:
+        """The largest whole number that its type holds, if that is less than 64 bits do."""
+        if self.family == "decimal" and self.precision:
+            return 10 ** (self.precision - (self.scale or 0)) - 1
+        bits = INTEGER_BITS.get(re.split(r"\W", self.sql_type or "")[0].upper())
+        return 2 ** (bits - 1) - 1 if bits and self.family == "integer" else None
 
 
 class ForeignKey(BaseModel):
