@@ -69,7 +69,7 @@ def test_a_pickle_is_not_run(tmp_path):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [('"width": 64', '"width": 9999999'), ('"starts": [0', '"starts": [9999'), ('"compact"', '"metgan"')],
+    [('"width": 32', '"width": 9999999'), ('"starts": [0', '"starts": [9999'), ('"compact"', '"metgan"')],
 )
 def test_a_file_that_claims_more_than_it_holds_is_refused(old, new, saved):
     with storage.opened(saved, "model") as (document, arrays):

@@ -12,6 +12,7 @@ WHITENING_RIDGE = 0.3  # keeps their faintest directions from being blown up
 MEAN_SHRINKAGE = 10  # rows at 0 that each code's mean is averaged with
 MAX_SCORE = 4  # a rare category is placed no further out than a number's rarest bin
 SHARE_PSEUDOCOUNT, SCORE_PSEUDOCOUNT = 0.01, 0.1  # rows added to each code, so that an unseen one stays finite
+ASSOCIATION_ROWS = 5000  # enough to tell which pairs of fields matter most
 ASSOCIATION_FLOOR_ROWS = 10  # over the rows, about phi squared's standard error; it keeps any pair from being ruled out
 COARSE_BINS = 6  # few enough that the cells of a pair of fields are filled in a small table
 

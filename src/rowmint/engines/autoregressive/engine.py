@@ -15,6 +15,7 @@ from rowmint.engines.autoregressive.vocabulary import Vocabulary
 from rowmint.engines.base import Engine, Settings, Wanted
 from rowmint.engines.dataset import Dataset
 from rowmint.engines.label import LabelModel
+from rowmint.engines.tilts import TiltFitter
 from rowmint.storage import Arrays, prefixed, under
 from rowmint.training import Purpose, Run
 
@@ -69,16 +70,19 @@ class AutoregressiveEngine(Engine[Settings]):
         self._fit_network(data, trained, held_back, rng, run)
 
     @torch.inference_mode()
-    def _calibrate(self, data: Dataset, rows: int, rng: np.random.Generator) -> None:
-        """Bring each field to its real shares, on some rows that are drawn for real contexts."""
+    def _calibrate(self, data: Dataset, rows: int, rng: np.random.Generator, fitter: TiltFitter | None = None) -> None:
+        """Bring each field to its real shares and, with a `fitter`, its real effects, on rows drawn for real contexts."""
         predictor, known = self.sampler.predictor, self.sampler.blank(rows)
         if self.n_context:
             contexts = data.codes[rng.integers(len(data), size=rows), : self.n_context]
             known[:, : self.n_context] = self.hardware.tensor(contexts)
-        self.calibration, drawn = self.calibration.fitted(predictor, self.orders, known, rng)
+        self.calibration, drawn = self.calibration.fitted(predictor, self.orders, known, fitter, rng)
         if self.label_model and self.label is not None:
             network = predictor.logits(drawn, self.label) if self.label_model.uses_network else None
             self.label_model = self.label_model.calibrated(drawn, network)
+        if fitter and self.label is not None:
+            logits = self.sampler.untempered_logits(drawn, self.label)
+            self.calibration.tilts[self.label] = fitter.fit(self.label, logits, drawn)
 
     @torch.inference_mode()
     def _draw(self, rows: int, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:

@@ -13,6 +13,7 @@ from rowmint.engines.autoregressive.orders import Orders
 from rowmint.engines.autoregressive.predictor import Decoder, Predictor
 from rowmint.engines.draws import Draws, logit_bias
 from rowmint.engines.label import LabelModel
+from rowmint.engines.tilts import tilted
 
 Allowed = dict[int, Tensor]  # for some fields, (codes, 1): how far each code meets a condition, from 0 to 1
 
@@ -68,7 +69,7 @@ class Sampler:
             decoder = self.predictor.decoder(order, len(codes))
             for field in order:
                 if codes[0, field] == UNKNOWN:
-                    logits = self._next_logits(decoder, order, field, len(codes))
+                    logits = self._next_logits(decoder, order, field, codes)
                     if allowed and field in allowed:
                         weights *= probability_allowed(logits, allowed[field])
                         logits = restricted(logits, allowed[field])
@@ -93,19 +94,23 @@ class Sampler:
         return torch.where(whole, self.label_model.logits(codes, network), network + self.calibration.bias[field])
 
     def draw_logits(self, codes: Tensor, field: int) -> Tensor:
-        """(codes, rows): `logits` at the temperatures that draws have."""
-        logits = self._tempered(self.logits(codes, field))
-        sharpness = (self.label_model.sharpness if self.label_model else 1) / self.label_temperature
-        if field != self.orders.label or sharpness == 1:
-            return logits
-        class_shares = logits.softmax(0).mean(1)
-        return logits * sharpness + logit_bias(logits * sharpness, class_shares, SHARPENING_ROUNDS)
+        """(codes, rows): what one field is drawn from, given each row's known cells."""
+        logits = self._tempered(self.untempered_logits(codes, field))
+        return _sharpened(logits, 1 / self.label_temperature) if field == self.orders.label else logits
+
+    def untempered_logits(self, codes: Tensor, field: int) -> Tensor:
+        """(codes, rows): `logits`, with the corrections that make rows look real rather than predict well."""
+        logits = self.logits(codes, field)
+        if field == self.orders.label and self.label_model:
+            logits = _sharpened(logits, self.label_model.sharpness)
+        in_own_order = (codes[:, :field] != UNKNOWN).all(1) & (codes[:, field + 1 :] == UNKNOWN).all(1)
+        return torch.where(in_own_order, tilted(logits, self.calibration.tilts[field], codes.clamp_min(0)), logits)
 
     def log_likelihood(self, codes: Tensor, order: list[int]) -> Tensor:
         """(rows,): the log probability that `fill_` draws the fields of an order as the rows have them."""
         decoder, total = self.predictor.decoder(order, len(codes)), codes.new_zeros(len(codes), dtype=torch.float32)
         for field in order:
-            logits = self._next_logits(decoder, order, field, len(codes))
+            logits = self._next_logits(decoder, order, field, codes)
             total += _log_probability(logits.clamp_min(MIN_LOGIT), codes[:, field])
             decoder.append(codes[:, field])
         return total
@@ -114,13 +119,23 @@ class Sampler:
         """(rows,): the log probability that each row's features draw its label."""
         return _log_probability(self.draw_logits(without_label(codes), codes.shape[1] - 1), codes[:, -1])
 
-    def _next_logits(self, decoder: Decoder, order: list[int], field: int, rows: int) -> Tensor:
+    def _next_logits(self, decoder: Decoder, order: list[int], field: int, codes: Tensor) -> Tensor:
         if field == order[0]:  # nothing is known yet
-            return self.calibration.shares[field].log()[:, None].expand(-1, rows)
-        return self._tempered(decoder.logits() + self.calibration.bias[field])
+            return self.calibration.shares[field].log()[:, None].expand(-1, len(codes))
+        logits = decoder.logits() + self.calibration.bias[field]
+        if sorted(order[: order.index(field)]) == list(range(field)):
+            logits = tilted(logits, self.calibration.tilts[field], codes)
+        return self._tempered(logits)
 
     def _tempered(self, logits: Tensor) -> Tensor:
         return logits if self.temperature == 1 else logits / self.temperature
+
+
+def _sharpened(logits: Tensor, factor: float) -> Tensor:
+    """The logits times a factor, with the same shares over all rows."""
+    if factor == 1:
+        return logits
+    return logits * factor + logit_bias(logits * factor, logits.softmax(0).mean(1), SHARPENING_ROUNDS)
 
 
 def without_label(codes: Tensor) -> Tensor:

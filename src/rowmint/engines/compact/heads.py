@@ -82,7 +82,8 @@ class OutputLayer(NamedTuple):
         inverse_scale = self.inverse_scale / std * narrowing
         # These are the largest tensors of a draw, so each line is one fused operation.
         distance = torch.addcmul(location * inverse_scale, self.scores, inverse_scale, value=-1)
-        logits = torch.addcmul(residual, (distance * distance).log1p(), self.exponent)
+        log_kernel = torch.addcmul(distance.new_ones(()), distance, distance).log()  # twice as fast as log1p
+        logits = torch.addcmul(residual, log_kernel, self.exponent)
         return logits.add_(self.bias)
 
     def of_field(self, row: int, size: int) -> "OutputLayer":

@@ -17,13 +17,12 @@ from rowmint.engines.compact.buckets import Buckets
 from rowmint.engines.compact.copula import Copula
 from rowmint.engines.compact.heads import Embeddings, Heads, Marginal
 from rowmint.engines.dataset import Dataset
-from rowmint.engines.scores import all_scores, association
+from rowmint.engines.scores import ASSOCIATION_ROWS, all_scores, association
 from rowmint.training import Linear, zeros
 
 BLOCKS = 2  # the fewest that let interactions build on each other; every drawn cell passes through all
 FIELD_STD, MEAN_STD = 0.5, 0.1  # at the start, a field's own vector outweighs the one that its copula mean scales
 ATTENTION_GAIN = 3  # lets attention move faster than the other weights, since it starts furthest from its end
-ASSOCIATION_ROWS = 5000  # enough for a start that training goes on from
 
 
 class Trunk(NamedTuple):
