@@ -1,10 +1,13 @@
 """Fitting a field's tilts on drawn rows, so that they also make up for the errors in the fields before it."""
 
+from dataclasses import replace
+
 import numpy as np
 from torch import Tensor
 
 from rowmint.columns import Field
 from rowmint.engines.dataset import Dataset
+from rowmint.engines.draws import logit_bias
 from rowmint.engines.scores import ASSOCIATION_ROWS, association
 from rowmint.engines.tilts.pairs import PairTables
 from rowmint.engines.tilts.regressions import Regressions
@@ -33,11 +36,14 @@ class TiltFitter:
     def fit(self, field: int, logits: Tensor, drawn: Tensor) -> list[Tilt]:
         """`logits` (codes, rows) are the field's for the rows `drawn` (rows, fields), which know the fields before."""
         device, logits, drawn, tilts = logits.device, logits.cpu(), drawn.cpu(), []
+        shares = logits.softmax(0).mean(1)
         for target in self.targets:
             if tilt := target.tilt(field, logits, drawn):
                 logits = logits + tilt.logits(drawn)
-                tilts.append(tilt.to(device))
-        return tilts
+                tilts.append(tilt)
+        if tilts:  # the codes keep their shares
+            tilts[-1] = replace(tilts[-1], offset=tilts[-1].offset + logit_bias(logits, shares))
+        return [tilt.to(device) for tilt in tilts]
 
 
 def _coarse_classes(field: Field, counts: np.ndarray) -> np.ndarray:

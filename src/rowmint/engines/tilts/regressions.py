@@ -16,6 +16,7 @@ MAX_PREDICTORS, PEOPLE_PER_PREDICTOR = 128, 10  # terms in one regression
 COLLINEARITY_RIDGE = 1e-4  # of each term's variance
 MIN_RESIDUAL = 0.02  # of a rank's deviation; it is about what rounding to bins leaves
 PRIOR_PRECISION = 2.0  # of each weight. A pair of rare codes that one person has then hardly moves its logit
+MAX_WIDENING = 2.0  # nats that the far end of a scale may gain; more would meet the variance with outliers
 NEWTON_STEPS, MIN_GAIN, MIN_STEP = 8, 0.25, 1 / 64  # the gain is in nats over all people
 
 
@@ -38,16 +39,16 @@ class Regressions:
             return None
         among, between = self.covariance[chosen][:, chosen], self.covariance[chosen, own]
         slopes = torch.linalg.solve(among + COLLINEARITY_RIDGE * among.diag().diag(), between).T  # (own, chosen)
-        scale, variance = torch.ones(len(slopes), 1, dtype=torch.float32), None
+        scale = torch.ones(len(slopes), 1, dtype=torch.float32)
         if self.is_ranked[field]:  # in units of its residual, so that one prior suits loose and tight relations
             residual = float(self.covariance[own, own][0, 0] - slopes[0] @ between[:, 0])
             scale[0] = max(residual, MIN_RESIDUAL**2) ** -0.5
-            variance = 1.0
         statistics, slopes = (self.terms[field] * scale).T.contiguous(), slopes.float() * scale
 
         sources = [self.sources[term] for term in chosen]
         design = torch.stack([*(values[drawn[:, at]] for at, values in sources), logits.new_ones(len(drawn))])
-        weights, narrowing = _project(logits, statistics, design, slopes @ design[:-1], variance, self.people)
+        means = slopes @ design[:-1]
+        weights, narrowing = _project(logits, statistics, design, means, self.is_ranked[field], self.people)
 
         # The narrowing is -(statistic - mean)², which is a term in the code alone and one that is linear in the mean.
         weights[0, :-1] += 2 * narrowing * slopes[0]
@@ -86,16 +87,17 @@ def _terms(field: Field, counts: np.ndarray, is_common: np.ndarray) -> Tensor:
 
 
 def _project(
-    logits: Tensor, statistics: Tensor, design: Tensor, means: Tensor, variance: float | None, people: int
+    logits: Tensor, statistics: Tensor, design: Tensor, means: Tensor, is_ranked: bool, people: int
 ) -> tuple[Tensor, float]:
     """The weights (statistics, terms) under which the statistics (codes, statistics) regress on `design` (terms, rows)
-    as `means` (statistics, rows) do, and the narrowing that brings the first one's residual down to `variance`.
+    as `means` (statistics, rows) do, and the narrowing that gives the first, if it is a rank, a residual variance of 1.
 
     It is a convex problem, solved by damped Newton steps with one block of the hessian for each statistic.
     """
     rows = design.shape[1]
     people = min(people, rows)
-    excess = (statistics[:, :1] - means[0]).square_().sub_(variance) if variance else None  # (codes, rows)
+    excess = (statistics[:, :1] - means[0]).square_().sub_(1) if is_ranked else None  # (codes, rows)
+    least_narrowing = -MAX_WIDENING / max(1.0, float(statistics[:, 0].max() - statistics[:, 0].min())) ** 2
     logits = logits.log_softmax(0)
 
     def moments(probabilities: Tensor) -> tuple[Tensor, Tensor]:
@@ -130,7 +132,7 @@ def _project(
             weighted = excess * probabilities
             expected = weighted.sum(0)
             curvature = float(((weighted * excess).sum(0) - expected**2).mean()) + float(ridge[0])
-            narrowing_step = max(-narrowing, float(expected.mean()) / curvature)  # widening would only make outliers
+            narrowing_step = max(least_narrowing - narrowing, float(expected.mean()) / curvature)
             gain += narrowing_step * float(expected.mean()) / 2
         if gain * people < MIN_GAIN:
             break
