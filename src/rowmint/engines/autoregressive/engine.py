@@ -71,7 +71,7 @@ class AutoregressiveEngine(Engine[Settings]):
 
     @torch.inference_mode()
     def _calibrate(self, data: Dataset, rows: int, rng: np.random.Generator, fitter: TiltFitter | None = None) -> None:
-        """Bring each field to its real shares and, with a `fitter`, its real effects, on rows drawn for real contexts."""
+        """Bring each field to its real shares, and with a `fitter` its effects, on rows drawn for real contexts."""
         predictor, known = self.sampler.predictor, self.sampler.blank(rows)
         if self.n_context:
             contexts = data.codes[rng.integers(len(data), size=rows), : self.n_context]

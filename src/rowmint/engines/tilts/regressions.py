@@ -11,7 +11,8 @@ from rowmint.columns import Field
 from rowmint.engines.dataset import Dataset
 from rowmint.engines.tilts.tilt import Tilt
 
-MAX_INDICATORS, MIN_INDICATOR_PEOPLE = 8, 20  # a field's codes that get a term of their own, and who must hold each
+MAX_INDICATORS = 8  # of a field's codes that get a term of their own
+MIN_TERM_PEOPLE = 20  # among whom a term must vary
 MAX_PREDICTORS, PEOPLE_PER_PREDICTOR = 128, 10  # terms in one regression
 COLLINEARITY_RIDGE = 1e-4  # of each term's variance
 MIN_RESIDUAL = 0.02  # of a rank's deviation; it is about what rounding to bins leaves
@@ -24,10 +25,12 @@ class Regressions:
     """A field enters as a few *terms*: its rank if it is ordered, and indicators of its common other codes."""
 
     def __init__(self, real: Dataset, fields: list[Field]) -> None:
-        self.people, self.is_ranked = real.people, [_is_ranked(field) for field in fields]
-        fewest = max(MIN_INDICATOR_PEOPLE, real.protection.min_holders)
-        measured = zip(fields, real.counts(fields), real.holders(fields))
-        self.terms = [_terms(field, counts, holders >= fewest) for field, counts, holders in measured]
+        self.people, fewest = real.people, max(MIN_TERM_PEOPLE, real.protection.min_holders)
+        self.is_ranked: list[bool] = []
+        self.terms: list[Tensor] = []
+        for field, counts, holders in zip(fields, real.counts(fields), real.holders(fields)):
+            self.is_ranked.append(_is_ranked(field, holders, fewest))
+            self.terms.append(_terms(field, counts, holders >= fewest, self.is_ranked[-1]))
         self.first_term = np.cumsum([0, *map(len, self.terms)])
         self.sources = [(at, values) for at, terms in enumerate(self.terms) for values in terms]  # by term
         values = torch.cat([terms[:, column.astype(int)] for terms, column in zip(self.terms, real.codes.T)])
@@ -66,18 +69,20 @@ class Regressions:
         return correlations.abs().amax(0).argsort(descending=True, stable=True)[:most].tolist()
 
 
-def _is_ranked(field: Field) -> bool:
-    return field.bounds is not None and len(field.bounds) > 2
+def _is_ranked(field: Field, holders: np.ndarray, fewest: int) -> bool:
+    """A rank that varies among only a few people would be about them."""
+    on_scale = holders[: 0 if field.bounds is None else len(field.bounds)]
+    return len(on_scale) > 2 and on_scale.sum() - on_scale.max() >= fewest
 
 
-def _terms(field: Field, counts: np.ndarray, is_common: np.ndarray) -> Tensor:
+def _terms(field: Field, counts: np.ndarray, is_common: np.ndarray, is_ranked: bool) -> Tensor:
     """(terms, codes), each with mean 0. A rank has deviation 1, and is 0 for codes off the scale."""
     shares, terms = counts / counts.sum(), []
     candidates = np.argsort(-counts, kind="stable")
-    if field.bounds is not None and _is_ranked(field):
+    if is_ranked and field.bounds is not None:
         on_scale = shares[: len(field.bounds)]
         ranks = np.pad(on_scale.cumsum() - on_scale / 2 - on_scale.sum() / 2, (0, field.size - len(on_scale)))
-        terms.append(ranks / (np.sqrt(ranks**2 @ shares) + 1e-9))
+        terms.append(ranks / np.sqrt(ranks**2 @ shares))
         candidates = candidates[candidates >= len(on_scale)]
     else:
         candidates = candidates[1:]  # the commonest code is the baseline
