@@ -7,6 +7,7 @@ from pathlib import Path
 import figures
 import numpy as np
 import pandas as pd
+import papers
 
 HERE = Path(__file__).resolve().parent
 PAGE = Path(os.environ.get("BENCHMARK_PAGE", HERE.parent / "docs" / "benchmarks.md"))
@@ -62,7 +63,8 @@ def summary(results):
 
 def quality(results):
     """Generators stand side by side only on the tables and the seed that all of them have run on."""
-    table("quality", summary(results[results.groupby("job").seed.transform("nunique") > 1]))
+    repeated = results.groupby(["job", "table"]).seed.transform("nunique") > 1
+    table("quality", summary(results[repeated]))
     first = results[(results.variant == "") & (results.seed == 0)]
     reach = first.groupby("job").table.transform("nunique")
     everywhere, several = first[reach == reach.max()], first[reach > 1]
@@ -72,6 +74,7 @@ def quality(results):
     scores = first.pivot_table("xgboost", "table", "job", sort=False)
     scores.insert(0, "real rows", first.groupby("table").xgboost_real.first())
     table("quality-by-table", scores.reset_index(names="Table"))
+    table("pred-llm-paper", papers.beside_pred_llm(results))
     if len(pictured := first[first.table == PICTURED].dropna(subset="shapley")):
         figures.shapley(pictured, PAGE.with_name("shapley.png"))
 
@@ -139,12 +142,16 @@ def metgan(results):
     table("metgan", results.reindex(columns=list(names)).rename(columns=names))
 
 
+def metgan_full(results):
+    table("metgan-full", papers.beside_metgan(results))
+
+
 def main():
     results = pd.read_json(HERE / "results.jsonl", lines=True)
     changed = results[results.suite == "shortcuts"]
     unchanged = results.query("suite == 'quality' and job == 'pred-llm' and seed == 0 and table in @changed.table")
     results = pd.concat([unchanged.assign(suite="shortcuts", job="none"), results]) if len(changed) else results
-    for suite in (quality, ablation, shortcuts, sizes, speed, llm_speed, metgan):
+    for suite in (quality, ablation, shortcuts, sizes, speed, llm_speed, metgan, metgan_full):
         if len(part := results[results.suite == suite.__name__.replace("_", "-")]):
             suite(part)
 

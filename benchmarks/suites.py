@@ -73,7 +73,12 @@ SUITES = {
         Job("metgan 2 epochs", "metgan", {"epochs": 2}, [{}, {"label": "generator"}], raw=True),
         Job("metgan paper 2 epochs", "metgan", {"preset": "paper", "epochs": 2, "critic_steps": 1}, raw=True),
         Job("ctgan 2 epochs", "ctgan", {"epochs": 2}),
+    ],
+    # The same at the paper's length. On loan it has one critic step, and CTGAN manages six epochs in an hour.
+    "metgan-full": [
         Job("metgan paper", "metgan", {"preset": "paper"}, raw=True),
         Job("ctgan", "ctgan"),
+        Job("metgan paper 6 epochs", "metgan", {"preset": "paper", "epochs": 6, "critic_steps": 1}, raw=True),
+        Job("ctgan 6 epochs", "ctgan", {"epochs": 6}),
     ],
 }
