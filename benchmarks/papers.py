@@ -50,6 +50,8 @@ def beside_pred_llm(results):
     rows = []
     for job, quoted in QUOTED_FOR.items():
         tables = results[(results.job == job) & (results.variant == "")].groupby("table")
+        if not len(tables):
+            continue
         part = pd.DataFrame({"Seeds": tables.seed.nunique(), "Score": tables.xgboost.mean()})
         part = part.assign(**{"Score, quoted": PRED_LLM[quoted], "Real rows": tables.xgboost_real.mean()})
         part["Real rows, quoted"] = PRED_LLM["real rows"]
