@@ -158,6 +158,20 @@ def test_a_period_starts_where_the_last_one_ended():
     assert fake.start.equals(fake.groupby("id").stop.shift(fill_value=0)) and (fake.start < fake.stop).all()
 
 
+def test_invented_values_stay_as_long_as_real_ones_do():
+    rng = np.random.default_rng(0)
+    person = np.arange(200).repeat(6)
+    spell = (np.diff(person, prepend=-1).astype(bool) | (rng.random(1200) < 0.2)).cumsum()
+    real = pd.DataFrame({"id": person, "year": np.tile(np.arange(2010, 2016), 200), "pay": rng.normal(size=1200)})
+    real["email"], real["employer"] = [f"u{each}@corp.io" for each in spell], [f"F{each % 350:04}" for each in spell]
+    fake = fit(real, entity="id", columns={"employer": "category"}).sample()
+    for name in ("email", "employer"):
+        assert fake.groupby("id")[name].nunique().mean() == pytest.approx(
+            real.groupby("id")[name].nunique().mean(), rel=0.2
+        )
+    assert fake.groupby("email").id.nunique().max() == 1
+
+
 def test_nested_keys_are_taken_apart_and_joined_again():
     real = make_orders()
     fake = fit(real).sample()

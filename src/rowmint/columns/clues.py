@@ -87,7 +87,11 @@ def _is_code(seen: Observed, kind: type[Column]) -> bool:
     words = _words(seen)
     if not Identifier.can_hold(seen) or MEASURES & set(words):
         return False
-    if (IDENTIFIERS | NUMBERED) & set(words[-1:]) or (seen.is_whole and len(words) == 1 and seen.header[0] in PEOPLE):
+    # Many words merely end in "id", such as `paid`, so that ending counts only after a word that is known.
+    is_guess = words[-1:] == ["id"] != seen.header[-1:] and words[-2] not in PEOPLE | THINGS
+    if ((IDENTIFIERS | NUMBERED) & set(words[-1:]) and not is_guess) or (
+        seen.is_whole and len(words) == 1 and seen.header[0] in PEOPLE
+    ):
         return True
     if seen.is_text:
         return seen.share(CODE.fullmatch) > 0.8

@@ -57,10 +57,12 @@ def _candidates(keys: list[Grouping], table: Sequence[Clue]) -> Iterator[tuple[G
     things = [key for key in keys if key.basis[0].hint in ("thing", "time", "calendar")]
 
     def is_thing(grouping: Grouping) -> bool:
-        same = (
-            len(each) >= 0.8 * len(grouping) and each.basis[0] in grouping.basis + grouping.fixed for each in things
-        )
-        return not _fixes_sex(grouping) and (any(same) or any(map(grouping.varies, _hinted(table, "sex"))))
+        """It goes nearly one for one with a thing. A person may with a postcode, but has a date of their own too."""
+        columns = grouping.basis + grouping.fixed
+        has_own_date = any(fact.hint == "date" and fact.distinct > len(grouping) / 2 for fact in grouping.facts)
+        same = [each.basis[0] for each in things if len(each) >= MOSTLY * len(grouping) and each.basis[0] in columns]
+        is_same = any(clue in grouping.basis or not has_own_date for clue in same)
+        return not _fixes_sex(grouping) and (is_same or any(map(grouping.varies, _hinted(table, "sex"))))
 
     for key in keys:
         if _is_named(key):
@@ -209,15 +211,26 @@ def _repeats_beyond_chance(grouping: Grouping) -> bool:
     is_many = len(grouping) >= MANY and _is_numerous(grouping)
     if not (is_many or is_whole_row or (is_personal and len(grouping) >= MIN_PEOPLE)):
         return False
+    if _are_few_flags(grouping):
+        return False
     columns: list[Clue] = []
     for clue in sorted(grouping.basis + grouping.facts, key=lambda clue: -clue.distinct)[: 4 * MAX_BASIS]:
-        if not grouping.follows(clue, columns[:MAX_BASIS]):
+        if clue.distinct > 1 and not grouping.follows(clue, columns[:MAX_BASIS]):
             columns.append(clue)
     groups = [Clue(clue.name, clue.codes[grouping.firsts]) for clue in columns]
     if len(groups) < 2 or _are_typical(groups, grouping.sizes):
         return False
     without_one = ([each for each in groups if each is not left_out] for left_out in groups[:MAX_BASIS])
     return all(len(grouping) - len(np.unique(combined(rest))) <= NEAR_MISSES * repeats for rest in without_one)
+
+
+def _are_few_flags(grouping: Grouping) -> bool:
+    """Flags that are seldom set, as those of a one-hot group are, would agree about as often if they were shuffled."""
+    flags = grouping.basis + grouping.facts
+    if any(clue.distinct > 2 for clue in flags):
+        return False
+    by_chance = np.prod([np.square(np.bincount(clue.codes + 1) / len(clue.codes)).sum() for clue in flags])
+    return bool(by_chance >= NEAR_MISSES * np.square(grouping.sizes / grouping.sizes.sum()).sum())
 
 
 def _are_typical(groups: Sequence[Clue], sizes: np.ndarray) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from rowmint.columns import Draw
+from rowmint.columns import Draw, Name
 from rowmint.columns.invented import scramble
 from rowmint.related.layout import Level, first_rows, is_dealt
 from rowmint.related.variables import Coding
@@ -46,19 +46,39 @@ class People:
         """Every column. Each is decoded once for each unit of its level, which has its own `Draw`."""
         firsts = [first_rows(unit) for unit in self.units.T]
         unit_of_row = [np.arange(len(each)).repeat(np.diff(each, append=len(self.units))) for each in firsts]
+        sources = [
+            self._sources(coding, level, at, rows, draws[at].rng)
+            for at, (level, rows) in enumerate(zip(levels, firsts))
+        ]
         learnt: Values = {}
-        for level, draw, rows, unit in zip(levels, draws, firsts, unit_of_row):
-            learnt |= take(_learnt(coding, level, self.cells[rows], replace(draw, row=take(learnt, rows))), unit)
+        for level, draw, rows, unit, source in zip(levels, draws, firsts, unit_of_row, sources):
+            values = _learnt(coding, level, self.cells[rows], source, replace(draw, row=take(learnt, rows)))
+            learnt |= take(values, unit)
         invented: Values = {}
-        for level, draw, rows, unit in zip(levels, draws, firsts, unit_of_row):
+        for level, draw, rows, unit, source in zip(levels, draws, firsts, unit_of_row, sources):
             draw = replace(draw, row=take(learnt, rows)) if level.invented else draw
             for column in level.invented:
-                own = pd.Series(column.decode(np.zeros((len(rows), 1), int), draw).array[unit])
-                invented[column.name] = own.where(coding.is_filled(column.name, self.cells))
+                fresh = column.decode(np.zeros((len(rows), 1), int), draw).array[source.get(column.name, slice(None))]
+                invented[column.name] = pd.Series(fresh[unit]).where(coding.is_filled(column.name, self.cells))
         return learnt | invented
 
+    def _sources(
+        self, coding: Coding, level: Level, depth: int, firsts: np.ndarray, rng: np.random.Generator
+    ) -> dict[Name, np.ndarray]:
+        """For each of a level's carried columns, the unit that each has its value from: itself or an earlier one."""
+        chance, sources = (
+            rng.random(len(firsts)),
+            {},
+        )  # one for all columns, so that a name and an address change together
+        follows = np.diff(self.units[firsts, depth - 1], prepend=-1) == 0
+        for name, share in level.carried:
+            cells = np.nan_to_num(self.cells[firsts][:, coding.places.get(name, [])], nan=-1)
+            is_carried = follows & ~np.diff(cells, axis=0, prepend=-2).any(1) & (chance < share)
+            sources[name] = np.maximum.accumulate(np.where(is_carried, 0, np.arange(len(firsts))))
+        return sources
 
-def _learnt(coding: Coding, level: Level, cells: np.ndarray, draw: Draw) -> Values:
+
+def _learnt(coding: Coding, level: Level, cells: np.ndarray, sources: dict[Name, np.ndarray], draw: Draw) -> Values:
     """A level's columns that are not invented, from the cells of its units."""
     values: Values = {}
     for column in (coding.schema.by_name[name] for name in level.learnt):
@@ -68,4 +88,4 @@ def _learnt(coding: Coding, level: Level, cells: np.ndarray, draw: Draw) -> Valu
         elif not column.invented:
             values |= coding.decode([column.name], cells, draw)
     settled = coding.schema.settle({**draw.row, **values}, draw)
-    return {name: settled[name] for name in values}
+    return {name: pd.Series(settled[name].array[sources.get(name, slice(None))]) for name in values}

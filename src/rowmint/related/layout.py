@@ -12,12 +12,14 @@ from rowmint.columns.holders import CHANGES
 from rowmint.privacy import Protection
 from rowmint.related.course import Course
 from rowmint.related.family import Children, Owners
+from rowmint.related.patterns import EVIDENCE
 from rowmint.related.variables import Coding, Variable, variables_of
 from rowmint.related.wording import relations_of
 from rowmint.rules import Rules
 from rowmint.rules.grammar import quoted
 from rowmint.schema import Schema, Values, take
 
+CARRIED = 0.2  # the share of repeated values, such as an employer's name, from which they are repeated
 SAME_TIME = 0.95  # of invoices whose lines share one time, from which the time is the invoice's
 
 
@@ -25,6 +27,8 @@ class Level(BaseModel):
     key: list[Name]  # that tells its units apart; none for the rows
     learnt: list[Name]  # columns that are fixed within a unit; of an invented one, whether it is filled
     invented: list[AnyColumn] = []  # columns that get one value for each unit
+    # Columns whose codes leave the value open, each with how often a unit keeps the last one's if the codes allow.
+    carried: list[tuple[Name, float]] = []
 
 
 @dataclass
@@ -64,6 +68,12 @@ class Layout:
                 )
                 if (depth := next(owning, -1)) >= 0:
                     column = column.for_units(len(np.unique(units[depth][own.notna()])), own.count())
+            is_open = column.invented or not (column.axis or column.is_listed)
+            depth %= len(levels)
+            if depth and is_open and (share := _carried_share(column, own, units[depth - 1], units[depth])) >= CARRIED:
+                levels[depth].carried.append((column.name, round(share, 2)))
+                column = column.for_units(1, own.count()) if column.invented else column
+            if column.invented:
                 levels[depth].invented.append(column)
         return cls(schema, values, units, levels)
 
@@ -136,6 +146,16 @@ def _fixed_share(unit: np.ndarray, values: pd.Series) -> float:
     follows = np.diff(unit) == 0
     changing = unit[1:][follows & (np.diff(pd.factorize(values)[0]) != 0)]
     return 1 - len(np.unique(changing)) / max(1, len(np.unique(unit[1:][follows])))
+
+
+def _carried_share(column: Column, values: pd.Series, owner: np.ndarray, unit: np.ndarray) -> float:
+    """Of the units with the same codes as their owner's last, the share that have the same value too."""
+    firsts = first_rows(unit)
+    values = values.iloc[firsts]
+    is_alike = (
+        (np.diff(owner[firsts]) == 0) & ~np.diff(column.encode(values), axis=0).any(1) & values.notna().to_numpy()[1:]
+    )
+    return float((np.diff(pd.factorize(values)[0]) == 0)[is_alike].mean()) if is_alike.sum() >= EVIDENCE else 0
 
 
 def _has_one_value(unit: np.ndarray, values: pd.Series) -> bool:
