@@ -4,8 +4,8 @@
     PEER_PYTHON benchmarks/histories.py tabularargn TABLE.csv ENTITY TIME
     python benchmarks/histories.py make large.parquet 500000
 
-The peer runs only its sequential model, given the real people's facts, and its training stops at 6 minutes. `make` writes
-a table of so many people with 10 rows each on average, for `rowmint fit` and `rowmint sample`.
+The peer runs only its sequential model, given the real people's facts, and its training stops at 6 minutes. `make`
+writes a table of so many people with 10 rows each on average, for `rowmint fit` and `rowmint sample`.
 """
 
 import os

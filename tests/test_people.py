@@ -98,6 +98,27 @@ def test_rows_that_repeat_by_chance_are_different_people(seed):
     assert people_of(table)["columns"] == []
 
 
+def test_flags_of_one_hot_groups_are_no_people():
+    flags = pd.get_dummies(np.random.default_rng(0).integers(20, size=600), prefix="is").astype(int)
+    assert rowmint.inspect(flags)["people"]["count"] == 600
+
+
+@pytest.mark.parametrize("header", ["paid", "bid", "lipid"])
+def test_a_word_that_ends_in_id_is_no_key(header):
+    table = make_people(600).assign(**{header: np.random.default_rng(0).gamma(2, 40, 600).round().astype(int)})
+    assert rowmint.inspect(table)["people"]["columns"] == []
+
+
+def test_a_stock_number_that_goes_with_an_items_name_is_no_person():
+    rng = np.random.default_rng(0)
+    item = rng.integers(80, size=900)
+    names, costs = np.array(words(rng, 62))[np.arange(80) % 62], rng.lognormal(5, 1, 80).round(2)
+    table = pd.DataFrame(
+        {"nsn": [f"10{at}-00-{7 * at:03}" for at in item], "item_name": names[item], "cost": costs[item]}
+    )
+    assert rowmint.inspect(table.assign(weight=rng.normal(size=900)))["people"]["columns"] == []
+
+
 def test_people_with_nothing_but_coarse_answers_are_found():
     rng = np.random.default_rng(0)
     who = pd.DataFrame({name: rng.choice(list("uvwxyz"), 150) for name in words(rng, 8)})
