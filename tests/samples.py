@@ -24,7 +24,7 @@ REAL, UNSEEN, SECOND = (
 
 def tables_of(real, fake, holdout=None, **choices):
     """For a test that needs only one of the three sections."""
-    return Tables(Source(real), Source(fake), None if holdout is None else Source(holdout), Plan.of(**choices))
+    return Tables.read(Source(real), Source(fake), None if holdout is None else Source(holdout), Plan.of(**choices))
 
 
 def verdicts(fake, **choices):

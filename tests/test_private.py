@@ -168,7 +168,7 @@ def test_the_report_says_that_it_is_outside_the_guarantee(command, people, tmp_p
     status, _, said = command("synth", "real.csv", "-o", "fake.csv", "--save", "m.rowmint", *arguments)
     assert status == 0 and "outside the guarantee" in said
     assert "This report is outside that guarantee" in (tmp_path / "report.html").read_text()
-    assert len(pd.read_csv("fake.csv")) == round(rowmint.inspect("m.rowmint")["rows"] / 0.8)
+    assert len(pd.read_csv("fake.csv")) == rowmint.inspect("m.rowmint")["rows"] == pytest.approx(len(people), 0.05)
 
 
 @pytest.mark.parametrize(

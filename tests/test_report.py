@@ -27,7 +27,7 @@ def test_a_report_keeps_rows_out_of_training(command):
     make_people(300).to_csv("real.csv", index=False)
     options = ["--target", "rich", "--report", "r.html", "--key", "age", "--sensitive", "pay", "--seed", 0]
     stderr = command("synth", "real.csv", "-o", "fake.csv", *options)[2]
-    assert "Privacy   pass" in stderr and "Another 60 people" in stderr
+    assert "Privacy   pass" in stderr and "60 of the people" in stderr
     assert "300 synthetic rows against 240 real rows and 60 that" in Path("r.html").read_text()
     page = Path("r.html").read_text()
     facts = ["real.csv", date.today().isoformat(), version("rowmint"), "240 people", "seed=0", "min_holders=5"]
@@ -37,8 +37,18 @@ def test_a_report_keeps_rows_out_of_training(command):
 def test_people_are_held_back_with_all_their_rows():
     table = visits(100, 1)
     parts = hold_out(Source(table), Plan.of(entity="patient_id"))
-    assert (parts.rows, parts.people) == (len(table), 100) and parts.holdout.whole().patient_id.nunique() == 20
+    assert parts.held == parts.holdout.whole().patient_id.nunique() == 20
     assert set(parts.learnt.whole().patient_id).isdisjoint(parts.holdout.whole().patient_id)
+
+
+@pytest.mark.parametrize("table", [make_people(150), visits(100, 1)], ids=["one row each", "histories"])
+def test_a_model_that_is_saved_beside_a_report_has_the_whole_table_s_size(command, table):
+    table.to_csv("real.csv", index=False)
+    options = ["--report", "r.html", "--save", "m.rowmint", "--set", "steps=5"]
+    stderr, fake = command("synth", "real.csv", "-o", "fake.csv", *options)[2], rowmint.load("m.rowmint").sample()
+    people = [each.patient_id.nunique() if "patient_id" in each else len(each) for each in (table, fake)]
+    assert stderr.startswith(f"{people[0]} people") and people[1] == people[0]
+    assert len(fake) == len(pd.read_csv("fake.csv")) == len(table)
 
 
 @pytest.mark.parametrize(

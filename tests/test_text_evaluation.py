@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from samples import tables_of
 
+import rowmint
 from rowmint.evaluation import Fidelity, Privacy, Utility
 
 WORDS = np.array(["".join(each) for each in product("bdkmst", "aeio", "lnr", "aou")])
@@ -73,3 +74,14 @@ def test_a_contact_inside_a_new_text_fails_privacy_unless_many_share_it(pattern)
 def test_texts_with_few_words_or_none_are_judged(text):
     fidelity, utility, privacy = judged(SECOND.assign(review=text))
     assert fidelity.verdict != "pass" and utility.verdict == "fail" and privacy.verdict == "pass"
+
+
+@pytest.mark.parametrize("names", [["id", "review"], ["id"]])
+def test_a_table_of_only_text_and_identifiers_is_judged(names):
+    real, second, unseen = (
+        each.assign(id=[f"R{at}{row:05}" for row in range(len(each))])[names]
+        for at, each in enumerate((REAL, SECOND, UNSEEN))
+    )
+    found = rowmint.evaluate(real, second, holdout=unseen)
+    assert found.fidelity.verdict == found.privacy.verdict == "pass" and "id: filled" in found.to_html()
+    assert rowmint.evaluate(real, real, holdout=unseen).privacy.verdict == "fail"

@@ -125,7 +125,8 @@ class Synthesizer:
             run = Run(hardware, seed, deadline, processes, progress=self.progress)
             model = fit_private_table(table, reading, plan, options, run, resume)
             return self._hold(plan, Stream(seed=seed), model)
-        metadata, real = Metadata.fit(Source(table, **reading), plan)
+        metadata, real = Metadata.fit(source := Source(table, **reading), plan)
+        metadata.count_whole(source)
         if processes.is_first:
             metadata.announce()
 

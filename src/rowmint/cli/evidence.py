@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -15,6 +14,9 @@ from rowmint.errors import RowmintError
 
 if TYPE_CHECKING:
     from rowmint.evaluation import Split
+
+# The choices of a fit that bear on its evaluation too.
+SHARED_CHOICES = ("target", "columns", "entity", "time", "keep", "drop", "min_holders", "primary_keys", "foreign_keys")
 
 log = logging.getLogger("rowmint")
 
@@ -33,14 +35,14 @@ def evaluate(
     real: Annotated[Any, Argument(parser=o.source, help="The rows that the generator learnt from.")],
     fake: Annotated[Any, Argument(parser=o.source, help="Any generator's output.")],
     *,
-    holdout: Annotated[Path | None, Option(metavar="TABLE", help="Rows of people it never saw.")] = None,
+    holdout: Annotated[Any, Option(parser=o.source, metavar="SOURCE", help="Rows of people it never saw.")] = None,
     json: o.Json = False,
     strict: Annotated[bool, Option("--strict", help="Exit with status 3 if a verdict is fail.")] = False,
     judging: Judging,
     columns: o.Columns,
     reading: o.Reading,
 ) -> None:
-    """Judge a synthetic table's fidelity, utility and privacy."""
+    """Judge a synthetic table's or database's fidelity, utility and privacy."""
     o.check_outputs([real, fake, holdout], None, judging.report)
     choices = judging.arguments() | columns.arguments() | reading.arguments()
     evaluation = rowmint.evaluate(real, fake, holdout=holdout, **choices)
@@ -55,7 +57,7 @@ def evaluate(
         raise typer.Exit(3)
 
 
-def split(table: Path, judging: Judging, planning: o.Planning, reading: o.Reading) -> "Split | None":
+def split(table: Any, judging: Judging, planning: o.Planning, reading: o.Reading) -> "Split | None":
     """The people to learn from and those to judge by, if a report is wanted. Wrong names fail before training."""
     named = [*(judging.key or []), *(judging.sensitive or [])]
     if not judging.report:
@@ -63,24 +65,27 @@ def split(table: Path, judging: Judging, planning: o.Planning, reading: o.Readin
             raise RowmintError("--key and --sensitive set the report's attacks. Add --report FILE.html.")
         return None
     from rowmint.evaluation import hold_out
-    from rowmint.evaluation.tables import compared_name
+    from rowmint.evaluation.database import hold_out_people
     from rowmint.plan import Plan
     from rowmint.sources import Source
+    from rowmint.sources.tables import Database
 
-    parts = hold_out(Source(table, **reading.arguments()), Plan.of(**planning.arguments()))
-    for name in named:
-        compared_name(parts.schema, name)
-    return parts
+    plan = Plan.of(**planning.arguments())
+    if isinstance(table, Database):
+        return hold_out_people(table, plan, named)
+    return hold_out(Source(table, **reading.arguments()), plan, named)
 
 
-def report_on(model: Any, parts: "Split", out: Path, judging: Judging, reading: o.Reading) -> None:
+def report_on(model: Any, parts: "Split", source: Any, out: Any, judging: Judging, reading: o.Reading) -> None:
+    from rowmint.evaluation.inputs import name_of
     from rowmint.plan import Plan
 
     chosen = Plan.held_by(model).choices()
-    choices = {name: chosen[name] for name in ("target", "columns", "entity", "time", "keep", "drop", "min_holders")}
+    choices = {name: chosen[name] for name in SHARED_CHOICES}
     evaluation = rowmint.evaluate(
         parts.learnt, out, holdout=parts.holdout, encoding=reading.encoding, **choices, **judging.arguments()
     )
+    evaluation.sources = {"real": name_of(source, reading.arguments()), "synthetic": evaluation.sources["synthetic"]}
     description = model.describe()
     settings = {
         "seed": model.seed,
@@ -90,8 +95,8 @@ def report_on(model: Any, parts: "Split", out: Path, judging: Judging, reading: 
     }
     evaluation.model = description | {"settings": {"engine": description["engine"]} | settings | description["options"]}
     evaluation.to_html(judging.report)
-    if held := parts.people - evaluation.tables.real.people:
-        log.info("Another %s people were kept out of training, to judge by.", f"{held:,}")
+    if parts.held and chosen["epsilon"] is None:
+        log.info("%s of the people were kept out of training, to judge by.", f"{parts.held:,}")
     log.info("%s\nWrote the report to %s.", evaluation, judging.report)
-    if parts.is_private:
+    if chosen["epsilon"] is not None:
         log.info("These figures and the report read the real data, so they are outside the guarantee.")

@@ -30,6 +30,7 @@ def synth(
     """Learn a table or a database and write a synthetic one."""
     from rowmint.sources.tables import is_database
 
+    source = table
     if is_database(table, **reading.arguments()):
         o.check_outputs([table, out], None, save, judging.report)
         table = _checked_database(table, out, rows, planning, reading)
@@ -39,10 +40,6 @@ def synth(
     model = rowmint.Synthesizer(**training.arguments(planning), **planning.arguments())
     parts = evidence.split(table, judging, planning, reading)
     model.fit(parts.learnt if parts else table, **reading.arguments())
-    if parts and rows is None and people is None:  # by the whole table, although some of its people were not learnt
-        times = 1 if scale is None else scale
-        rows, people = (round(times * each) for each in parts.whole_size(model.describe()["rows"]))
-        scale = None
     if not _is_first_process():
         return
     if save:
@@ -51,7 +48,7 @@ def synth(
     display.summary(model.describe())
     log.info("Wrote %s rows to %s.", f"{written:,}", out)
     if parts:
-        evidence.report_on(model, parts, out, judging, reading)
+        evidence.report_on(model, parts, source, out, judging, reading)
 
 
 def fit(

@@ -76,10 +76,20 @@ class Columns:
     min_holders: Annotated[
         int | None, _protection(min=1, metavar="N", help="How many people must hold a value for it to be used (5).")
     ] = None
+    primary_key: Annotated[Names, _fitting(metavar="TABLE.COLUMN", help="A key that a database does not declare.")] = (
+        None
+    )
+    foreign_key: Annotated[
+        Names, _fitting(metavar="TABLE.COLUMN=PARENT", help="A link that it does not declare, or =none for no link.")
+    ] = None
+    plan: Annotated[
+        Path | None, _fitting(metavar="FILE.toml", help="These choices as a file. `inspect` writes it if it is new.")
+    ] = None
 
     def arguments(self) -> dict[str, Any]:
         """As the Python interface takes them."""
         given = {name: value for name, value in vars(self).items() if value is not None and name != "column"}
+        given |= {f"{name}s": given.pop(name, None) for name in ("primary_key", "foreign_key")}
         return given | {"columns": pairs("--column", self.column)}
 
 
@@ -100,19 +110,9 @@ class Planning(Columns):
     no_protect: Annotated[bool, _protection("--no-protect", help="Let rare, extreme and personal values through.")] = (
         False
     )
-    primary_key: Annotated[Names, _fitting(metavar="TABLE.COLUMN", help="A key that a database does not declare.")] = (
-        None
-    )
-    foreign_key: Annotated[
-        Names, _fitting(metavar="TABLE.COLUMN=PARENT", help="A link that it does not declare, or =none for no link.")
-    ] = None
-    plan: Annotated[
-        Path | None, _fitting(metavar="FILE.toml", help="These choices as a file. `inspect` writes it if it is new.")
-    ] = None
 
     def arguments(self) -> dict[str, Any]:
         arguments = super().arguments()
-        arguments |= {f"{name}s": arguments.pop(name, None) for name in ("primary_key", "foreign_key")}
         arguments["rules"], arguments["protect"] = arguments.pop("rule", None), not arguments.pop("no_protect")
         return arguments | {"bounds": pairs("--bounds", self.bounds)}
 

@@ -49,6 +49,7 @@ def find_structure(database: Database, plan: Plan) -> tuple[Structure, RowLinks]
             key=keys[name],
             key_origin=origins[name],
             kinds=contents[name].kinds,
+            shows_people=bool(contents[name].personal) or contents[name].is_called_people,
             **role,
         )
         for name, role in roles.tables.items()

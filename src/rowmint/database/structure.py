@@ -31,6 +31,7 @@ class Table(BaseModel):
     reason: str
     owner: Link | None = None  # whose rows this table's are drawn for. Every child has one, and some others do
     is_personal: bool = False  # an `other` whose rows are one person's each, so that it grows with the people
+    shows_people: bool = False  # it has personal values, or its name says that its rows are people
     kinds: dict[str, str] = {}  # of the columns outside keys and links, judged by a sample
 
 

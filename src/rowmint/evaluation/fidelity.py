@@ -72,7 +72,12 @@ class Fidelity(Section):
         if tables.has_histories:
             self.include(PeopleFidelity(tables))
         caveat = f" Not compared: {listing(self.not_compared)}." if self.not_compared else ""
-        self.judge(f"Its columns, their pairs and the effects between them are close to the real ones.{caveat}")
+        if not tables.is_all_invented:
+            self.judge(f"Its columns, their pairs and the effects between them are close to the real ones.{caveat}")
+        elif tables.corpora:
+            self.judge(f"Its texts are close to the real ones in length and vocabulary.{caveat}")
+        else:
+            self.judge("It has only identifiers and personal values, which are filled as often as real ones.")
 
     def _measure(self) -> None:
         tables, real = self.tables, self.tables.real

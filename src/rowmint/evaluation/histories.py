@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import Name
-from rowmint.evaluation.metrics import evenly_spaced
+from rowmint.evaluation.metrics import evenly_spaced, ranks_among
 from rowmint.evaluation.rows import Rows
 from rowmint.privacy import MIN_PEOPLE
 
@@ -55,8 +55,4 @@ class Histories:
 
     def points(self, real: "Histories") -> np.ndarray:
         """The summaries as ranks among those of the real people, from 0 to 1."""
-        columns = []
-        for ours, theirs in zip(np.sort(real.summaries, axis=0).T, self.summaries.T):
-            ranks = (np.searchsorted(ours, theirs, "left") + np.searchsorted(ours, theirs, "right")) / (2 * len(ours))
-            columns.append(ranks)
-        return np.stack(columns, 1).astype(np.float32)
+        return ranks_among(self.summaries, real.summaries)

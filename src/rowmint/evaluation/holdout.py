@@ -1,11 +1,13 @@
 """Keeping people aside to judge by, and noticing a holdout that was not made so."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from rowmint.columns import Name
+from rowmint.errors import RowmintError
 from rowmint.evaluation.metrics import row_hashes
 from rowmint.evaluation.rows import Rows
 from rowmint.plan import Plan
@@ -13,6 +15,7 @@ from rowmint.privacy import MIN_PEOPLE, hold_back_people
 from rowmint.schema import Schema
 from rowmint.sources import Source
 from rowmint.sources.sample import uniform_sample
+from rowmint.sources.tables import Database
 
 HELD_SHARE, MAX_HELD_ROWS = 0.2, 10_000
 UNIQUE = 0.99  # the share of distinct values at which two rows with the same one are taken for one person
@@ -25,42 +28,42 @@ def fit_schema(table: pd.DataFrame, source: Source, plan: Plan) -> Schema:
     return Schema.fit(uniform_sample(source.holding(table))[0], source, plan)[0]
 
 
-def source_name(source: Source) -> str:
-    """The name of the file that a source, or a part that `hold_out` made, was read from."""
-    return source.path.name if source.path else source.whole().attrs.get("rowmint source", "a table in memory")
-
-
 @dataclass
 class Split:
-    learnt: Source
-    holdout: Source | None  # None if there are too few people to spare any
-    rows: int  # of the whole table
-    people: int
-    schema: Schema
-    is_private: bool = False
-
-    def whole_size(self, learnt_rows: int) -> tuple[float, float]:
-        """The whole table's rows and people. Under differential privacy both follow from the noisy learnt rows."""
-        rows = learnt_rows / (1 - HELD_SHARE)
-        return (rows, rows) if self.is_private else (self.rows, self.people)
+    learnt: Source | Database  # it stands for the whole, whose size a model of it takes
+    holdout: Source | None  # None if there are too few people to spare any, and for a database, which marks its own
+    held: int  # people
 
 
-def hold_out(source: Source, plan: Plan) -> Split:
-    """Keeps a fifth of the people, with all their rows, to judge by."""
+def hold_out(source: Source, plan: Plan, attacked: Iterable[Name] = ()) -> Split:
+    """Keeps a fifth of the people, with all their rows, to judge by. A wrong name among `attacked` is refused."""
     table = source.whole()
     schema = fit_schema(table, source, plan)
+    for name in attacked:
+        compared_name(schema, name)
     person = schema.entity.person(schema.parse(table))
     rows, people = len(table), int(person.max()) + 1
-    if is_private := plan.epsilon is not None:  # a coin for each, so that no one's presence decides about another
+    if plan.epsilon is not None:  # a coin for each, so that no one's presence decides about another
         held = (np.random.default_rng().random(people) < HELD_SHARE)[person]
     elif people * HELD_SHARE < MIN_PEOPLE:
-        return Split(source, None, rows, people, schema)
+        return Split(source, None, 0)
     else:
         held = hold_back_people(person, min(int(rows * HELD_SHARE), MAX_HELD_ROWS), np.random.default_rng(0))
-    learnt, unseen = table[~held], table[held]
-    learnt.attrs["rowmint source"] = unseen.attrs["rowmint source"] = source_name(source)
-    holdout = source.holding(unseen) if len(unseen) else None
-    return Split(source.holding(learnt), holdout, rows, people, schema, is_private)
+    learnt, held_people = source.holding(table[~held]), len(np.unique(person[held]))
+    # Under differential privacy the true counts must not reach the model.
+    learnt.shares = (1 - held.mean(), 1 - held_people / people) if plan.epsilon is None else (1 - HELD_SHARE,) * 2
+    return Split(learnt, source.holding(table[held]) if held_people else None, held_people)
+
+
+def compared_name(schema: Schema, name: Name) -> Name:
+    """The name, as the table spells it, of a column that figures can use."""
+    column = schema.column(name)
+    if column.invented:
+        raise RowmintError(
+            f"The column {column.name!r} is {column.kind}, so a synthetic table has none of its real values. "
+            "Name another, or set its kind with --column."
+        )
+    return column.name
 
 
 def shared_rows(real: Rows, holdout: Rows, schema: Schema) -> np.ndarray:

@@ -77,6 +77,15 @@ def _paired_shares(real: np.ndarray, fake: np.ndarray) -> tuple[np.ndarray, np.n
     return shares(codes[: len(real)], len(distinct)), shares(codes[len(real) :], len(distinct))
 
 
+def ranks_among(features: np.ndarray, real: np.ndarray) -> np.ndarray:
+    """Each feature's mid-rank among the real rows', from 0 to 1. Missing values come last."""
+    columns = [
+        (np.searchsorted(ours, theirs, "left") + np.searchsorted(ours, theirs, "right")) / (2 * len(ours))
+        for ours, theirs in zip(np.sort(real, axis=0).T, features.T)
+    ]
+    return np.stack(columns, 1).astype(np.float32)
+
+
 def nearest(points: np.ndarray, among: np.ndarray, person: np.ndarray | None = None) -> np.ndarray:
     """Each point's distance to its nearest among others.
 

@@ -39,6 +39,12 @@ class Rows:
     def numbers_of(self, variable: Variable, rows: int | None = None) -> np.ndarray:
         return variable.numbers(self.values[variable.name].iloc[:rows], self.codes[variable.name][:rows])
 
+    def numbers_at(self, positions: np.ndarray, variables: Sequence[Variable]) -> np.ndarray:
+        """(positions, variables), for rows by their place in the table as it was given."""
+        rows = self.position.argsort()[positions]
+        columns = [each.numbers(self.values[each.name].iloc[rows], self.codes[each.name][rows]) for each in variables]
+        return np.stack(columns, 1)
+
     @cached_property
     def numbers(self) -> np.ndarray:
         """(sampled rows, variables)"""
@@ -66,14 +72,18 @@ class Rows:
     @cached_property
     def effective_sizes(self) -> np.ndarray:
         """For each variable, how many independent rows the sampled ones are worth, given how alike a person's are."""
-        rows = self.bins.shape[1]
-        person = np.unique(self.person[:rows], return_inverse=True)[1]
-        counts, sizes = np.bincount(person), np.full(len(self.variables), float(rows))
-        for at, bins in enumerate(self.bins if len(counts) < rows else []):
-            by_person = np.bincount(person * BINS + bins, minlength=len(counts) * BINS).reshape(-1, BINS)
-            shares = by_person.sum(0) / rows
-            clustered = ((by_person - np.outer(counts, shares)) ** 2).sum()
-            independent = rows * (shares * (1 - shares)).sum()
-            if clustered > independent:
-                sizes[at] *= independent / clustered
-        return sizes
+        return effective_sizes(self.bins, self.person[: self.bins.shape[1]])
+
+
+def effective_sizes(bins: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """For bins that are (variables, rows), how many independent rows they are worth if the groups are independent."""
+    rows, group = len(group), np.unique(group, return_inverse=True)[1]
+    counts, sizes = np.bincount(group), np.full(len(bins), float(rows))
+    for at, own in enumerate(bins if len(counts) < rows else []):
+        by_group = np.bincount(group * BINS + own, minlength=len(counts) * BINS).reshape(-1, BINS)
+        shares = by_group.sum(0) / rows
+        clustered = ((by_group - np.outer(counts, shares)) ** 2).sum()
+        independent = rows * (shares * (1 - shares)).sum()
+        if clustered > independent:
+            sizes[at] *= independent / clustered
+    return sizes

@@ -1,6 +1,6 @@
 """The real, synthetic and unseen rows, typed alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 
 import numpy as np
@@ -10,9 +10,9 @@ from rowmint.columns import OTHER, Column, Name
 from rowmint.errors import RowmintError
 from rowmint.evaluation.findings import NO_HOLDOUT
 from rowmint.evaluation.histories import Histories
-from rowmint.evaluation.holdout import fit_schema, shared_rows, source_name
+from rowmint.evaluation.holdout import compared_name, fit_schema, shared_rows
 from rowmint.evaluation.metrics import association, evenly_spaced, shares
-from rowmint.evaluation.parts import add_parts
+from rowmint.evaluation.parts import add_parts, add_presence
 from rowmint.evaluation.rows import Rows
 from rowmint.evaluation.variables import BINS, Categorical, Quantity, Variable
 from rowmint.evaluation.words import Corpus
@@ -30,31 +30,40 @@ class Tables:
     `holdout` has only people who are not in the real table, and `test` is all that models can be tested on.
     """
 
-    def __init__(self, real: Source, fake: Source, holdout: Source | None, plan: Plan) -> None:
-        given = {"real": real, "synthetic": fake, "holdout": holdout}
-        self.sources = {role: source_name(source) for role, source in given.items() if source is not None}
-        table = real.whole()
-        self.schema, self.plan = fit_schema(table, real, plan), plan.for_columns(table.columns)
-        self.unmatched: list[Name] = []  # columns of the synthetic table that the real one lacks or that are dropped
-        parsed = [self._parse(table, "real"), self._parse(fake.whole(), "synthetic")]
-        parsed += [] if holdout is None else [self._parse(holdout.whole(), "holdout")]
-        del table
+    def __init__(
+        self,
+        schema: Schema,
+        plan: Plan,
+        frames: dict[str, pd.DataFrame],
+        people: Mapping[str, np.ndarray] | None = None,
+    ) -> None:
+        """`frames` has the "real", "synthetic" and perhaps "holdout" table, and is emptied to free them.
 
+        `people` has each row's person in each of them, if the schema cannot tell.
+        """
+        self.schema, self.plan = schema, plan
+        self.unmatched: list[Name] = []  # columns of the synthetic table that the real one lacks or that are dropped
         self.variables: list[Variable] = []
-        self.real, self.fake, *others = all_rows = [self._rows(*each) for each in parsed]
-        self.parts = {each.name: add_parts(each, all_rows, plan.min_holders) for each in self.schema.columns}
-        columns = [*self.schema.columns, *(part for parts in self.parts.values() for part in parts)]
+        all_rows = [self._rows(*self._parse(frames.pop(role), role), (people or {}).get(role)) for role in list(frames)]
+        self.real, self.fake, *others = all_rows
+        self.parts = {each.name: add_parts(each, all_rows, plan.min_holders) for each in schema.columns}
+        self.is_all_invented = all(each.invented for each in schema.columns)
+        if self.is_all_invented:
+            self.parts = {each.name: [add_presence(each, all_rows, plan.min_holders)] for each in schema.columns}
+        columns = [*schema.columns, *(part for parts in self.parts.values() for part in parts)]
         self.distinct = {column.name: _add_codes(column, all_rows) for column in columns}
         self.variables += [self._variable(each) for each in columns if not (each.invented or self.parts.get(each.name))]
-        if not self.variables:
-            raise RowmintError(
-                "Every column is an identifier, personal or text, so none can be compared. Use --column."
-            )
         self.holders = cache(self._holders)
         self.holdout = self.test = others[0] if others else None
         self.no_holdout, self.holdout_notes = NO_HOLDOUT, list[str]()
-        if self.holdout:
+        if self.holdout and people is None:
             self._leave_out_shared_people(self.holdout)
+
+    @classmethod
+    def read(cls, real: Source, fake: Source, holdout: Source | None, plan: Plan) -> "Tables":
+        given = {"real": real, "synthetic": fake, "holdout": holdout}
+        frames = {role: source.whole() for role, source in given.items() if source is not None}
+        return cls(fit_schema(frames["real"], real, plan), plan.for_columns(frames["real"].columns), frames)
 
     @property
     def names(self) -> list[Name]:
@@ -132,9 +141,12 @@ class Tables:
         position = np.random.default_rng(list(role.encode())).permutation(len(table))
         return self.schema.parse(table[found].iloc[position].reset_index(drop=True)), position
 
-    def _rows(self, values: Values, position: np.ndarray) -> Rows:
+    def _rows(self, values: Values, position: np.ndarray, person: np.ndarray | None) -> Rows:
         entity = self.schema.entity
-        person = entity.person(values) if values.keys() >= set(entity.columns) else np.arange(len(position))
+        if person is not None:
+            person = pd.factorize(person[position])[0]
+        else:
+            person = entity.person(values) if values.keys() >= set(entity.columns) else np.arange(len(position))
         return Rows(values, {}, person, position, self.variables)
 
     def _variable(self, column: Column) -> Variable:
@@ -155,17 +167,6 @@ class Tables:
         else:
             self.holdout, self.no_holdout = None, f"{fact}: give one of people whom the generator never saw."
             self.holdout_notes.append(f"{fact}, so it serves only to test models, whose scores it may flatter.")
-
-
-def compared_name(schema: Schema, name: Name) -> Name:
-    """The name, as the table spells it, of a column that figures can use."""
-    column = schema.column(name)
-    if column.invented:
-        raise RowmintError(
-            f"The column {column.name!r} is {column.kind}, so a synthetic table has none of its real values. "
-            "Name another, or set its kind with --column."
-        )
-    return column.name
 
 
 def _add_codes(column: Column, tables: list[Rows]) -> pd.Index:

@@ -18,6 +18,7 @@ EFFICACY_ROWS, TEST_ROWS = 10_000, 20_000
 MAX_CLASSES = 20
 TARGETS_IN_TURN, ROWS_IN_TURN, CLASSES_IN_TURN = 3, 5000, 6  # with no target; smaller, since there are several
 MIN_SKILL = 0.05  # that real rows must give for a loss to mean anything
+MIN_SKILL_IN_TURN = 0.1  # below it, models of two real samples often differ by a tenth
 FIGURES = {
     "accuracy": ("Accuracy", "Share of unseen real rows that get the right class"),
     "f1": ("F1", "Of the rarer of two classes, or the mean over more"),
@@ -58,7 +59,7 @@ class Task:
         fake, real = trials or self.trials
         return Figure.measure(title, meaning, lambda trial: trial.scores[score], fake, real)
 
-    def loss(self) -> tuple[float, str]:
+    def loss(self, min_skill: float = MIN_SKILL) -> tuple[float, str]:
         """The share of the real model's skill that is lost beyond noise, and both scores in words."""
         figure, name, truth = self.figure(self.score, *FIGURES[self.score]), self.target.name, self.test[1]
         if figure.value is None or figure.reference is None:
@@ -67,7 +68,7 @@ class Task:
         telling = len(truth) - np.bincount(truth).max() if self.classes else len(truth)
         noise = 0.5 / np.sqrt(telling * self.independence)
         scores = f"{figure.title} {figure.value:.3f}, against {figure.reference:.3f} from real rows"
-        if real < MIN_SKILL + noise:
+        if real < min_skill + noise:
             raise Undefined(f"Even real rows hardly predict '{name}' ({scores}), so there is little to compare.")
         return (real - fake - noise) / real, scores
 
@@ -157,7 +158,7 @@ class Utility(Section):
                 task = Task(tables, at, self.estimator, ROWS_IN_TURN, CLASSES_IN_TURN)
                 title, meaning = FIGURES[task.score]
                 self.figures[f"{task.score}:{name}"] = task.figure(task.score, f"{title}, {name}", meaning)
-                losses[name] = task.loss()
+                losses[name] = task.loss(MIN_SKILL_IN_TURN)
             except Undefined as reason:
                 why = str(reason)
         self.notes.append(f"There is no target, so columns are predicted in turn, from at most {ROWS_IN_TURN:,} rows.")

@@ -4,7 +4,7 @@ import html
 import os
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -12,10 +12,12 @@ from threadpoolctl import threadpool_limits
 
 from rowmint.columns import Name
 from rowmint.evaluation import Fidelity, Privacy, Section, Tables, Utility
+from rowmint.evaluation.database import DatabaseFidelity, DatabasePrivacy, Databases, DatabaseUtility
+from rowmint.evaluation.inputs import name_of, read_inputs
 from rowmint.plan import Plan
 from rowmint.privacy import MIN_HOLDERS
 from rowmint.report.page import render
-from rowmint.sources import Reading, Source, TableLike, atomic_path
+from rowmint.sources import Reading, TableLike, atomic_path
 
 
 @dataclass(repr=False)
@@ -24,13 +26,15 @@ class Evaluation:
 
     Attributes:
         fidelity, utility, privacy: Each has a `verdict` (pass, warn, fail or unknown), a `reason`, `figures` by
-            name, and `notes`.
+            name, and `notes`. For a database each also has `tables`, and fidelity has `links`, whose values
+            are alike.
     """
 
-    tables: Tables
-    fidelity: Fidelity
-    utility: Utility
-    privacy: Privacy
+    tables: Tables | Databases
+    fidelity: Section
+    utility: Section
+    privacy: Section
+    sources: Mapping[str, str]  # by role, the name of what was read
     settings: Mapping[str, Any]  # of the evaluation
     model: Mapping[str, Any] | None = None  # the description and `settings` of the model that made the rows
 
@@ -55,7 +59,7 @@ class Evaluation:
             path: A file to write it to as well.
         """
         with _without_spinning_threads():
-            page = render(self.tables, self.fidelity, self.utility, self.privacy, self.settings, self.model)
+            page = render(self.tables, self.sections, self.sources, self.settings, self.model)
         if path is not None:
             with atomic_path(Path(path)) as partial:
                 partial.write_text(page, encoding="utf-8")
@@ -86,12 +90,16 @@ def evaluate(
     keep: Name | Sequence[Name] | None = None,
     drop: Name | Sequence[Name] | None = None,
     min_holders: int = MIN_HOLDERS,
+    primary_keys: str | Sequence[str] | None = None,
+    foreign_keys: str | Sequence[str] | None = None,
+    plan: str | os.PathLike[str] | None = None,
     **reading: Unpack[Reading],
 ) -> Evaluation:
     """Judge any generator's output against the real rows that it learnt from, and against people it never saw.
 
     Args:
-        real: The rows that the generator learnt from, as `Synthesizer.fit` takes them.
+        real: The rows that the generator learnt from, as `Synthesizer.fit` takes them. In a database, columns are
+            named as TABLE.COLUMN, and `entity` names the people's table.
         fake: The generator's output.
         holdout: Real rows of other people. Without them utility is unknown, and privacy cannot pass.
         target: The column that models will predict. By default a few columns are predicted in turn.
@@ -104,25 +112,31 @@ def evaluate(
         keep: Public columns, whose real values are no leak.
         drop: Columns to leave out.
         min_holders: How many people must hold a value for it not to be rare, and to be shown in the report.
-        **reading: As for `read_table`.
+        primary_keys, foreign_keys, plan: As for `Synthesizer`.
+        **reading: As for `read_table`. `table_name` applies to those of the three that are databases.
 
     Returns:
         The verdicts and figures on fidelity, utility and privacy.
     """
     choices = {"target": target, "columns": columns, "entity": entity, "time": time, "keep": keep, "drop": drop}
-    plan = Plan.of(**choices, min_holders=min_holders)
-    unseen = None if holdout is None else Source(holdout, **reading)
-    tables = Tables(Source(real, **reading), Source(fake, **reading), unseen, plan)
+    choices |= {"min_holders": min_holders, "primary_keys": primary_keys, "foreign_keys": foreign_keys}
+    chosen = replace(Plan.of(plan, **choices), protect=True)
+    tables = read_inputs(real, fake, holdout, chosen, reading)
     keys, sensitive = ([each] if isinstance(each, Name) else list(each) for each in (keys, sensitive))
-    settings = {name: getattr(plan, name) for name in [*choices, "min_holders"]}
+    settings = {name: getattr(chosen, name) for name in choices}
     settings |= {
         "keys": keys,
         "sensitive": sensitive,
         "estimator": None if estimator is None else type(estimator).__name__,
     }
+    given = {"real": real, "synthetic": fake, "holdout": holdout}
+    sources = {role: name_of(each, reading) for role, each in given.items() if each is not None}
     with _without_spinning_threads():
-        sections = Fidelity(tables), Utility(tables, estimator), Privacy(tables, keys, sensitive)
-    return Evaluation(tables, *sections, settings)
+        if isinstance(tables, Databases):
+            sections = DatabaseFidelity(tables), DatabaseUtility(tables, estimator)
+            return Evaluation(tables, *sections, DatabasePrivacy(tables, keys, sensitive), sources, settings)
+        fidelity, utility = Fidelity(tables), Utility(tables, estimator)
+        return Evaluation(tables, fidelity, utility, Privacy(tables, keys, sensitive), sources, settings)
 
 
 def _without_spinning_threads() -> threadpool_limits:

@@ -31,10 +31,10 @@ class Bars:
         return max(self.real.max(initial=0), self.fake.max(initial=0), 1e-9)
 
 
-def columns(tables: Tables, fidelity: Fidelity) -> list[Bars]:
+def columns(tables: Tables, fidelity: Fidelity, most: int = SHOWN_COLUMNS) -> list[Bars]:
     """Worst first."""
     charts = []
-    for at in np.argsort(-fidelity.fake.columns, kind="stable")[:SHOWN_COLUMNS]:
+    for at in np.argsort(-fidelity.fake.columns, kind="stable")[:most]:
         chart = (_histogram if tables.variables[at].is_quantity else _categories)(tables, at)
         unseen = f" (unseen {fidelity.unseen.columns[at]:.3f})" if fidelity.unseen else ""
         chart.note = f"distance {fidelity.fake.columns[at]:.3f}{unseen}{chart.note}"

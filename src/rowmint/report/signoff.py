@@ -1,6 +1,6 @@
 """What someone who signs off needs beside the verdicts: settings, each column's fate, and a few rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,9 @@ def settings(choices: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={value!r}" for name, value in given.items())
 
 
-def treatments(tables: Tables, fidelity: Fidelity, description: Mapping[str, Any] | None) -> list[dict[str, Any]]:
-    """Each column, those that lost most first. `description` is of the model that made the rows, if it is known."""
-    fitted = {column["name"]: column for column in description["columns"]} if description else {}
+def treatments(tables: Tables, fidelity: Fidelity, learnt: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """Each column, those that lost most first. `learnt` describes the columns of the model, if it is known."""
+    fitted = {column["name"]: column for column in learnt}
     rows = []
     for column in tables.schema.columns:
         described = fitted.get(column.name) or column.model_dump(include={"name", "kind", "protection"})

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Unpack
+
+import numpy as np
 
 from rowmint.errors import RowmintError
 from rowmint.sources import workbook
@@ -22,6 +24,8 @@ class Database:
     catalog: Catalog
     tables: dict[str, Source]  # a source may have columns that the catalog leaves out
     dropped: frozenset[str] = frozenset()  # as `drop` named them
+    # By table, which rows are of people who are kept to judge by. They count for sizes, and nothing is learnt of them.
+    unseen: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 def is_database(data: Any, **reading: Unpack[Reading]) -> bool:
@@ -53,7 +57,8 @@ def read_database(data: DatabaseLike, drop: Sequence[str] = (), **reading: Unpac
         catalog = _less(Catalog(tables=definitions), [name for name in drop if not spelling_of(name, parts)])
     if not catalog.tables:
         raise RowmintError("The database has no tables. Give one that has some.")
-    return Database(catalog, {name: tables[name] for name in catalog.tables}, frozenset(drop))
+    unseen = data.unseen if isinstance(data, Database) else {}
+    return Database(catalog, {name: tables[name] for name in catalog.tables}, frozenset(drop), unseen)
 
 
 def _parts(address: Address) -> dict[str, tuple[Any, Reading]]:

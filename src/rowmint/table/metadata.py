@@ -57,6 +57,12 @@ class Metadata:
         learnable, metadata.schema.entity.count = metadata._read_all(source)
         return metadata, learnable
 
+    def count_whole(self, source: Source) -> None:
+        """Take on the size of the table that a source stands for."""
+        rows, people = source.shares
+        self.schema.rows = round(self.schema.rows / rows)
+        self.schema.entity.count = round(self.schema.entity.count / people)
+
     def only(self, names: Collection[Name], rows: int) -> "Metadata":
         """That of a table with some of the columns and one row a person."""
         schema = self.schema

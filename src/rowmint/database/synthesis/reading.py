@@ -88,6 +88,8 @@ class Real(Tables):
 
     def _read(self, name: str, person: np.ndarray) -> None:
         is_learnt, source = self._is_learnt(name), self.database.tables[name]
+        if name in self.database.unseen:
+            is_learnt &= ~self.database.unseen[name]
         names = self.database.catalog.tables[name].column_names
         parts = [batch[is_learnt[batch.index]].rename(columns=str)[names] for batch in numbered_batches(source)]
         frame = pd.concat(parts or [pd.DataFrame(columns=names)], ignore_index=True)

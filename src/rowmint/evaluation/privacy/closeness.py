@@ -125,7 +125,8 @@ class Closeness(Evidence):
         figure = self.figures["membership_auc"] = Figure("Membership inference", meaning, why=tables.no_holdout)
         if unseen is not None and tables.holdout:
             sizes = tables.real.effective_size(QUERY_ROWS), tables.holdout.effective_size(QUERY_ROWS)
-            self._tell_members(figure, fake, real, unseen, sizes, "its rows show which real rows were learnt")
+            text = "its rows show which real rows were learnt"
+            self.faults.append(tell_members(figure, fake, real, unseen, sizes, text))
 
     def _membership_by_person(self) -> None:
         tables = self.tables
@@ -137,21 +138,20 @@ class Closeness(Evidence):
             histories = (tables.histories[role] for role in ("fake", "real", "holdout"))
             fake, real, unseen = (each.points(tables.histories["real"]) for each in histories)
             sizes = min(QUERY_ROWS, len(real)), min(QUERY_ROWS, len(unseen))
-            self._tell_members(figure, fake, real, unseen, sizes, "its people show which real people were learnt")
+            text = "its people show which real people were learnt"
+            self.faults.append(tell_members(figure, fake, real, unseen, sizes, text))
 
-    def _tell_members(
-        self,
-        figure: Figure,
-        fake: np.ndarray,
-        real: np.ndarray,
-        unseen: np.ndarray,
-        sizes: tuple[float, float],
-        fault: str,
-    ) -> None:
-        """Takes real points that lie nearer to a synthetic one for members. `sizes` are the effective ones."""
-        members, unseen = real[:QUERY_ROWS], unseen[:QUERY_ROWS]
-        distances = metrics.nearest(np.r_[members, unseen], fake)
-        auc = float(roc_auc_score(np.arange(len(distances)) < len(members), -distances))
-        figure.value, figure.reference, figure.why = auc, 0.5, None
-        noise = ((1 / sizes[0] + 1 / sizes[1]) / 12) ** 0.5
-        self.faults.append((severity(auc - 2 * noise, 0.55, 0.65), f"{fault} (AUC {auc:.2f})"))
+
+def tell_members(
+    figure: Figure, fake: np.ndarray, real: np.ndarray, unseen: np.ndarray, sizes: tuple[float, float], fault: str
+) -> tuple[float, str]:
+    """Takes real points that lie nearer to a synthetic one for members. `sizes` are the effective ones.
+
+    Fills in the figure, and returns the fault.
+    """
+    members, unseen = real[:QUERY_ROWS], unseen[:QUERY_ROWS]
+    distances = metrics.nearest(np.r_[members, unseen], fake)
+    auc = float(roc_auc_score(np.arange(len(distances)) < len(members), -distances))
+    figure.value, figure.reference, figure.why = auc, 0.5, None
+    noise = ((1 / sizes[0] + 1 / sizes[1]) / 12) ** 0.5
+    return severity(auc - 2 * noise, 0.55, 0.65), f"{fault} (AUC {auc:.2f})"

@@ -32,7 +32,7 @@ class Copies(Evidence):
         if not columns:
             figure.why = "No column holds categories, identifiers, personal values or text."
             return
-        all_hits = [self._rare_hits(column) for column in columns]
+        all_hits = [rare_hits(tables, column) for column in columns]
         fake, others, *unseen = (np.any(each, axis=0) for each in zip(*all_hits))
         figure.value, figure.reference = float(fake.mean()), chance_rate(tables, others, *unseen).value
         for column, (fake, others, *unseen) in zip(columns, all_hits):
@@ -45,15 +45,16 @@ class Copies(Evidence):
             level = severity(rate.beyond(chance), 0.005 + 0.5 * chance.value, 0.05 + chance.value)
             self.faults.append((level, against(rate, chance, f"hold a rare real value of '{column.name}'")))
 
-    def _rare_hits(self, column: Column) -> list[np.ndarray]:
-        """Which synthetic, real and unseen rows hold a value that gives away another real person."""
-        tables, name = self.tables, column.name
-        is_personal = column.invented and name not in tables.corpora  # then no number of holders makes it safe
-        holders, most = tables.holders(name).copy(), np.inf if is_personal else tables.plan.min_holders - 1
-        if column.invented and column.form.type == "text":
-            met = np.flatnonzero(holders > 0)
-            if np.isin(tables.fake.codes[name], met).any():
-                holders[met[is_common_name(tables.distinct[name][met])]] = 0
-        counts = [holders[tables.fake.codes[name]], holders[tables.real.codes[name]] - 1]
-        counts += [holders[tables.holdout.codes[name]]] if tables.holdout else []
-        return [(each > 0) & (each <= most) for each in counts]
+
+def rare_hits(tables: Tables, column: Column) -> list[np.ndarray]:
+    """Which synthetic, real and unseen rows hold a value that gives away another real person."""
+    name = column.name
+    is_personal = column.invented and name not in tables.corpora  # then no number of holders makes it safe
+    holders, most = tables.holders(name).copy(), np.inf if is_personal else tables.plan.min_holders - 1
+    if column.invented and column.form.type == "text":
+        met = np.flatnonzero(holders > 0)
+        if np.isin(tables.fake.codes[name], met).any():
+            holders[met[is_common_name(tables.distinct[name][met])]] = 0
+    counts = [holders[tables.fake.codes[name]], holders[tables.real.codes[name]] - 1]
+    counts += [holders[tables.holdout.codes[name]]] if tables.holdout else []
+    return [(each > 0) & (each <= most) for each in counts]
