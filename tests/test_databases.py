@@ -322,6 +322,9 @@ def test_a_server_s_password_reaches_no_report_or_model(shop, new, command, tmp_
     outputs = ["-o", "fake.csv", "--save", "m.rowmint", "--report", "r.html"]
     status, *texts = command("synth", url, "--table", "order", "--set", "steps=5", *outputs)
     assert status == 0, texts
+    status, *more = command("evaluate", url, url, "--holdout", url, "--report", "whole.html")
+    assert status == 0 and ":***@" in (tmp_path / "whole.html").read_text(), more
+    texts += more
     texts += command("inspect", url, "--plan", "plan.toml")[1:]
     texts += command("inspect", url.replace(password, f"{password}x"))[1:]
     assert "authentication failed" in texts[-1]

@@ -130,3 +130,12 @@ def test_each_risk_follows_the_share_of_people_who_are_copied(share, low, high):
     figures = privacy(real, fake, unseen[:400]).figures
     for name in ("singling_out", "linkability", "inference"):
         assert low <= figures[name].value <= high
+
+
+@pytest.mark.parametrize(("copies", "verdict"), [(0, "pass"), (60, "warn")])
+def test_a_few_near_copies_warn_though_noise_takes_them_off_the_grid(copies, verdict):
+    rng = np.random.default_rng(0)
+    cells = np.c_[rng.normal(size=(3000, 3)).round(3), rng.integers(5, size=(3000, 2)) / 2]
+    real, second, holdout = (pd.DataFrame(each, columns=list("abcde")) for each in np.split(cells, 3))
+    noisy = real[:copies] + rng.normal(size=(copies, 5)) * [0.03, 0.03, 0.03, 0.1, 0.1]
+    assert privacy(real, pd.concat([noisy, second[copies:]]), holdout).verdict == verdict

@@ -12,6 +12,7 @@ from rowmint.evaluation.rows import Rows
 from rowmint.evaluation.tables import Tables
 
 STANDARD_ERRORS = 2.5  # allowed for noise: one test in 160 goes beyond them, and must then pass a threshold too
+NUDGES = [-4, -3, -2, -1, 1, 2, 3, 4]  # in steps of a column's precision
 GRID_HITS = 20  # fewer meetings with unseen rows may be a fluke, so they count less two standard errors
 
 
@@ -77,6 +78,23 @@ def repeat_rates(tables: Tables, names: Sequence[Name], rows: int | None = None)
     if holdout:
         chance = chance.at_least(grid_rate(fake.isin(holdout[0]).to_numpy() & ~hits, len(real) / len(holdout[0])))
     return Rate.of(hits, tables.fake), chance
+
+
+def nudged_rate(tables: Tables) -> float:
+    """How often synthetic rows would equal real ones if their finest number were a few steps off.
+
+    Real numbers that are evenly spread, such as one date for each person, never meet, but fresh ones do meet them.
+    """
+    quantities = [each for each in tables.variables if each.is_quantity and each.column.precision]
+    if not quantities:
+        return 0
+    finest = max(quantities, key=lambda each: np.count_nonzero(tables.holders(each.name)))
+    nudges, hashes = np.random.default_rng(0).choice(NUDGES, len(tables.fake)), []
+    for rows, nudge in ((tables.real, 0), (tables.fake, nudges)):
+        steps = (rows.numbers_of(finest) / finest.column.precision).round() + nudge + 0.0  # which makes -0 into 0
+        others = [rows.codes[name] for name in tables.names if name != finest.name]
+        hashes.append(pd.Series(row_hashes([pd.util.hash_array(steps), *others])))
+    return float((hashes[1].isin(hashes[0]) & (tables.fake.codes[finest.name] >= 0)).mean())
 
 
 def held_by_others(keys: pd.Series, person: np.ndarray) -> np.ndarray:

@@ -125,7 +125,7 @@ class Tables:
 
     def _parse(self, table: pd.DataFrame, role: str) -> tuple[Values, np.ndarray]:
         """A table's values in random order, and where each row was."""
-        if table.empty:
+        if not len(table):
             raise RowmintError(f"The {role} table is empty. Give one with a header and some rows.")
         found = []
         for column in self.schema.columns:

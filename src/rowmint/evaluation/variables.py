@@ -12,6 +12,7 @@ from rowmint.columns import Column, Name
 QUANTITY_BINS = 10
 BINS = 24  # of any variable: the commonest categories, the rest, and missing values
 FLAGS = 8  # classes that are predicted, at most
+COARSE = 10  # rows for each distinct number, from which they are a grid
 SIGNS = 16  # dimensions that a category takes in distances, at most
 
 
@@ -31,6 +32,10 @@ class Variable:
 
     def features(self, numbers: np.ndarray) -> np.ndarray:
         """Numbers to train on, which depend on the real table alone."""
+        return numbers
+
+    def snapped(self, numbers: np.ndarray) -> np.ndarray:
+        """For distances. If real values lie on a coarse grid, the nearest of them, so that noise hides no copy."""
         return numbers
 
     def bins(self, numbers: np.ndarray) -> np.ndarray:
@@ -72,13 +77,20 @@ class Quantity(Variable):
     def numbers(self, values: pd.Series, codes: np.ndarray) -> np.ndarray:
         return values.to_numpy(float, na_value=np.nan)
 
+    def snapped(self, numbers: np.ndarray) -> np.ndarray:
+        distinct = self._ecdf[0]
+        if len(distinct) * COARSE > len(self.real):
+            return numbers
+        nearest = distinct[np.searchsorted((distinct[1:] + distinct[:-1]) / 2, numbers)]
+        return np.where(np.isnan(numbers), np.nan, nearest)
+
     def _bins(self, numbers: np.ndarray) -> np.ndarray:
         distinct, ranks = self._ecdf
         starts = np.flatnonzero(np.diff((ranks * QUANTITY_BINS).astype(int)) | (len(distinct) <= QUANTITY_BINS))
         return np.searchsorted((distinct[starts] + distinct[starts + 1]) / 2, numbers)
 
     def coordinates(self, numbers: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(self.ranks(numbers), nan=-0.5).astype(np.float32)[:, None]
+        return np.nan_to_num(self.ranks(self.snapped(numbers)), nan=-0.5).astype(np.float32)[:, None]
 
     def outcomes(self, numbers: np.ndarray) -> np.ndarray:
         return self.ranks(numbers)[:, None]

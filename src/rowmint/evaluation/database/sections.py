@@ -141,8 +141,11 @@ class DatabasePrivacy(DatabaseSection):
         for name, tables in databases.tables.items():
             if not databases.is_public(name):
                 with blamed_on(name):
-                    attacked = known.get(name, []), wanted.get(name, [])
-                    self.tables[name] = Privacy(tables, *attacked) if _has_enough_people(tables) else FewRows(tables)
+                    self.tables[name] = (
+                        Privacy(tables, known.get(name, []), wanted.get(name, []))
+                        if _has_enough_people(tables)
+                        else FewRows(tables, databases.is_copy(name))
+                    )
         self.take_faults(self.tables)
         self._membership(databases)
         self.notes += databases.holdout_notes
@@ -167,10 +170,12 @@ class DatabasePrivacy(DatabaseSection):
 
 
 class FewRows(Section):
-    """A table of a few rows, such as the staff, has no rates to compare. Its personal values must just not be real."""
+    """A table of a few rows, such as the staff, has no rates to compare. It must just not hold real ones."""
 
-    def __init__(self, tables: Tables) -> None:
+    def __init__(self, tables: Tables, is_copy: bool) -> None:
         super().__init__()
+        if is_copy and any(each.name not in tables.plan.keep for each in tables.schema.columns):
+            self.faults.append((2, "every row is a real one"))
         personal = [each for each in tables.in_all() if each.invented and not each.is_prose]
         hits = {each.name: rare_hits(tables, each)[0] for each in personal if each.name not in tables.plan.keep}
         if real := [name for name, each in hits.items() if each.any()]:

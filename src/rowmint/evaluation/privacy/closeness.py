@@ -20,6 +20,7 @@ VERY_CLOSE = 0.05  # the share of unseen rows that sets the bar
 # By the share of real rows that sets a bar for matches, the excess that warns and that which fails. The first finds
 # a few close copies, and the last finds many faint ones.
 MATCH_LIMITS = {0.001: (0.005, 0.04), 0.02: (0.03, 0.12), 0.2: (0.15, 0.35)}
+NEAR_LIMITS = {0.01: (0.015, 0.1), VERY_CLOSE: (0.05, 0.2)}  # likewise for distances
 
 
 @dataclass
@@ -82,7 +83,7 @@ class Closeness(Evidence):
         all_rows = [each for each in (tables.fake, tables.real, tables.holdout) if each]
         columns = []
         for variable in tables.variables:
-            numbers = np.concatenate([each.numbers_of(variable, rows) for each in all_rows])
+            numbers = np.concatenate([variable.snapped(each.numbers_of(variable, rows)) for each in all_rows])
             _, codes, counts = np.unique(numbers, return_inverse=True, return_counts=True)
             ranks = stats.rankdata(codes) / len(codes) if variable.is_quantity else codes
             columns.append([np.where(np.isnan(numbers), -1, ranks), counts[codes] / len(codes)])
@@ -90,15 +91,17 @@ class Closeness(Evidence):
         return np.split(cells, np.cumsum([min(rows, len(each)) for each in all_rows])[:-1])
 
     def _near_copies(self) -> None:
-        apart = self.distances.control[self.distances.control > 0]
-        bar = np.quantile(apart, VERY_CLOSE) if len(apart) else 0
+        bar = _bar(self.distances.control, VERY_CLOSE)
         rate, chance = self._rates(self.distances, lambda distances: distances <= bar)
         meaning = f"Share of rows that are as close to a real row as the closest {VERY_CLOSE:.0%} of unseen rows"
         self.figures["very_close"] = Figure("Very close rows", meaning, rate.value, chance.value)
-        # Rows that coincide with real ones are left to the count of copies.
+        self.faults += [self._distances_beyond(share) for share in NEAR_LIMITS]
+
+    def _distances_beyond(self, share: float) -> tuple[float, str]:
+        """Rows that coincide with real ones are left to the count of copies."""
+        bar = _bar(self.distances.control if share == VERY_CLOSE else self.distances.pooled_control(), share)
         rate, chance = self._rates(self.distances, lambda distances: (distances > 0) & (distances <= bar))
-        text = against(rate, chance, "are very close to a real row")
-        self.faults.append((severity(rate.beyond(chance), 0.05, 0.2), text))
+        return severity(rate.beyond(chance), *NEAR_LIMITS[share]), against(rate, chance, "are very close to a real row")
 
     def _partial_copies(self) -> None:
         level, rate, chance = max((self._matches_beyond(share) for share in MATCH_LIMITS), key=lambda each: each[0])
@@ -140,6 +143,11 @@ class Closeness(Evidence):
             sizes = min(QUERY_ROWS, len(real)), min(QUERY_ROWS, len(unseen))
             text = "its people show which real people were learnt"
             self.faults.append(tell_members(figure, fake, real, unseen, sizes, text))
+
+
+def _bar(distances: np.ndarray, share: float) -> float:
+    apart = distances[distances > 0]
+    return float(np.quantile(apart, share)) if len(apart) else 0
 
 
 def tell_members(
