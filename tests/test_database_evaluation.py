@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
@@ -76,11 +77,12 @@ def test_each_fault_of_a_link_or_key_is_found_where_it_is(parts):
     assert found["verdict"] == "fail" and found["links"]["product.category_id=category.id"]["verdict"] == "pass"
 
 
-def clinic(seed, people=300, share_ill=0.5, visits=(1, 8)):
+def clinic(seed, people=300, visits=(1, 8)):
     """No date or total ties a visit to its patient. Only the dose depends on who that is."""
     rng = np.random.default_rng(seed)
-    patient = pd.DataFrame({"id": np.arange(people) + 1, "is_ill": rng.random(people) < share_ill})
+    patient = pd.DataFrame({"id": np.arange(people) + 1, "is_ill": rng.random(people) < 0.5})
     patient["weight"] = rng.normal(70, 9, people).round(1)
+    patient["village"] = rng.choice([one + other for one in ascii_lowercase for other in ascii_lowercase], people)
     owner = np.repeat(np.arange(people), rng.integers(*visits, people))
     dose = (rng.normal(10, 2, len(owner)) + 8 * patient.is_ill.to_numpy()[owner]).round(2)
     visit = pd.DataFrame({"id": np.arange(len(owner)) + 1, "patient_id": owner + 1, "dose": dose})

@@ -12,7 +12,7 @@ from rowmint.evaluation.rows import Rows
 from rowmint.evaluation.tables import Tables
 
 STANDARD_ERRORS = 2.5  # allowed for noise: one test in 160 goes beyond them, and must then pass a threshold too
-NUDGES = [-4, -3, -2, -1, 1, 2, 3, 4]  # in steps of a column's precision
+NUDGES = [-4, -3, -2, -1, 1, 2, 3, 4]  # in steps between a column's values
 GRID_HITS = 20  # fewer meetings with unseen rows may be a fluke, so they count less two standard errors
 
 
@@ -85,16 +85,19 @@ def nudged_rate(tables: Tables) -> float:
 
     Real numbers that are evenly spread, such as one date for each person, never meet, but fresh ones do meet them.
     """
-    quantities = [each for each in tables.variables if each.is_quantity and each.column.precision]
+    quantities = [each for each in tables.variables if each.column.precision]
     if not quantities:
         return 0
     finest = max(quantities, key=lambda each: np.count_nonzero(tables.holders(each.name)))
-    nudges, hashes = np.random.default_rng(0).choice(NUDGES, len(tables.fake)), []
-    for rows, nudge in ((tables.real, 0), (tables.fake, nudges)):
-        steps = (rows.numbers_of(finest) / finest.column.precision).round() + nudge + 0.0  # which makes -0 into 0
+    precision = finest.column.precision or 1
+    real, fake = ((rows.numbers_of(finest) / precision).round() for rows in (tables.real, tables.fake))
+    step = np.gcd.reduce(np.diff(np.unique(real[np.abs(real) < 2**62])).astype(int))  # such as a day
+    fake += step * np.random.default_rng(0).choice(NUDGES, len(fake))
+    hashes = []
+    for rows, numbers in ((tables.real, real + 0.0), (tables.fake, fake)):  # adding 0 makes -0 into 0
         others = [rows.codes[name] for name in tables.names if name != finest.name]
-        hashes.append(pd.Series(row_hashes([pd.util.hash_array(steps), *others])))
-    return float((hashes[1].isin(hashes[0]) & (tables.fake.codes[finest.name] >= 0)).mean())
+        hashes.append(pd.Series(row_hashes([pd.util.hash_array(numbers), *others])))
+    return float((hashes[1].isin(hashes[0]) & ~np.isnan(fake)).mean()) if step else 0
 
 
 def held_by_others(keys: pd.Series, person: np.ndarray) -> np.ndarray:

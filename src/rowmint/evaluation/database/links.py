@@ -14,7 +14,7 @@ from rowmint.evaluation.database.linked import count_children
 from rowmint.evaluation.database.tables import Databases
 from rowmint.evaluation.findings import WARN_ONLY, Figure, Section, Undefined, severity
 
-FAINT = 0.15  # losing less Cramér's V than this, over all pairs together, only warns
+FAINT = 0.15  # if no pair loses this much Cramér's V, the link only warns
 
 
 def link_name(link: Link) -> str:
@@ -129,7 +129,7 @@ class LinkFidelity(Section):
             worst, level = max(lost, key=lost.__getitem__), severity(sum(lost.values()) / whole, 0.2, 0.5)
             strengths = f"V {theirs[worst]:.2f}, against {real[worst].strength:.2f}"
             text = f"dependence is lost, above all of {worst} ({strengths})"
-            self.faults.append((level if sum(lost.values()) > FAINT else min(level, WARN_ONLY), text))
+            self.faults.append((level if lost[worst] > FAINT else min(level, WARN_ONLY), text))
 
     def _laws(self) -> None:
         laws = find_laws(self.real)

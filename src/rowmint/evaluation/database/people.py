@@ -32,12 +32,12 @@ def _of_table(databases: Databases, role: str, name: str, rows: np.ndarray, pers
     real = databases.real.tables[name].person
     is_single = not pd.Index(real[real != NO_ROW]).has_duplicates
     for variable, numbers in zip(databases.variables(name), databases.numbers(role, name, rows).T):
-        features = pd.Series(variable.features(numbers))
-        own = features.groupby(person)
+        cells = pd.Series(numbers)  # a category's codes go by its count on all sides, so they favour none
+        own = cells.groupby(person)
         if is_single:
             yield own.min()
         elif variable.is_quantity:
             yield from (own.mean().round(6), own.min(), own.max(), own.std().round(6))
         else:
             yield own.nunique()
-            yield from ((features == level).groupby(person).mean() for level in range(LEVELS))
+            yield from ((cells == level).groupby(person).mean() for level in range(LEVELS))
