@@ -131,7 +131,7 @@ class Effects(Evidence):
                 yield Regression(tables, outcome, others)
 
     def _people(self, rows: np.ndarray) -> int:
-        return np.count_nonzero(np.bincount(self.tables.real.person[:ROWS][rows]))
+        return int(np.count_nonzero(np.bincount(self.tables.real.person[:ROWS][rows])))
 
     def _has_people(self, term: Term, rows: np.ndarray) -> bool:
         """Whether, among some real rows, enough people are on either side of a flag, or have a number."""

@@ -76,11 +76,11 @@ class DatabaseFidelity(DatabaseSection):
             section.judge("It has too few rows to compare by more than its keys, links and losses.", "unknown")
         else:
             section = Fidelity(tables)
-        shares = [each.is_repeat.sum() / max(1, len(each)) for each in (fake, real)]
+        share, chance = (float(each.is_repeat.sum() / max(1, len(each))) for each in (fake, real))
         meaning = "Share of rows with an earlier row's key or unique columns; the reference is the real rows'"
-        section.figures["repeated_keys"] = Figure("Repeated keys", meaning, *map(float, shares))
-        if shares[0] > 2 * shares[1]:  # one is enough to stop a database from loading
-            section.faults.append((severity(shares[0] - 2 * shares[1], 0, 0.01), f"{shares[0]:.1%} of its keys repeat"))
+        section.figures["repeated_keys"] = Figure("Repeated keys", meaning, share, chance)
+        if share > 2 * chance:  # one is enough to stop a database from loading
+            section.faults.append((severity(share - 2 * chance, 0, 0.01), f"{share:.1%} of its keys repeat"))
         if len(real) and not len(fake):
             expected = len(real) * (databases.fake.people / max(1, databases.real.people)) ** databases.is_owned(name)
             section.faults.append((severity(expected, 5, MIN_PEOPLE), "there are no rows"))

@@ -67,7 +67,8 @@ class Databases:
 
     def is_copy(self, name: str) -> bool:
         """Whether the synthetic table is the real one."""
-        return np.array_equal(*(np.sort(each.tables[name].prints) for each in (self.real, self.fake)))
+        real, fake = (np.sort(each.tables[name].prints) for each in (self.real, self.fake))
+        return np.array_equal(real, fake)
 
     def is_public(self, name: str) -> bool:
         """Whether a table's real rows would give away nobody."""
