@@ -41,9 +41,15 @@ def _lookup(text: str, source: Column, result: Column, values: Values, survey: S
     rho = LOOKUP_SHARE * survey.accountant.rho_left
     counts = survey.histogram(cells, len(keys) * len(entries), rho, "lookups", source.name).counts
     likeliest = entries.iloc[counts.reshape(len(keys), -1).argmax(1)]
-    names = {"source": source.name, "result": result.name}
     return Lookup(
-        text=text, **names, keys=keys.tolist(), entries=likeliest.tolist(), default=None, partial=False, found=False
+        text=text,
+        source=source.name,
+        result=result.name,
+        keys=keys.tolist(),
+        entries=likeliest.tolist(),
+        default=None,
+        partial=False,
+        found=False,
     )
 
 
