@@ -49,10 +49,12 @@ class ColumnRules:
 def rules_by_variable(rules: Rules, coding: Coding, own: int) -> dict[int, ColumnRules]:
     """For the last variable of each of the rows' own columns, the rules that it completes."""
     found, drawn = {}, set[Name]()
+    discrete = {name for name, places in coding.places.items() if all(coding.variables[at].classes for at in places)}
     for name, places in coding.places.items():
         drawn.add(name)
         known = rules.only(drawn)
-        pairs = [each for each in known.exclusions.pairs if name in known.exclusions.names_of(each)]
+        cheap = known.exclusions.only(discrete)  # the trees keep other pairs apart nearly as well
+        pairs = [each for each in cheap.pairs if name in cheap.names_of(each)]
         exclusions = Exclusions(partitions=known.exclusions.partitions, pairs=pairs)
         completed = Rules(relations=[each for each in known.relations if name in each.names], exclusions=exclusions)
         if completed.names and places[-1] >= own:

@@ -62,10 +62,13 @@ class Children:
 
     def variables(self, schema: Schema, rules: Rules, totals: list[Name], protection: Protection) -> list[Variable]:
         """The time, the categories and the quantities. What follows from other columns comes after them."""
-        computed = {name for each in rules.relations if each.is_equation for name in each.outputs[:1]}
+        equations = [each for each in rules.relations if each.is_equation and each.outputs]
+        computed = {each.outputs[0] for each in equations}
+        quantities = {name for name in self.names if schema.by_name[name].axis}
+        late = quantities | {each.outputs[0] for each in equations if quantities.intersection(each.names)}
 
         def rank(column: Column) -> tuple[bool, ...]:
-            return column.name != self.time, column.name in totals, column.axis is not None, column.name in computed
+            return column.name != self.time, column.name in totals, column.name in late, column.name in computed
 
         variables = []
         for column in sorted((schema.by_name[name] for name in self.names), key=rank):

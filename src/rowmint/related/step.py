@@ -21,7 +21,7 @@ from rowmint.related.variables import Variable
 
 MISSING, NEW, OFFSET, RECALLED = range(4)  # the sources; each recall has its own from RECALLED on
 CANDIDATES = 12  # that tilts choose among
-TILT_ROWS = 12_000
+MIN_TILT_ROWS, TILT_ROWS = 300, 12_000
 UNUSUAL, OUT_OF_BOUNDS = -20, -40  # log weights, so that such a candidate is chosen only for lack of a better one
 
 
@@ -52,7 +52,10 @@ class Step(WithArrays):
                 if recall.needs_no_proof or is_worth_recalling(variable, real, drawn, recalled):
                     step.recalls.append(recall)
                     real, drawn = (np.where(variable.same(each, recalled), np.nan, each) for each in (real, drawn))
-        step._grow(given, protection)
+        if not recalls or len(shuffled) > SCREEN_ROWS or len(step.recalls) > step.is_exact:
+            step._grow(given, protection)
+        if len(shuffled) < MIN_TILT_ROWS:
+            return step
         some = shuffled[:TILT_ROWS]
         proposal, everyone = Proposal(step, probe := given.take(some)), np.arange(len(some))
         cells, weights = proposal.draw(everyone, CANDIDATES, rng)

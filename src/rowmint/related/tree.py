@@ -13,7 +13,7 @@ from rowmint.related.arrays import WithArrays
 
 BELOW_ALL = -1e4  # what a tree sees of a missing feature
 SCREEN_ROWS = 3000  # a first tree on so few rows chooses the features, since the time goes into sorting each
-MAX_FEATURES = 16
+MAX_INPUTS, MAX_FEATURES = 160, 16  # of the linear model, and of a large tree
 MAX_DEPTH = 24
 MIN_LEAF, LEAF_EXPONENT = 12, 0.3  # rows in a leaf: fewer copy people, and more blur what follows from what
 NOISE_GAIN = 6  # in variances of one row: what the best split on noise gains
@@ -62,7 +62,8 @@ class Linear(WithArrays):
 class Tree(WithArrays):
     """Arrays are by node, and a leaf is its own child. Every leaf is shared by enough people."""
 
-    linear: Linear | None  # its predictions come after the other features
+    used: np.ndarray  # the features that it looks at
+    linear: Linear | None  # its predictions come after those
     feature: np.ndarray
     threshold: np.ndarray
     children: np.ndarray  # (nodes, 2)
@@ -83,12 +84,13 @@ class Tree(WithArrays):
             "threshold": np.zeros(1),
             "children": np.zeros((1, 2), int),
         }
-        linear, depth = None, 0
+        used, linear, depth = np.zeros(0, int), None, 0
         if len(codes) >= 2 * leaf_rows and features.shape[1] and np.ptp(codes):
             wanted = targets[codes].astype(np.float32)
-            linear = Linear.fit(features, sizes, wanted, protection)
-            tree, depth = _grow(_inputs(features, linear), wanted, leaf_rows, protection)
-        fitted = cls(linear=linear, **tree, depth=depth, starts=np.zeros(0), codes=np.zeros(0))
+            used = _promising(features, sizes, wanted)
+            linear = Linear.fit(features[:, used], sizes[used], wanted, protection)
+            tree, depth = _grow(_inputs(features[:, used], linear), wanted, leaf_rows, protection)
+        fitted = cls(used=used, linear=linear, **tree, depth=depth, starts=np.zeros(0), codes=np.zeros(0))
         leaves = fitted.leaves(features)
         fitted.starts = np.r_[0, np.bincount(leaves, minlength=len(fitted.feature)).cumsum()].astype(np.int32)
         fitted.codes = codes[np.lexsort([codes, leaves])].astype(np.min_scalar_type(len(targets)))
@@ -97,7 +99,7 @@ class Tree(WithArrays):
     def leaves(self, features: np.ndarray) -> np.ndarray:
         nodes = np.zeros(len(features), int)
         if self.linear is not None:
-            inputs, children = _inputs(features, self.linear), self.children.ravel()
+            inputs, children = _inputs(features[:, self.used], self.linear), self.children.ravel()
             row_starts, flat = np.arange(len(inputs)) * inputs.shape[1], inputs.ravel()
             for _ in range(self.depth):
                 nodes = children[2 * nodes + (flat[row_starts + self.feature[nodes]] > self.threshold[nodes])]
@@ -106,6 +108,18 @@ class Tree(WithArrays):
     def draw(self, leaves: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         start = self.starts[leaves]
         return self.codes[start + (rng.random(len(leaves)) * (self.starts[leaves + 1] - start)).astype(int)].astype(int)
+
+
+def _promising(features: np.ndarray, sizes: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The features that vary. Of a wide table, only those that are most correlated with a target."""
+    some = slice(None, None, len(features) // SCREEN_ROWS + 1)
+    inputs, wanted = np.fmax(features[some], BELOW_ALL), targets[some] - targets[some].mean(0)
+    varying = np.flatnonzero(np.ptp(np.fmax(features, BELOW_ALL), axis=0))
+    if len(varying) <= MAX_INPUTS:
+        return varying
+    inputs = np.where(inputs > BELOW_ALL, inputs, -3)[:, varying]
+    strength = np.abs(wanted.T @ inputs).max(0) / (inputs.std(0) + 1e-9) * np.where(sizes[varying] > 2, 2, 1)
+    return np.sort(varying[np.argsort(-strength)[:MAX_INPUTS]])
 
 
 def _codes(feature: np.ndarray, size: int) -> np.ndarray:
