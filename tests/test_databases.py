@@ -347,3 +347,14 @@ def test_the_command_makes_a_synthetic_database(shop, new, command, kind):
     assert cells(target)["product"] == cells(source)["product"]
     status, _, stderr = command("synth", source, "-o", target)
     assert status == 1 and "people" not in stderr  # before anything is learnt
+
+
+def test_duckdb_takes_a_large_hierarchy_in_any_order(new):
+    source, target, rows = new("duckdb"), new("duckdb"), 40_000
+    run(source, "CREATE TABLE staff (id INT PRIMARY KEY, boss INT REFERENCES staff (id))")
+    staff = pd.DataFrame(
+        {"id": range(rows), "boss": pd.array([at // 4 if at % 4 == 1 else None for at in range(rows)])}
+    )
+    staff = staff.sample(frac=1, random_state=0)
+    write_database([("staff", staff[at::8]) for at in range(8)], target, read_database(source).catalog)
+    assert run(target, "SELECT count(*), count(boss) FROM staff") == [(rows, rows / 4)]

@@ -257,7 +257,7 @@ class Synthesizer:
         return self
 
     def save(self, path: PathLike) -> None:
-        """Write the model as one file, which `rowmint.load` opens. It holds no code and no real row."""
+        """Write the model as one file, which `rowmint.load` opens. It holds no code, and no real row but a list's."""
         storage.write(Path(path), "model", *self._export())
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

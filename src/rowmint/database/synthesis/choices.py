@@ -5,7 +5,6 @@ one that another path leads to. Its *group* says what kind of parent a new one i
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -62,9 +61,8 @@ class Choice(WithArrays):
         if choice._is_free:
             groups = looked_up(_depths(parents) if choice._is_own else choice.groups.of(real), parents)
             typical = np.bincount(groups[groups != NO_ROW]).argmax()
-            real.add_guide(
-                link.table, *guide(choice._group, np.where(groups == NO_ROW, typical, groups), table.protection)
-            )
+            groups = np.where(groups == NO_ROW, typical, groups)
+            real.add_guide(link.table, *guide(choice._group, groups, table.protection))
         return choice
 
     @property
@@ -84,6 +82,10 @@ class Choice(WithArrays):
     def _group(self) -> str:
         return f"group({self.link})"
 
+    @property
+    def _weight(self) -> str:
+        return f"weight({self.link})"
+
     def parents(self, tables: Tables, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Each row's parent, and which rows should have one."""
         link, size = self.link, tables.sizes[self.link.table]
@@ -102,27 +104,24 @@ class Choice(WithArrays):
         parents = np.where(is_wanted, parents[copied], NO_ROW)
         parents[~dealer.suits(parents)] = NO_ROW
         dealer.deal(parents, is_wanted)
-        if not (link.is_optional or self._is_own):  # rather a parent that is too late or taken than none
-            replace(dealer, limits=np.full(size, len(dealer.ranks)), scopes=None, avoided=np.full(size, NO_ROW)).deal(
-                parents, is_wanted
-            )
+        if not (link.is_optional or self._is_own):
+            dealer.without_wishes().deal(parents, is_wanted)
         elif not link.is_optional:
             parents = np.where(parents == NO_ROW, np.arange(size), parents)
         if self.back:
             managed = inverse(tables.parents[self.back], size)
             parents = np.where(managed == NO_ROW, parents, managed)
         if link.is_one_to_one:  # for the next batch
-            tables.values[link.parent][f"weight({link})"].iloc[parents[parents != NO_ROW]] = 0
+            tables.values[link.parent][self._weight].iloc[parents[parents != NO_ROW]] = 0
         return parents, is_wanted
 
     def _dealer(self, tables: Tables, source: np.ndarray, rng: np.random.Generator) -> Dealer:
         assert self.groups
         link, size, count = self.link, tables.sizes[self.link.table], tables.sizes[self.link.parent]
         values, theirs = tables.values[link.table], tables.values[link.parent]
-        if (name := f"weight({link})") not in theirs:  # a shared row stays as popular from batch to batch
-            theirs[name] = pd.Series(
-                np.ones(count) if link.is_one_to_one else self.groups.weights(tables, rng), dtype=float
-            )
+        if self._weight not in theirs:  # a shared row stays as popular from batch to batch
+            weights = np.ones(count) if link.is_one_to_one else self.groups.weights(tables, rng)
+            theirs[self._weight] = pd.Series(weights, dtype=float)
         is_usable = np.all([theirs[key].notna() for key in link.parent_columns], axis=0)
 
         def by_column(column: str) -> tuple[np.ndarray, np.ndarray]:
@@ -147,14 +146,13 @@ class Choice(WithArrays):
             ranks = np.lexsort([ranks, dates]).argsort()
             limits = np.sort(dates).searchsorted(numbers_of(values[self.after[0]]), "right")
         parent_keys, row_keys = (np.stack(side, 1) for side in zip(*keys))
-        weights = np.where(is_usable, theirs[name], np.nan)
+        weights = np.where(is_usable, theirs[self._weight], np.nan)
         avoided = tables.parents[self.unlike] if self.unlike else np.full(size, NO_ROW)
         dealer = Dealer(weights, parent_keys, row_keys, firm, ranks, limits, self._scopes(tables), avoided, rng)
         if not self._is_free:  # an owner's rows with the same values are mended alike, in sibling tables too
             dealer.ranks = np.argsort(parent_keys[:, -1], kind="stable").argsort()
-            dealer.fractions = (
-                fingerprints(np.column_stack([self._units(tables), row_keys[:, -1]]).astype(float)) / 2**64
-            )
+            wishes = np.column_stack([self._units(tables), row_keys[:, -1]])
+            dealer.fractions = fingerprints(wishes.astype(float)) / 2**64
             dealer.weights = np.where(is_usable, 1.0, np.nan)
         return dealer
 
@@ -178,12 +176,9 @@ class Choice(WithArrays):
 
     def _units(self, tables: Tables) -> np.ndarray:
         """Each row's owner, or a number of its own."""
-        alone = -1 - np.arange(tables.sizes[self.link.table])
-        return (
-            alone
-            if self.owner is None
-            else np.where(tables.parents[self.owner] == NO_ROW, alone, tables.parents[self.owner])
-        )
+        size = tables.sizes[self.link.table]
+        owner = tables.parents[self.owner] if self.owner else np.full(size, NO_ROW)
+        return np.where(owner == NO_ROW, -1 - np.arange(size), owner)
 
     def _find_agreements(self, real: Real, known: Sequence[Link]) -> None:
         link, parents = self.link, real.parents[self.link]

@@ -41,13 +41,9 @@ class Copy(BaseModel):
         """Gives which rows have copied."""
         values = tables.values[self.table]
         copies = values[self.guide].to_numpy(bool) & (tables.follow(self.table, self.path) != NO_ROW)
-        originals = self.originals(tables)
-        if values[self.column].dtype.kind in "iuf":
-            originals = (
-                pd.Series(originals.to_numpy(float, na_value=np.nan)) if originals.dtype.kind == "f" else originals
-            )
-            originals = originals.round() if values[self.column].dtype.kind != "f" else originals
-        values[self.column] = values[self.column].mask(copies, originals.astype(values[self.column].dtype))
+        originals, dtype = self.originals(tables), values[self.column].dtype
+        originals = originals.round() if dtype.kind in "iu" else originals
+        values[self.column] = values[self.column].mask(copies, originals.astype(dtype))
         return copies
 
 

@@ -1,6 +1,6 @@
 """Dealing parents to rows, so that each parent gets about its share and every row one that suits it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -38,6 +38,11 @@ class Dealer:
                 is_avoided = (parents[pending] == self.avoided[pending]) & (parents[pending] != NO_ROW)
                 pending = pending[self._is_taken(parents, pending) | is_avoided]
                 parents[pending] = NO_ROW
+
+    def without_wishes(self) -> "Dealer":
+        """For rows that must have a parent, even one that is too late or taken."""
+        limits, avoided = np.full_like(self.limits, len(self.ranks)), np.full_like(self.avoided, NO_ROW)
+        return replace(self, limits=limits, scopes=None, avoided=avoided)
 
     def suits(self, parents: np.ndarray) -> np.ndarray:
         """Which rows have a parent that agrees with their firm keys, and that they need not avoid."""

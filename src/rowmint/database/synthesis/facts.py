@@ -80,11 +80,11 @@ class Context(WithArrays):
     variables: list[Variable] = []
 
     @classmethod
-    def fit(cls, real: Real, table: str, facts: Sequence[Fact], taken_names: Sequence[str] = ()) -> Self:
+    def fit(cls, real: Real, table: str, facts: Sequence[Fact], names_in_use: Sequence[str] = ()) -> Self:
         context, protection = cls(table=table), real.tables[table].protection
         for fact in facts:
             name, values = fact.name(table), fact.values(real, table)
-            while name in [*taken_names, *(column.name for column in context.columns)]:
+            while name in [*names_in_use, *(column.name for column in context.columns)]:
                 name += "'"
             context.facts.append(fact)
             context.columns.append(column := _column_for(fact, name, values, real, table, protection))  # type: ignore[arg-type]

@@ -1,7 +1,7 @@
 """From a database's sources to the rows that are learnt, and to each table's fitted columns."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -81,9 +81,9 @@ class Real(Tables):
         sets += [list(link.parent_columns) for link in structure.links_to(table)]
         return [list(each) for each in dict.fromkeys(map(tuple, sets)) if each]
 
-    def named(self, table: str, names: object) -> list[str]:
+    def named(self, table: str, names: Iterable[Name | None]) -> list[str]:
         """Those of a table's columns that some of the plan's TABLE.COLUMN texts name."""
-        places = [self.database.catalog.locate(str(name)) for name in names if name is not None]  # type: ignore[attr-defined]
+        places = [self.database.catalog.locate(str(name)) for name in names if name is not None]
         return [column for own, columns in places if own == table for column in columns]
 
     def _read(self, name: str, person: np.ndarray) -> None:

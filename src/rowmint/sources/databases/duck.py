@@ -129,8 +129,9 @@ class DuckDB(Connection):
             for key in loops
         ]
         while len(rows):
-            self.client.register("rowmint rows", rows)
+            self.client.register("rowmint rows", rows.append_column("rowmint row", pa.array(range(len(rows)))))
             query = f'SELECT coalesce(({") AND (".join(conditions)}), false) FROM "rowmint rows"'
+            query += ' ORDER BY "rowmint row"'  # a join does not keep the order
             is_ready = pa.array([ready for (ready,) in self._ask(query)])
             if not is_ready.true_count:
                 raise broken_link(name, name)
