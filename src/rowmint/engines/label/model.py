@@ -68,8 +68,13 @@ class LabelModel:
             evidence = float(self.weights[0]) * (network - prior) + evidence
         return prior + evidence + torch.from_numpy(self.bias).to(codes.device)
 
-    def priorities(self, codes: Tensor, rng: np.random.Generator) -> np.ndarray:
-        """(rows,): for `stratified`, so that the label's noise evens out among rows that a model might group."""
+    def priorities(self, codes: Tensor, rng: np.random.Generator) -> np.ndarray | None:
+        """(rows,): for `stratified`, so that a class's noise evens out among rows that a model might group.
+
+        A number has none, since no model learns it better for them.
+        """
+        if self.trees.is_regressor:
+            return None
         groupings = self.trees.groupings(codes.cpu().numpy(), 1 + BALANCE_EFFORT // len(codes), rng)
         return balanced_noise(groupings, rng)
 
@@ -77,7 +82,8 @@ class LabelModel:
         """With the weights that suit held-back rows. `network` gives its logits for some codes.
 
         The surprises of those rows are the label's own noise plus the model's error, so labels drawn with that spread
-        would be less predictable than real ones. Trained rows err the other way, and the sharpness suits both.
+        would be less predictable than real ones. Trained rows err the other way, and a number's sharpness suits both.
+        Classes are not sharpened, since that helps only boosted trees.
         """
         scored = held_back.head(MAX_SCORED_ROWS)
         held, rows_per_person = slice(len(scored)), len(scored) / scored.people
@@ -89,6 +95,8 @@ class LabelModel:
         prior = self._prior(labels.device)
         evidence = torch.stack([network_logits, self._tree_logits(features)]) - prior  # (2, classes, rows)
         weights = blend_weights(evidence[..., held], prior, labels[held], rows_per_person)
+        if not self.trees.is_regressor:
+            return replace(self, weights=weights.cpu().numpy())
         blend = torch.tensordot(weights, evidence, 1)  # (classes, rows)
         sharpness = blend_weights(blend[None], prior, labels, rows_per_person)
         return replace(self, weights=weights.cpu().numpy(), sharpness=float(sharpness.clamp(1, MAX_SHARPNESS)))
