@@ -1,13 +1,13 @@
 """The one stateful public object."""
 
 import dataclasses
-import hashlib
 import math
 import os
 import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -23,27 +23,22 @@ from rowmint.errors import RowmintError, unknown
 from rowmint.plan import Plan
 from rowmint.privacy import MIN_HOLDERS
 from rowmint.private.admission import fit_private_table, is_private
-from rowmint.related.histories import HistoryModel
-from rowmint.related.quota import Quota
-from rowmint.related.sampling import HistorySampler
-from rowmint.related.supplied import SuppliedHistories
-from rowmint.schema import Values
+from rowmint.related.fitted import FittedTable
 from rowmint.sources import Reading, Source, TableLike, check_table_output
 from rowmint.sources.databases.writing import Target, table_path
 from rowmint.sources.tables import is_database, read_database
-from rowmint.table.metadata import Metadata
 from rowmint.table.model import TableModel
 from rowmint.table.output import Output, write
-from rowmint.table.sampling import Request, Stream
+from rowmint.table.sampling import Stream
 from rowmint.table.supplied import Supplied
-from rowmint.training import Checkpoint, Hardware, Processes, Run
+from rowmint.training import Hardware, Processes, Run
 
 PathLike = str | os.PathLike[str]
 
 
 @dataclass(eq=False)
 class Synthesizer:
-    """Learns a table, and then writes new rows like it.
+    """Learns a table or a database, and then writes new data like it.
 
     Args:
         engine: "compact", "pred-llm" or "metgan", or an engine's options, such as `Compact(steps=500)`. By default
@@ -51,7 +46,7 @@ class Synthesizer:
         target: The column that models will predict. It is drawn last, given all the others.
         seed: Makes fitting and sampling repeatable.
         columns: The kind of any column that should not be found from its values: "number", "datetime", "category",
-            "identifier", "personal" or "text".
+            "identifier", "personal", "text", "set" or "point".
         rules: Relations that every row must keep, such as "start <= end", beside those that are found.
         protect: Whether to keep rare, extreme and personal values out of the model and its output.
         entity: The column or columns that say who a row is about, or "none" if each row is another person. By
@@ -65,6 +60,9 @@ class Synthesizer:
         bounds: With `epsilon`, the public range of some numbers or dates, as (low, high) or "LOW..HIGH".
         categories: With `epsilon`, the public list of some columns' values.
         formats: With `epsilon`, how some columns are held and written, as a plan file from `inspect` has it.
+        primary_keys: Keys that a database does not declare, as "TABLE.COLUMN".
+        foreign_keys: Links that it does not declare, as "TABLE.COLUMN=PARENT".
+        plan: A TOML file of these choices, as `inspect` writes it.
         max_time: Seconds after which training stops with what it has learnt.
         device: "cpu", "cuda" or "cuda:N". By default a GPU if there is one.
         progress: Whether to show a progress bar on a terminal.
@@ -113,36 +111,20 @@ class Synthesizer:
         options = options_for(self.engine, is_private=plan.epsilon is not None)
         processes, seed = Processes.from_environment(), _checked(self.seed)
         hardware = Hardware.choose(self.device, options.precision, processes.local_rank)
-        if is_database(table, **reading) and not is_private(plan, options):
-            if resume or processes.count > 1:
-                raise RowmintError(
-                    "A database is learnt in one go by one process. Run it without --resume or torchrun."
-                )
-            run = Run(hardware, seed, deadline, progress=self.progress)
-            database = read_database(table, [str(name) for name in plan.drop], **reading)
-            return self._hold(plan, Stream(seed=seed), database=DatabaseModel.fit(database, plan, options, run))
+        run = Run(hardware, seed, deadline, processes, progress=self.progress)
+        fitted: FittedTable | DatabaseModel
         if is_private(plan, options):
-            run = Run(hardware, seed, deadline, processes, progress=self.progress)
-            model = fit_private_table(table, reading, plan, options, run, resume)
-            return self._hold(plan, Stream(seed=seed), model)
-        metadata, real = Metadata.fit(source := Source(table, **reading), plan)
-        metadata.count_whole(source)
-        if processes.is_first:
-            metadata.announce()
-
-        with processes.joined(hardware.device):
-            seed = int(processes.first(seed)) if self.seed is None else seed
-            run = Run(hardware, seed, deadline, processes, progress=self.progress)
-            if checkpoint is not None:
-                settings = f"{options!r} {self.seed} {metadata.save()}"
-                fingerprint = hashlib.sha256(settings.encode() + real.codes.tobytes()).hexdigest()
-                run.checkpoint = (Checkpoint.resume if resume else Checkpoint)(Path(checkpoint), fingerprint, seed)
-                run.seed = run.checkpoint.seed
-            if metadata.schema.entity.has_histories:
-                histories, model = HistoryModel.fit(metadata, real, options, run)
-            else:
-                histories, model = None, TableModel.fit(metadata, real.codes, real.person, options, run)
-        return self._hold(plan, Stream(seed=run.seed), model, histories)
+            fitted = FittedTable(fit_private_table(table, reading, plan, options, run, resume))
+        elif is_database(table, **reading):
+            if resume or processes.count > 1:
+                raise RowmintError("A database is learnt in one go by one process. Leave out --resume and torchrun.")
+            database = read_database(table, [str(name) for name in plan.drop], **reading)
+            fitted = DatabaseModel.fit(database, plan, options, run)
+        else:
+            state, is_seeded = None if checkpoint is None else Path(checkpoint), self.seed is not None
+            fitted, seed = FittedTable.fit(Source(table, **reading), plan, options, run, is_seeded, state, resume)
+        self._plan, self._fitted, self._stream = plan, fitted, Stream(seed=seed)
+        return self
 
     def sample(
         self,
@@ -175,8 +157,8 @@ class Synthesizer:
         """
         request = {"where": where, "given": given, "balance": balance, "shares": shares, "seed": seed, "shard": shard}
         request |= {"people": people, "scale": scale}
-        if self._database:
-            return self._database_sampler(rows, **request).whole()
+        if isinstance(self._fitted, DatabaseModel):
+            return self._database_sampler(self._fitted, rows, **request).whole()
         batches = [*self._outputs(rows, **request)]
         return (Output.joined(batches) if len(batches) > 1 else batches[0]).frame()
 
@@ -190,8 +172,8 @@ class Synthesizer:
         The extension of `path` sets the format; a database may also go to a folder or a URL. The other arguments are
         those of `sample`.
         """
-        if self._database:
-            return self._database_sampler(rows, **request).write(path)
+        if isinstance(self._fitted, DatabaseModel):
+            return self._database_sampler(self._fitted, rows, **request).write(path)
         path = table_path(path)
         check_table_output(Path(path), rows=None if request.get("shard") else rows)
         return write(self._outputs(rows, **request), Path(path), self._model.metadata.schema.style)
@@ -237,23 +219,15 @@ class Synthesizer:
 
     def describe(self) -> dict[str, Any]:
         """What `rowmint.inspect` says of the saved model."""
-        if self._database:
-            return self._database.describe() | self._engine_document()
-        histories = self._histories.relations() if self._histories else []
-        return self._model.metadata.describe() | {"histories": histories} | self._engine_document()
+        return self._fitted.describe() | self._engine_document()
 
     def set_options(self, **options: Any) -> Self:
         """Change the engine's options that only bear on sampling, such as `temperature`."""
-        changed = self._options.changed(**options)
+        changed = self._fitted.options.changed(**options)
         if fixed := options.keys() - changed.sampling:
             free = ", ".join(sorted(changed.sampling))
             raise RowmintError(f"The option {min(fixed)} cannot change after fitting. These can: {free}.")
-        if self._database:
-            self.engine = self._database.set_options(changed)
-            return self
-        self.engine = self._model.engine.options = changed
-        if self._histories and self._histories.people:
-            self._histories.people.engine.options = changed
+        self.engine = self._fitted.set_options(changed)
         return self
 
     def save(self, path: PathLike) -> None:
@@ -275,58 +249,38 @@ class Synthesizer:
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            if name == "_model" and vars(self).get("_database"):
-                raise RowmintError(
-                    "This model is of a database, which can only be sampled whole. Fit one table for this."
-                )
-            if name in ("_plan", "_model", "_histories", "_database", "_stream"):
+            if name in ("_plan", "_fitted", "_stream"):
                 raise RowmintError("This Synthesizer has learnt nothing yet. Call fit first.")
             return object.__getattribute__(self, name)
 
-    def _hold(
-        self,
-        plan: Plan,
-        stream: Stream,
-        model: TableModel | None = None,
-        histories: HistoryModel | None = None,
-        database: DatabaseModel | None = None,
-    ) -> Self:
-        vars(self).pop("_model", None)
-        self._plan, self._stream, self._histories, self._database = plan, stream, histories, database
-        if model:
-            self._model = model
-        return self
+    @property
+    def _table(self) -> FittedTable:
+        if isinstance(self._fitted, DatabaseModel):
+            raise RowmintError("This model is of a database, which can only be sampled whole. Fit one table for this.")
+        return self._fitted
 
     @property
-    def _options(self) -> Options:
-        return self._database.options if self._database else self._model.engine.options
+    def _model(self) -> TableModel:
+        return self._table.rows
 
     def _export(self) -> tuple[dict[str, Any], storage.Arrays]:
+        learnt, arrays = self._fitted.save()
+        learnt = {"database": learnt} if isinstance(self._fitted, DatabaseModel) else learnt
         settings = {
             "seed": self.seed and int(self.seed),
             "plan": self._plan.save(),
             "stream": self._stream.model_dump(),
         }
-        if self._database:
-            database, arrays = self._database.save()
-            return self._engine_document() | settings | {"database": database}, arrays
-        table, arrays = self._model.save()
-        histories, more = self._histories.save() if self._histories else (None, {})
-        arrays = arrays | storage.prefixed("histories", more)
-        return self._engine_document() | settings | {"table": table, "histories": histories}, arrays
+        return self._engine_document() | settings | learnt, arrays
 
     def _import(self, document: dict[str, Any], arrays: storage.Arrays) -> None:
         options = options_for(document["engine"], document["options"])
-        self._hold(Plan.load(document["plan"]), Stream(**document["stream"]))
-        hardware, histories = Hardware.choose(self.device, options.precision), document.get("histories")
+        hardware = Hardware.choose(self.device, options.precision)
+        self._plan, self._stream = Plan.load(document["plan"]), Stream(**document["stream"])
         if "database" in document:
-            self._database = DatabaseModel.load(document["database"], arrays, options, hardware)
-            return
-        own = {name: array for name, array in arrays.items() if not name.startswith("histories.")}
-        self._model = TableModel.load(document["table"], own, options, hardware)
-        self._histories = histories and HistoryModel.load(
-            self._model.metadata, histories, storage.under("histories", arrays), options, hardware
-        )
+            self._fitted = DatabaseModel.load(document["database"], arrays, options, hardware)
+        else:
+            self._fitted = FittedTable.load(document, arrays, options, hardware)
 
     def __getstate__(self) -> tuple[dict[str, Any], Any]:
         """For joblib and `copy`, a fitted model travels as what its file would hold."""
@@ -338,13 +292,10 @@ class Synthesizer:
             self._import(*state[1])
 
     def _engine_document(self) -> dict[str, Any]:
-        return {"engine": self._options.name, "options": self._options.model_dump()}
+        return {"engine": self._fitted.options.name, "options": self._fitted.options.model_dump()}
 
     def _supplied(self, table: TableLike, reading: Reading) -> Supplied:
-        source = Source(table, **reading)
-        if self._histories:
-            return SuppliedHistories(self._model, source, self._histories.levels)
-        return Supplied(self._model, source)
+        return self._table.supplied(Source(table, **reading))
 
     def _advance(self, seed: int | None, rows: int) -> Stream:
         """The randomness of one call: a seed's own, or else the model's, which moves on."""
@@ -354,10 +305,11 @@ class Synthesizer:
         self._stream = Stream(seed=stream.seed, calls=stream.calls + 1, rows=stream.rows + int(rows))
         return stream
 
-    def _database_sampler(self, rows: int | None, seed: int | None = None, **request: Any) -> DatabaseSampler:
-        assert self._database
-        size = Size.asked(self._database, rows=rows, **request)
-        return DatabaseSampler(self._database, size.scale, self._advance(seed, size.room))
+    def _database_sampler(
+        self, database: DatabaseModel, rows: int | None, seed: int | None = None, **request: Any
+    ) -> DatabaseSampler:
+        size = Size.asked(database, rows=rows, **request)
+        return DatabaseSampler(database, size.scale, self._advance(seed, size.room))
 
     def _outputs(
         self,
@@ -369,25 +321,13 @@ class Synthesizer:
     ) -> Iterator[Output]:
         request = {key: value for key, value in request.items() if value is not None}
         if given is None:
-            schema = self._model.metadata.schema
-            names = [column.name for column in schema.columns]
-            return (Output(schema, names, values) for values in self._batches(rows, seed, **request))
+            return self._table.sample(partial(self._advance, seed), rows, **request)
         supplied = self._supplied(given, reading or {})
         if request or rows not in (None, len(supplied.table)):
             raise RowmintError(
                 f"Given rows are completed one for one, so {next(iter(request), 'rows')} cannot be set too."
             )
         return iter([supplied.completed(self._advance(seed, len(supplied.table)).draw())])
-
-    def _batches(
-        self, rows: int | None, seed: int | None, people: int | None = None, scale: float | None = None, **request: Any
-    ) -> Iterator[Values]:
-        size, likely_rows = Quota.asked(self._model.metadata.schema, rows, people, scale)
-        wanted = Request(likely_rows, **request)
-        if self._histories is None:
-            return self._model.sample(wanted, self._advance(seed, wanted.rows))
-        sampler = HistorySampler(self._histories, wanted, size)
-        return sampler.batches(self._advance(seed, sampler.room))
 
 
 def load(path: PathLike, device: str | None = None) -> Synthesizer:
@@ -400,7 +340,7 @@ def load(path: PathLike, device: str | None = None) -> Synthesizer:
     with storage.opened(Path(path), "model") as (document, arrays):
         model = Synthesizer(seed=document["seed"], device=device)
         model._import(document, arrays)
-    return model.set_params(engine=model._options, **model._plan.choices())
+    return model.set_params(engine=model._fitted.options, **model._plan.choices())
 
 
 def _checked(seed: int | None) -> int:
