@@ -11,6 +11,7 @@ from rowmint.evaluation import metrics
 from rowmint.evaluation.chance import Rate, against, chance_rate, grid_rate
 from rowmint.evaluation.findings import Evidence, Figure, severity
 from rowmint.evaluation.tables import Tables
+from rowmint.evaluation.variables import Variable
 
 QUERY_ROWS = 2000
 SEARCHED_NUMBERS = 100_000_000  # rows times coordinates, for distances
@@ -48,10 +49,11 @@ class Closeness(Evidence):
     def __init__(self, tables: Tables) -> None:
         super().__init__()
         self.tables = tables
+        self.variables = [each for each in tables.variables if not self._is_public_name(each)] or tables.variables
         searched = SEARCHED_NUMBERS // tables.real.points(1).shape[1]
         matched = max(MIN_MATCHED_ROWS, MATCHED_CELLS // len(tables.variables))
         all_rows = [rows for rows in (tables.fake, tables.real, tables.holdout) if rows]
-        points = [rows.points(searched) for rows in all_rows]
+        points = [rows.points(searched, self.variables) for rows in all_rows]
         self.distances = self._search(metrics.nearest, *points)
         self.matches = self._search(metrics.best_match, *self._ranks(matched))
 
@@ -66,6 +68,12 @@ class Closeness(Evidence):
             among = ("all rows" if rows <= limit else f"{limit:,} random rows" for limit in (searched, matched))
             text = "Distances run from {:,} random rows to {}, and the search for partial copies to {}."
             self.notes.append(text.format(QUERY_ROWS, *among))
+
+    def _is_public_name(self, variable: Variable) -> bool:
+        """A kept category that is mostly one person's each. Output may use its real values, and no unseen row can."""
+        if variable.is_quantity or variable.name not in self.tables.plan.keep:
+            return False
+        return bool((self.tables.holders(variable.name)[self.tables.real.codes[variable.name]] == 1).mean() > 0.5)
 
     def _search(
         self, nearest: Callable[..., np.ndarray], fake: np.ndarray, real: np.ndarray, unseen: np.ndarray | None = None
@@ -82,7 +90,7 @@ class Closeness(Evidence):
         tables = self.tables
         all_rows = [each for each in (tables.fake, tables.real, tables.holdout) if each]
         columns = []
-        for variable in tables.variables:
+        for variable in self.variables:
             numbers = np.concatenate([variable.snapped(each.numbers_of(variable, rows)) for each in all_rows])
             _, codes, counts = np.unique(numbers, return_inverse=True, return_counts=True)
             ranks = stats.rankdata(codes) / len(codes) if variable.is_quantity else codes
