@@ -174,7 +174,8 @@ def test_the_round_trip_covers_every_kind():
 @pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx", ".jsonl"])
 def test_every_kind_can_be_written_and_read_again(suffix, quick, tmp_path):
     real = pd.DataFrame({name: values for name, (values, _, _) in CASES.items()})
-    quick(real, steps=1).sample_to(tmp_path / f"fake{suffix}", 50)
+    entity = "guest" if suffix == ".csv" else "none"  # once as histories, which take far longer to learn
+    quick(real, steps=1, entity=entity).sample_to(tmp_path / f"fake{suffix}", 50)
     assert rowmint.read_table(tmp_path / f"fake{suffix}").shape == (50, len(CASES))
 
 

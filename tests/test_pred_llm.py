@@ -2,14 +2,12 @@ import itertools
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from conftest import make_language_model, make_people
-from huggingface_hub import try_to_load_from_cache
 
 import rowmint
 from rowmint import PredLLM, RowmintError, Synthesizer
@@ -106,10 +104,7 @@ def test_without_the_extra_the_error_says_how_to_install_it(tmp_path):
 
 
 def test_distilgpt2_end_to_end():
-    weights = try_to_load_from_cache(PredLLM().model, "model.safetensors")
-    if not isinstance(weights, str):
-        pytest.skip("distilgpt2 has not been downloaded on this machine, and tests use no network")
     real = make_people(240)[["job", "pay", "rich"]]
-    fake = Synthesizer(PredLLM(model=str(Path(weights).parent), epochs=3), target="rich", seed=0).fit(real).sample()
+    fake = Synthesizer(PredLLM(epochs=3), target="rich", seed=0).fit(real).sample()
     assert (fake.rich == "yes").groupby(fake.job).mean().idxmax() == "pilot"
     assert fake.groupby("job").pay.median().idxmin() == "retired"

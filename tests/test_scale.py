@@ -48,7 +48,8 @@ def test_a_sorted_table_larger_than_the_sample_loses_nothing(form, tmp_path, mon
 
 def test_batches_and_shards_are_parts_of_one_whole(quick, monkeypatch, tmp_path):
     monkeypatch.setattr(sampling, "BATCH_CELLS", 2000)
-    model = quick(make_people(100).assign(id=range(100)))
+    noise = np.random.default_rng(0).normal(size=100)  # so that no two rows are equal by chance
+    model = quick(make_people(100).assign(id=range(100), noise=noise))
     whole = model.sample(1000, seed=1, balance="rich")
     batches = list(model.sample_batches(1000, seed=1, balance="rich"))
     shards = [model.sample(1000, seed=1, balance="rich", shard=(part, 3)) for part in (1, 2, 3)]
