@@ -75,6 +75,9 @@ class People:
             cells = np.nan_to_num(self.cells[firsts][:, coding.places.get(name, [])], nan=-1)
             is_carried = follows & ~np.diff(cells, axis=0, prepend=-2).any(1) & (chance < share)
             sources[name] = np.maximum.accumulate(np.where(is_carried, 0, np.arange(len(firsts))))
+        for tie in coding.schema.ties:  # a product's name goes wherever its code does
+            leading = sources.get(tie.names[0], np.arange(len(firsts)))
+            sources |= dict.fromkeys(tie.names, leading)
         return sources
 
 

@@ -155,6 +155,9 @@ def _carried_share(column: Column, values: pd.Series, owner: np.ndarray, unit: n
     is_alike = (
         (np.diff(owner[firsts]) == 0) & ~np.diff(column.encode(values), axis=0).any(1) & values.notna().to_numpy()[1:]
     )
+    is_common = column.permits(values)[1:]
+    if not is_common[is_alike].all():  # a common value has a code of its own, which says nothing of the others
+        is_alike &= ~is_common
     return float((np.diff(pd.factorize(values)[0]) == 0)[is_alike].mean()) if is_alike.sum() >= EVIDENCE else 0
 
 
