@@ -11,6 +11,8 @@ from rowmint.related.features import count_score
 from rowmint.related.numbers import Numbers
 from rowmint.related.variables import Variable
 
+MOST_LOST = 0.05  # the share of all rows that drawing in the highest counts may cost
+
 
 class Outline(WithArrays):
     counts: Numbers
@@ -28,7 +30,7 @@ class Outline(WithArrays):
             known = ~np.isnan(values)
             return Numbers.fit(values[known], 0, features[known], sizes, protection.rows(known))
 
-        count_model = fit(counts.astype(float), start, None)
+        count_model = fit(_with_top_pooled(counts, protection), start, None)
         assert count_model.pieces
         profile = [fit(cells[:, at], at, counts) for at in range(start, cells.shape[1])]
         return cls(counts=count_model, profile=profile, most_rows=int(count_model.pieces.high[-1]))
@@ -52,6 +54,23 @@ class Outline(WithArrays):
         for numbers in self.profile:
             cells = np.column_stack([cells, draw(numbers)])
         return counts, cells
+
+
+def _with_top_pooled(counts: np.ndarray, protection: Protection) -> np.ndarray:
+    """Where a few people hold many of the rows, the highest counts all become their mean, which keeps the total.
+
+    The pool has twice as many people as a common value needs, so that it shows none of them.
+    """
+    highest = protection.highest(counts, 2 * protection.min_holders)
+    edge = highest[: protection.min_holders][-1]
+    if not protection.on or (counts - edge).clip(0).sum() <= MOST_LOST * counts.sum() or highest[-1] < 1:
+        return counts.astype(float)
+    order = np.argsort(-counts, kind="stable")
+    person = order if protection.person is None else protection.person[order]
+    top = order[: np.sort(np.unique(person, return_index=True)[1])[len(highest) - 1] + 1]
+    pooled = counts.astype(float)
+    pooled[top] = counts[top].mean().round()
+    return pooled
 
 
 def _features(
