@@ -7,7 +7,7 @@ import numpy as np
 from rowmint.privacy import Protection
 from rowmint.related.arrays import WithArrays
 from rowmint.related.pieces import Pieces
-from rowmint.related.tree import Tree
+from rowmint.related.tree import MIN_LEAF, Tree
 
 MAX_TARGETS = 8
 FREQUENT, MAX_FREQUENT = 0.08, 3  # values with this share of the rows are targets of their own
@@ -19,12 +19,20 @@ class Numbers(WithArrays):
     pieces: Pieces | None
 
     @classmethod
-    def fit(cls, cells: np.ndarray, size: int, features: np.ndarray, sizes: np.ndarray, protection: Protection) -> Self:
+    def fit(
+        cls,
+        cells: np.ndarray,
+        size: int,
+        features: np.ndarray,
+        sizes: np.ndarray,
+        protection: Protection,
+        min_leaf: int = MIN_LEAF,
+    ) -> Self:
         """`size` is the number of a category's codes, or 0. `Tree.fit` explains the others."""
         pieces = None if size else Pieces.measure(cells, protection)
         codes = cells.astype(int) if pieces is None else pieces.find(cells)
         targets = _class_targets(size) if pieces is None else _rank_targets(pieces)
-        return cls(tree=Tree.fit(features, sizes, codes, targets, protection), pieces=pieces)
+        return cls(tree=Tree.fit(features, sizes, codes, targets, protection, min_leaf), pieces=pieces)
 
     def draw(self, leaves: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         codes = self.tree.draw(leaves, rng)

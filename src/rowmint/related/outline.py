@@ -9,8 +9,10 @@ from rowmint.privacy import Protection
 from rowmint.related.arrays import WithArrays
 from rowmint.related.features import count_score
 from rowmint.related.numbers import Numbers
+from rowmint.related.tree import MIN_LEAF
 from rowmint.related.variables import Variable
 
+PROFILE_LEAF = 30  # owners in a leaf: many summaries from small leaves would together portray a real one
 MOST_LOST = 0.05  # the share of all rows that drawing in the highest counts may cost
 
 
@@ -28,7 +30,14 @@ class Outline(WithArrays):
         def fit(values: np.ndarray, width: int, counts: np.ndarray | None) -> Numbers:
             features, sizes = _features(variables, cells[:, :width], counts)
             known = ~np.isnan(values)
-            return Numbers.fit(values[known], 0, features[known], sizes, protection.rows(known))
+            return Numbers.fit(
+                values[known],
+                0,
+                features[known],
+                sizes,
+                protection.rows(known),
+                MIN_LEAF if counts is None else PROFILE_LEAF,
+            )
 
         count_model = fit(_with_top_pooled(counts, protection), start, None)
         assert count_model.pieces

@@ -15,7 +15,7 @@ BELOW_ALL = -1e4  # what a tree sees of a missing feature
 SCREEN_ROWS = 3000  # a first tree on so few rows chooses the features, since the time goes into sorting each
 MAX_INPUTS, MAX_FEATURES = 160, 16  # of the linear model, and of a large tree
 MAX_DEPTH = 24
-MIN_LEAF, LEAF_EXPONENT = 12, 0.3  # rows in a leaf: fewer copy people, and more blur what follows from what
+MIN_LEAF, LEAF_EXPONENT = 12, 0.3  # rows and people in a leaf: fewer copy them, and more blur what follows
 NOISE_GAIN = 6  # in variances of one row: what the best split on noise gains
 RIDGE, SHRINKAGE = 10.0, 10.0  # in rows: of the linear model's weights, and of each category's effect
 
@@ -73,12 +73,18 @@ class Tree(WithArrays):
 
     @classmethod
     def fit(
-        cls, features: np.ndarray, sizes: np.ndarray, codes: np.ndarray, targets: np.ndarray, protection: Protection
+        cls,
+        features: np.ndarray,
+        sizes: np.ndarray,
+        codes: np.ndarray,
+        targets: np.ndarray,
+        protection: Protection,
+        min_leaf: int = MIN_LEAF,
     ) -> Self:
         """`features` is (rows, features), and `sizes` gives the number of codes of each that is categorical, else 0.
         Splits make the rows of a leaf alike in `targets`, which is (codes, targets).
         """
-        leaf_rows = max(MIN_LEAF, round(len(codes) ** LEAF_EXPONENT))
+        leaf_rows = max(min_leaf, round(len(codes) ** LEAF_EXPONENT))
         tree: dict[str, Any] = {
             "feature": np.zeros(1, int),
             "threshold": np.zeros(1),
@@ -147,7 +153,8 @@ def _grow(
     if protection.person is not None and protection.on:
         rows_of = sparse.csr_array((np.ones(len(inputs)), (protection.person, np.arange(len(inputs)))))
         people = np.bincount((rows_of @ grower.decision_path(inputs[:, chosen])).indices, minlength=len(children))
-    kept, children = _prune(children, (people >= protection.min_holders) & _is_telling(grown, children))
+    fewest = max(protection.min_holders, min(MIN_LEAF, people[0] // 10)) if protection.on else 1
+    kept, children = _prune(children, (people >= fewest) & _is_telling(grown, children))
     is_split = children[:, 0] != np.arange(len(kept))
     feature, threshold = chosen[grown.feature[kept].clip(0)] * is_split, grown.threshold[kept] * is_split
     return {"feature": feature, "threshold": threshold, "children": children}, grown.max_depth
