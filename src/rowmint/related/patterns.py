@@ -115,7 +115,8 @@ class Pace(WithArrays):
             for each in (float(f"{fitted:.{digits}e}"), 1 / float(f"{1 / fitted:.{digits}e}"))
         ]
         widths = np.array([width(slope) for slope in slopes]) / variable.grain
-        best = int(np.argmax(widths <= widths.min() + 0.01))  # the roundest slope that does as well as any
+        is_tight, is_near = widths <= widths.min() + 0.01, np.isclose(slopes, fitted, rtol=0.005, atol=0)
+        best = int(np.argmax(2 * is_tight + is_near))  # the roundest slope that does as well as any
         return cls(
             variable=at, time=time, slope=slopes[best], width=np.ceil(widths[best] * 20 - 1e-6) / 20 * variable.grain
         )
