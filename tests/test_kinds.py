@@ -13,6 +13,11 @@ rng = np.random.default_rng(0)
 APPS = ["Signal", "Email", "Maps (offline, paid)", "Radio", "Bank", "Chess"]
 
 
+@pytest.fixture(autouse=True)
+def same_draws_in_any_order():
+    rng.bit_generator.state = np.random.default_rng(0).bit_generator.state
+
+
 def among(values):
     return rng.choice(values, N)
 

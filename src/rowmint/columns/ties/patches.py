@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.spatial import KDTree
 
-OUTLYING = 2  # median distances from a patch's middle, to which farther points are drawn in
+OUTLYING = 2  # median distances from a patch's middle, beyond which points are left out of its shape
 NEAREST = 24  # patches that a point may move to
 
 
@@ -57,11 +57,11 @@ def _clusters(points: np.ndarray, person: np.ndarray, people: int) -> Iterator[n
 
 
 def _ellipse(points: np.ndarray, least_radius: float) -> tuple[float, float, float, float, float]:
-    """The even ellipse with the points' covariance, rounded. A lone outlier does not stretch it towards itself."""
+    """The even ellipse with the points' covariance, rounded. Outliers do not stretch it towards themselves."""
     middle = np.median(points, 0)
     distances = np.hypot(*(points - middle).T)
     reach = max(OUTLYING * np.median(distances), least_radius)
-    points = middle + (points - middle) * (reach / np.maximum(distances, reach))[:, None]
+    points = points[distances <= reach]  # at least half of them
     variances, directions = np.linalg.eigh(np.cov(points.T, bias=True))
     short, long = (float(f"{radius:.1e}") for radius in np.maximum(2 * np.sqrt(variances.clip(0)), least_radius))
     x, y = (round(round(each / (short / 4)) * (short / 4), 8) for each in points.mean(0).tolist())
