@@ -12,7 +12,7 @@ from databases import frames_of, make_shop, run
 
 import rowmint
 from rowmint import RowmintError
-from rowmint.evaluation.database import DatabaseFidelity, DatabasePrivacy, hold_out_people
+from rowmint.evaluation.database import DatabaseFidelity, DatabasePrivacy, DatabaseUtility, hold_out_people
 from rowmint.evaluation.inputs import read_inputs
 from rowmint.plan import Plan
 from rowmint.sources.tables import read_database
@@ -105,6 +105,29 @@ def test_children_who_do_not_suit_their_parents_fail(fake, words):
 def test_people_who_are_numbered_alike_and_are_twice_as_many_pass():
     found = rowmint.evaluate(clinic(0), clinic(1, people=600), holdout=clinic(2, people=100), target="visit.dose")
     assert found.fidelity.verdict == found.privacy.verdict == "pass", found
+
+
+def few_customers(seed, people):
+    """Their bills repeat a country, a sparsely filled state and a postcode of their own."""
+    rng = np.random.default_rng(seed)
+    country = rng.zipf(1.5, people) % 24
+    places = {
+        "country": [f"land {ascii_lowercase[each]}" for each in country],
+        "state": pd.Series(rng.choice(list(ascii_lowercase), people)).mask((country != 1) ^ (rng.random(people) < 0.2)),
+        "postcode": [f"{each:05}" for each in rng.integers(10**5, size=people)],
+    }
+    customer = pd.DataFrame({"customer_id": np.arange(people) + 100 * seed} | places)
+    bill = customer.loc[customer.index.repeat(7)].assign(total=rng.integers(1, 20, 7 * people))
+    return {"customer": customer, "bill": bill.reset_index(drop=True)}
+
+
+@pytest.mark.parametrize("seed", range(0, 12, 3))
+def test_a_second_sample_of_a_few_people_is_not_blamed_for_chance(seed):
+    real, second, holdout = (few_customers(seed + at, people) for at, people in enumerate([24, 24, 11]))
+    databases = databases_of(real, second, holdout)
+    fidelity, utility = DatabaseFidelity(databases), DatabaseUtility(databases, None)
+    assert fidelity.verdict == "pass", fidelity.reason
+    assert utility.verdict in ("pass", "unknown"), utility.reason
 
 
 def test_people_copied_under_new_keys_fail_privacy():

@@ -34,7 +34,8 @@ class Marginals:
         self.noise = np.sqrt(1 / real.effective_sizes + 1 / other.effective_sizes)  # by column
         shares = [(metrics.shares(a, BINS), metrics.shares(b, BINS)) for a, b in zip(real.bins, other.bins)]
         self.columns = np.array([metrics.total_variation(*each) for each in shares])
-        spread = np.array([np.sqrt(each * (1 - each)).sum() for each, _ in shares])
+        pooled = np.mean(shares, axis=1)
+        spread = np.sqrt(pooled * (1 - pooled)).sum(1)
         self.excess = self.columns - (SAMPLING_DISTANCE * spread + 0.5) * self.noise  # beyond sampling noise
         self.pair_noise = np.maximum.outer(self.noise[paired], self.noise[paired])
         self.pairs, self.real_associations, self.associations = np.zeros((3, len(paired), len(paired)))

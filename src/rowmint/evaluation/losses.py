@@ -26,14 +26,16 @@ def measure_loss(tables: Tables, column: Column) -> Loss:
     if not filled.any():
         return Loss(0, 0)
     kept = min(1, other_filled.mean() / filled.mean())
-    holders = len(pd.unique(real.person[filled]))
-    noise = np.sqrt((1 + real.people / other.people) / holders) / 2
     replaced = 0.0
     if other_filled.any() and column.is_prose:
         replaced = _foreign_words(tables.corpora[name])
     elif other_filled.any() and column.precision is None and not (column.invented or tables.parts[name]):
         replaced = _foreign_categories(tables, other, column)
-    return Loss(float(1 - kept * (1 - replaced)), float(noise), is_filler=column.invented and replaced > 0)
+    left, holders = kept * (1 - replaced), len(pd.unique(real.person[filled]))
+    # Chance decides which values the people have and, in a column with gaps, how many of them have one.
+    variance = 1 / 4 + left * (1 - filled.mean())
+    noise = np.sqrt(variance * (1 + real.people / other.people) / holders)
+    return Loss(float(1 - left), float(noise), is_filler=column.invented and replaced > 0)
 
 
 def _foreign_categories(tables: Tables, other: Rows, column: Column) -> float:

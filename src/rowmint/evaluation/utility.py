@@ -19,6 +19,7 @@ MAX_CLASSES = 20
 TARGETS_IN_TURN, ROWS_IN_TURN, CLASSES_IN_TURN = 3, 5000, 6  # with no target; smaller, since there are several
 MIN_SKILL = 0.05  # that real rows must give for a loss to mean anything
 MIN_SKILL_IN_TURN = 0.1  # below it, models of two real samples often differ by a tenth
+MIN_TEST_SIZE = 20  # independent rows; on fewer, one of two real samples often seems to have lost all skill
 FIGURES = {
     "accuracy": ("Accuracy", "Share of unseen real rows that get the right class"),
     "f1": ("F1", "Of the rarer of two classes, or the mean over more"),
@@ -68,6 +69,8 @@ class Task:
         telling = len(truth) - np.bincount(truth).max() if self.classes else len(truth)
         noise = 0.5 / np.sqrt(telling * self.independence)
         scores = f"{figure.title} {figure.value:.3f}, against {figure.reference:.3f} from real rows"
+        if len(truth) * self.independence < MIN_TEST_SIZE:
+            raise Undefined(f"Too few unseen people have a '{name}' to tell two models apart ({scores}).")
         if real < min_skill + noise:
             raise Undefined(f"Even real rows hardly predict '{name}' ({scores}), so there is little to compare.")
         return (real - fake - noise) / real, scores

@@ -128,8 +128,8 @@ class DatabaseUtility(DatabaseSection):
         elif passed:
             self.judge(f"Models trained on it predict columns of {listing(passed)} about as well.")
         else:
-            why = "No table has a column that real rows predict." if databases.holdout else databases.no_holdout
-            self.judge(why, "unknown")
+            why = "No table has a column that real rows predict on enough unseen people to tell two models apart."
+            self.judge(why if databases.holdout else databases.no_holdout, "unknown")
 
 
 class DatabasePrivacy(DatabaseSection):
