@@ -189,6 +189,16 @@ def test_a_repeating_key_keeps_one_first_name():
     assert fake.groupby("id").name.nunique().max() == 1
 
 
+@pytest.mark.parametrize("arrange", [np.sort, np.copy])
+def test_repeated_names_follow_one_another_only_if_the_real_ones_do(arrange):
+    host = arrange(np.random.default_rng(0).integers(100, size=600))
+    real = pd.DataFrame({"name": made_up("name").to_numpy()[host], "email": made_up("email").to_numpy()[host]})
+    fake = pd.DataFrame({name: draw(each, 600) for name, each in fitted(real, name=Personal, email=Personal).items()})
+    adjacent = [(each.name == each.name.shift()).mean() for each in (real, fake)]
+    assert adjacent[1] == pytest.approx(adjacent[0], abs=0.03)
+    assert fake.name.nunique() == len(fake.drop_duplicates()) == pytest.approx(100, abs=5)
+
+
 @pytest.mark.parametrize("locale", usable_locales())
 def test_every_locale_has_names_that_stay_unique_when_its_pairs_run_out(locale):
     firsts, lasts = (names.written.shape[1] for names in name_lists(locale))

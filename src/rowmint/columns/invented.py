@@ -28,6 +28,7 @@ class Invented(Column):
 
     repeats: list[tuple[int, int]]  # (rows of one holder, holders with that many)
     filled: float = 1  # the share of the rows that have a holder
+    is_scattered: bool = False  # a holder's rows do not follow one another
     salt: int = 0  # tells a table's invented columns apart, so that two of one pattern differ
 
     @classmethod
@@ -52,7 +53,7 @@ class Invented(Column):
         if rows_each <= 1.2 * rows / units:
             return self.once_each()
         shared = np.maximum(1, np.round(sizes * units / rows)).astype(int)
-        return self.model_copy(update={"repeats": list(zip(shared.tolist(), holders.tolist()))})
+        return self.model_copy(update={"repeats": list(zip(shared.tolist(), holders.tolist())), "is_scattered": True})
 
     def invent(self, holders: np.ndarray, draw: Draw) -> pd.Series:
         raise NotImplementedError
@@ -64,7 +65,10 @@ class Invented(Column):
         return [np.zeros(len(values), int)]
 
     def _decode(self, codes: np.ndarray, draw: Draw) -> pd.Series:
-        return self.invent(self._holders(draw.start + np.arange(len(codes)), draw.key), draw)
+        holders = self._holders(draw.start + np.arange(len(codes)), draw.key)
+        if self.is_scattered and not self.is_unique:  # columns with the same holders are shuffled alike
+            np.random.default_rng([draw.key, draw.start, *np.ravel(self.repeats)]).shuffle(holders)
+        return self.invent(holders, draw)
 
     def _holders(self, rows: np.ndarray, key: int) -> np.ndarray:
         if self.is_unique:
@@ -117,7 +121,7 @@ def common(variants: Any, min_holders: int, most: int = SLOTS) -> list[Any]:
 
 
 def holding(holder: np.ndarray, min_holders: int) -> dict[str, Any]:
-    """An invented column's `repeats` and `filled`, from each row's holder or -1.
+    """An invented column's `repeats`, `filled` and `is_scattered`, from each row's holder or -1.
 
     A count of rows that too few holders have is averaged with the next lower ones (microaggregation).
     """
@@ -129,7 +133,9 @@ def holding(holder: np.ndarray, min_holders: int) -> dict[str, Any]:
         pooled[start:end] = round(sizes[start:end].mean())
         start = end
     repeats = list(zip(*(each.tolist() for each in np.unique(pooled, return_counts=True))))
-    return {"repeats": repeats, "filled": float(f"{(holder >= 0).mean():.2g}")}
+    held = holder[holder >= 0]
+    is_scattered = np.count_nonzero(np.diff(held) == 0) < (len(held) - len(sizes)) / 2
+    return {"repeats": repeats, "filled": float(f"{(holder >= 0).mean():.2g}"), "is_scattered": bool(is_scattered)}
 
 
 @lru_cache(maxsize=8)
