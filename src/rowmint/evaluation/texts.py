@@ -9,6 +9,7 @@ from sklearn.linear_model import Ridge
 from rowmint.evaluation import metrics
 from rowmint.evaluation.findings import WARN_ONLY, Evidence, Figure, Undefined, severity
 from rowmint.evaluation.tables import Tables
+from rowmint.evaluation.trial import MIN_TEST_SIZE
 from rowmint.evaluation.words import Corpus, Texts
 
 COMMON_WORDS = 300  # whose shares are compared. Rare words are left out, since no safe generator has them
@@ -22,7 +23,7 @@ class TextFidelity(Evidence):
     def __init__(self, tables: Tables, corpus: Corpus) -> None:
         super().__init__()
         self.corpus, name, real, fake = corpus, corpus.name, corpus.real, corpus.fake
-        sizes = [max(1, len(np.unique(each.rows.person[np.flatnonzero(each.lengths)]))) for each in (real, fake)]
+        sizes = [max(1, _writers(each)) for each in (real, fake)]
         noise, pair = (1 / sizes[0] + 1 / sizes[1]) ** 0.5, (fake, corpus.unseen, tables.no_holdout)
 
         meaning = "Kolmogorov-Smirnov distance between the numbers of words; 0 is best"
@@ -77,7 +78,7 @@ class TextUtility(Evidence):
             f"Prediction from {corpus.name}", meaning, partial(self._correlation, at), corpus.fake, corpus.real
         )
         fake, real = figure.value or 0, figure.reference or 0
-        if real >= bar:
+        if real >= bar and _writers(corpus.unseen) >= MIN_TEST_SIZE:
             scores = f"correlation {fake:.2f}, against {real:.2f} from real text"
             level = severity((real - fake - 2 * noise * (1 - real**2) ** 0.5) / real, 0.2, 0.6)
             text = f"the text of '{corpus.name}' predicts '{tables.names[at]}' worse ({scores})"
@@ -100,3 +101,8 @@ class TextUtility(Evidence):
         numbers = texts.rows.numbers[: len(texts.lengths), at]
         rows = np.flatnonzero((texts.lengths > 0) & ~np.isnan(numbers))[:TRAINING_ROWS]
         return texts.counts(len(self.corpus.vocabulary))[rows], self.tables.variables[at].outcomes(numbers[rows])
+
+
+def _writers(texts: Texts) -> int:
+    """How many people have a text."""
+    return len(np.unique(texts.rows.person[np.flatnonzero(texts.lengths)]))

@@ -12,6 +12,7 @@ from sklearn.metrics import f1_score, r2_score, roc_auc_score
 from rowmint.quiet import quietly
 
 IMPORTANCE_ROWS, MAX_IMPORTANCE_COLUMNS = 1000, 100
+MIN_TEST_SIZE = 20  # independent rows; on fewer, one of two real samples often seems to have lost all skill
 
 
 @dataclass(eq=False)

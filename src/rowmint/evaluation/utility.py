@@ -12,14 +12,13 @@ from rowmint.evaluation.models import boosting, efficacy_models, prepared
 from rowmint.evaluation.rows import SAMPLE_ROWS, Rows
 from rowmint.evaluation.tables import Tables
 from rowmint.evaluation.texts import TextUtility
-from rowmint.evaluation.trial import Trial
+from rowmint.evaluation.trial import MIN_TEST_SIZE, Trial
 
 EFFICACY_ROWS, TEST_ROWS = 10_000, 20_000
 MAX_CLASSES = 20
 TARGETS_IN_TURN, ROWS_IN_TURN, CLASSES_IN_TURN = 3, 5000, 6  # with no target; smaller, since there are several
 MIN_SKILL = 0.05  # that real rows must give for a loss to mean anything
 MIN_SKILL_IN_TURN = 0.1  # below it, models of two real samples often differ by a tenth
-MIN_TEST_SIZE = 20  # independent rows; on fewer, one of two real samples often seems to have lost all skill
 FIGURES = {
     "accuracy": ("Accuracy", "Share of unseen real rows that get the right class"),
     "f1": ("F1", "Of the rarer of two classes, or the mean over more"),
