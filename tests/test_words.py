@@ -167,6 +167,12 @@ def test_a_text_that_describes_a_code_goes_with_it():
     assert not fake.sku.is_unique and fake.groupby("sku").review.nunique().max() == 1
 
 
+def test_rare_states_become_other_states():
+    states = ["CA", "WA", "NY", "NV", "FL", "MA", "IL", "WI", "AZ", "TX", "UT", "SP", "RJ", "QC", "ON", "NSW", "Dublin"]
+    _, fake = redrawn(pd.DataFrame({"state": [*states, "CA", "SP"]}), entity="none")
+    assert fake.state.str.fullmatch("[A-Z]{2}").all() and not fake.state.isin(states).any()
+
+
 def test_an_invented_town_has_one_state_and_its_postcodes():
     faker, rng = Faker(), np.random.default_rng(0)
     faker.seed_instance(0)

@@ -37,7 +37,9 @@ def invented_codes(masks: list[Mask], rare: pd.Series, common: pd.Series) -> lis
 
     Where most of a mask's codes are real, meeting one tells nothing, while avoiding them all would tell which they are.
     """
-    rng, wanted = secret_rng(rare), _pool_sizes(rare, match_masks(rare, masks), len(masks))
+    rng, matched = secret_rng(rare), match_masks(rare, masks)
+    # A code that fits no mask takes the nearest one's stand-ins, which must be enough for it too.
+    wanted = (_pool_sizes(rare, matched, len(masks)) / max(1 / MAX_SURPLUS, (matched >= 0).mean())).astype(int)
     group = np.repeat(np.arange(len(masks)), TRIES * wanted + 50)
     codes = pd.DataFrame({"group": group, "code": pd.array(fill_masks(masks, group, rng), "str")}).drop_duplicates()
     codes = codes[~codes.code.isin(common) & (match_masks(codes.code, masks) == codes.group)]

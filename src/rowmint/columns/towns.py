@@ -1,4 +1,4 @@
-"""Other towns and countries, for a column whose labels are such."""
+"""Other towns, states and countries, for a column whose labels are such."""
 
 import re
 from functools import cache
@@ -8,15 +8,17 @@ from rowmint.columns.base import Observed
 from rowmint.columns.lexicon import fold, lists, locales
 
 TOWN_HEADERS = {"city", "town", "village"}
+STATE_HEADERS = {"state", "province"}
+LISTS = {"country": "countries", "town": "cities|city_names", "state": "states_abbr|provinces_abbr"}  # Faker's
 KNOWN = 0.4  # the share of the labels that one list must have
 TOWNS = 4000  # that are tried
 
 
 def invented_places(seen: Observed) -> list[str]:
-    """Names of the labels' kind, language and case, or none if they are no towns or countries."""
+    """Names of the labels' kind, language and case, or none if they are no places."""
     match kind_of_place(seen):
-        case "country", locale:
-            return _cased(lists("address", locale, "countries"), seen)
+        case "country" | "state" as kind, locale:
+            return _cased(lists("address", locale, LISTS[kind]), seen)
         case "town", locale:
             faker = faker_for(locale)
             return _cased(sorted({faker.city() for _ in range(min(TOWNS, 20 * len(seen.distinct)))}), seen)
@@ -24,14 +26,17 @@ def invented_places(seen: Observed) -> list[str]:
 
 
 def kind_of_place(seen: Observed) -> tuple[str, str] | None:
-    """ "town" or "country", and the locale whose list has most of the labels."""
+    """One of `LISTS`, and the locale whose list has most of the labels."""
     if seen.share(lambda label: len(label.split()) > 4 or re.search(r"[\d,]", label)) > 0.2:
         return None
     labels = {fold(label) for label in seen.examples}
-    for kind, attributes in (("country", "countries"), ("town", "cities|city_names")):
+    for kind, attributes in LISTS.items():
         known = {locale: len(labels & _folded(locale, attributes)) / len(labels) for locale in locales("address")}
         locale = max(known, key=known.__getitem__)
-        if known[locale] >= KNOWN or (kind == "town" and TOWN_HEADERS & set(seen.header[-2:])):
+        if kind == "state":  # any two letters may be some state's, so the header must agree
+            if STATE_HEADERS & set(seen.header[-2:]) and known[locale] >= KNOWN / 2:
+                return kind, locale
+        elif known[locale] >= KNOWN or (kind == "town" and TOWN_HEADERS & set(seen.header[-2:])):
             return kind, locale if known[locale] >= KNOWN / 4 else "en_US"
     return None
 
