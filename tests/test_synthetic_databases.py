@@ -108,6 +108,7 @@ def test_a_shop_keeps_its_books_across_batches(shop, shop_model, monkeypatch):
     sums = (lines.quantity * lines.unit_price.astype(float)).groupby(lines.order_id).sum()
     assert np.allclose(orders.total.astype(float), sums.reindex(orders.index))
     assert (payments.customer_id == payments.order_id.map(orders.customer_id)).all()
+    assert payments.groupby("customer_id").method.nunique().max() == 1
     assert (orders.placed > orders.customer_id.map(customers.joined)).all()
     assert (payments.paid >= payments.order_id.map(orders.placed)).all()
     referred = customers.dropna(subset="referred_by")
@@ -259,3 +260,50 @@ def test_fresh_keys_fit_a_small_type(tmp_path):
     assert run(tmp_path / "fake.duckdb", "SELECT count(*) FROM orders WHERE id NOT BETWEEN 10248 AND 10347") == [
         (1000,)
     ]
+
+
+def test_what_is_fixed_for_a_real_owner_is_fixed_for_an_invented_one():
+    """Of every kind of column and of a link, in children and in grandchildren."""
+    rng, count = np.random.default_rng(0), 120
+    customer = np.arange(count).repeat(rng.integers(0, 6, count))
+    orders = pd.DataFrame({"order_id": np.arange(len(customer)), "customer_id": customer})
+    orders["card_no"] = rng.integers(10**11, 10**12, count)[customer]
+    order = orders.order_id.repeat(rng.integers(1, 3, len(orders))).to_numpy()
+    owner, is_by_air = customer[order], rng.random(count) < 0.5
+    parcels = {
+        "order_id": order,
+        "carrier": np.where(is_by_air, "air", "road")[owner],
+        "days": np.where(is_by_air, 1, 4)[owner] + rng.integers(2, size=len(order)),
+        "distance": rng.gamma(2, 50, count).round(1)[owner],
+        "door": pd.Series([f"K-{each}" for each in rng.permutation(900)[owner]]).mask(rng.random(len(order)) < 0.3),
+        "depot_id": rng.integers(6, size=count)[owner],
+    }
+    real = {"customer": pd.DataFrame({"customer_id": np.arange(count)}), "order": orders}
+    real |= {"parcel": pd.DataFrame(parcels), "depot": pd.DataFrame({"depot_id": np.arange(6)})}
+    fake = fitted(real, entity="customer").sample(scale=2)
+    rows = fake["parcel"].merge(fake["order"])
+    fixed = ["card_no", "carrier", "distance", "door", "depot_id"]
+    assert (rows.groupby("customer_id")[fixed].nunique() <= 1).all(axis=None)
+    assert len(rows) == pytest.approx(2 * len(order), rel=0.2) and rows.depot_id.nunique() == 6
+    assert rows.card_no.nunique() == rows.customer_id.nunique()
+    assert rows.door.isna().mean() == pytest.approx(0.3, abs=0.1)
+    assert ((rows.carrier == "air") == (rows.days < 3)).mean() > 0.97
+
+
+def test_a_few_large_groups_of_things_keep_what_sets_them_apart():
+    """Eight of the albums are films. Their tracks are nobody's, so they are not too few to learn from."""
+    rng = np.random.default_rng(0)
+    album = np.arange(100).repeat(np.r_[np.full(8, 20), rng.integers(1, 20, 92)])
+    tracks = pd.DataFrame({"track_id": np.arange(len(album)), "album_id": album})
+    tracks["genre"] = np.where(album < 8, "film", rng.choice(["jazz", "rock"], 100)[album])
+    tracks["minutes"] = (np.where(album < 8, 45, 3) + rng.gamma(2, 1, len(album))).round(1)
+    sales = pd.DataFrame({"customer_id": np.arange(200) % 40, "track_id": rng.integers(len(album), size=200)})
+    real = {"album": pd.DataFrame({"album_id": np.arange(100)}), "track": tracks, "sale": sales}
+    model = fitted(real | {"customer": pd.DataFrame({"customer_id": np.arange(40)})}, entity="customer")
+    for fake in (model.sample(seed=seed)["track"] for seed in range(3)):
+        assert len(fake) == pytest.approx(len(tracks), rel=0.03)
+        assert (
+            (fake.minutes[fake.genre == "film"] > 40).mean()
+            > 0.9
+            > 20 * (fake.minutes[fake.genre != "film"] > 40).mean()
+        )

@@ -73,6 +73,10 @@ class Structure(BaseModel):
     def links_to(self, table: str) -> list[Link]:
         return [link for link in self.links if link.parent == table]
 
+    def linking_columns(self, table: str) -> set[str]:
+        """Those that hold a parent's key."""
+        return {column for link in self.links_from(table) for column in link.columns}
+
     def children(self, table: str) -> list[Table]:
         """The tables that this one owns."""
         return [each for each in self.tables.values() if each.owner and each.owner.parent == table]

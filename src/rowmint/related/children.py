@@ -32,10 +32,11 @@ class ChildModel(WithArrays):
         """`schema` and `rules` cover the children's columns and those of their owners."""
         course, rows, protection = Course.find(schema, rules, owners, children)
         features = Features(course, Coding(schema, course.variables))
-        first, later = (
-            _fit_steps(course, features, rows.take(which), protection.rows(which))
-            for which in (rows.place == 0, rows.place > 0)
-        )
+        protection = Protection(protection.min_holders) if children.are_things else protection
+        parts = [(rows.take(which), protection.rows(which)) for which in (rows.place == 0, rows.place > 0)]
+        if children.are_things and not course.is_ordered:  # any could come first, which gives more to learn from
+            parts[0] = course.as_first(rows), protection
+        first, later = (_fit_steps(course, features, *part) for part in parts)
         counts, start = np.bincount(children.owner, minlength=len(owners.cells)), course.profile.start
         context = np.hstack([owners.cells, np.full((len(counts), course.own - start), np.nan)])
         context[rows.owner, start:] = rows.now[:, start : course.own]
@@ -45,7 +46,8 @@ class ChildModel(WithArrays):
         return cls(course=course, outline=outline, first=first, later=later)
 
     def draw_counts(self, owners: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return self.outline.draw(self.course.variables, owners, None, rng)[0]
+        """Their total is close to what such owners have in truth, however few they are."""
+        return self.outline.draw_counts(self.course.variables, owners, rng, evenly=True)
 
     @property
     def most_rows(self) -> int:

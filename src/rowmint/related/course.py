@@ -75,6 +75,11 @@ class Course(WithArrays):
         return {at: anchor for at, anchor in anchors if anchor and anchor.is_running_total and anchor.share < 1}
 
     @property
+    def is_ordered(self) -> bool:
+        """Whether a row's place among its owner's means something."""
+        return bool(self.time or self.patterns.trends or self.patterns.endings)
+
+    @property
     def passed_places(self) -> list[int]:
         """Where the variables of drawn rows are: all but those that only guide the drawing."""
         return [at for at, each in enumerate(self.variables) if at < self.profile.start or each.column is not None]
@@ -101,6 +106,12 @@ class Course(WithArrays):
             paces[pace.variable] = pace.slope
         totals = {at: partial(anchor.value, variable=self.variables[at]) for at, anchor in self.running_totals.items()}
         return Past(self.variables, context, counts, self.kinds, self.profile, paces, totals, rng)
+
+    def as_first(self, rows: Rows) -> Rows:
+        """Real rows, each as if it were the first of its owner's."""
+        first = next(iter(self.past(rows.now[:, : self.own], rows.place + rows.left + 1, np.random.default_rng(0))))
+        first.now[:] = rows.now[first.owner]
+        return first
 
     def _replay(self, context: np.ndarray, counts: np.ndarray, cells: np.ndarray) -> Rows:
         past, starts, parts = self.past(context, counts, np.random.default_rng(0)), counts.cumsum() - counts, []

@@ -39,6 +39,7 @@ class Children:
     owner: np.ndarray  # a row of `Owners.cells`
     time: Name | None = None
     keys: Sequence[Sequence[Name]] = ()  # columns that are known never to repeat within an owner
+    are_things: bool = False  # neither they nor their owners are anybody's, so each row counts as a person
 
     @cached_property
     def followed(self) -> np.ndarray:

@@ -34,8 +34,8 @@ class Numbers(WithArrays):
         targets = _class_targets(size) if pieces is None else _rank_targets(pieces)
         return cls(tree=Tree.fit(features, sizes, codes, targets, protection, min_leaf), pieces=pieces)
 
-    def draw(self, leaves: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        codes = self.tree.draw(leaves, rng)
+    def draw(self, leaves: np.ndarray, rng: np.random.Generator, evenly: bool = False) -> np.ndarray:
+        codes = self.tree.draw(leaves, rng, evenly)
         return codes if self.pieces is None else self.pieces.draw(codes, rng)
 
 

@@ -55,14 +55,18 @@ class Outline(WithArrays):
     ) -> tuple[np.ndarray, np.ndarray]:
         """For owners with the given cells: their counts, unless those are given, and their cells with a profile."""
 
-        def draw(numbers: Numbers) -> np.ndarray:
-            return numbers.draw(numbers.tree.leaves(_features(variables, cells, counts)[0]), rng)
-
         if counts is None:
-            counts = draw(self.counts).round().clip(0, self.most_rows).astype(int)
+            counts = self.draw_counts(variables, cells, rng)
         for numbers in self.profile:
-            cells = np.column_stack([cells, draw(numbers)])
+            leaves = numbers.tree.leaves(_features(variables, cells, counts)[0])
+            cells = np.column_stack([cells, numbers.draw(leaves, rng)])
         return counts, cells
+
+    def draw_counts(
+        self, variables: Sequence[Variable], cells: np.ndarray, rng: np.random.Generator, evenly: bool = False
+    ) -> np.ndarray:
+        leaves = self.counts.tree.leaves(_features(variables, cells, None)[0])
+        return self.counts.draw(leaves, rng, evenly).round().clip(0, self.most_rows).astype(int)
 
 
 def _with_top_pooled(counts: np.ndarray, protection: Protection) -> np.ndarray:

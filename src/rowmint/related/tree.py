@@ -6,6 +6,7 @@ A tree alone cannot add up many small effects, so it may also split on a linear 
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from rowmint.privacy import Protection
@@ -111,9 +112,13 @@ class Tree(WithArrays):
                 nodes = children[2 * nodes + (flat[row_starts + self.feature[nodes]] > self.threshold[nodes])]
         return nodes
 
-    def draw(self, leaves: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        start = self.starts[leaves]
-        return self.codes[start + (rng.random(len(leaves)) * (self.starts[leaves + 1] - start)).astype(int)].astype(int)
+    def draw(self, leaves: np.ndarray, rng: np.random.Generator, evenly: bool = False) -> np.ndarray:
+        """`evenly` stratifies each leaf's draws, so that together they have its distribution with little noise."""
+        start, fractions = self.starts[leaves], rng.random(len(leaves))
+        if evenly:
+            turns = pd.Series(fractions).groupby(leaves)
+            fractions = ((turns.rank("first") - 1 + rng.random(len(leaves))) / turns.transform("size")).to_numpy()
+        return self.codes[start + (fractions * (self.starts[leaves + 1] - start)).astype(int)].astype(int)
 
 
 def _promising(features: np.ndarray, sizes: np.ndarray, targets: np.ndarray) -> np.ndarray:

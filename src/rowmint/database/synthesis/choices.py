@@ -16,7 +16,8 @@ from rowmint.database.synthesis.dealing import Dealer
 from rowmint.database.synthesis.groups import Groups
 from rowmint.database.synthesis.guides import guide
 from rowmint.database.synthesis.reading import Real
-from rowmint.database.synthesis.tables import Path, Tables, inverse, numbers_of, paths_from, taken
+from rowmint.database.synthesis.tables import Path, Tables, first_alike, inverse, numbers_of, paths_from, taken
+from rowmint.database.synthesis.traits import fixed_within
 from rowmint.related.arrays import WithArrays
 from rowmint.related.patterns import EVIDENCE, fingerprints
 
@@ -35,6 +36,7 @@ class Choice(WithArrays):
     paths: list[Path] = []
     unlike: Link | None = None  # of the row's, which never leads to the same parent: a flight's origin
     has_repeats: bool = False  # an owner's rows come back to the same parent
+    fixed_for: Path = []  # the way to an owner whose rows all have the same parent
     scope: list[str] | None = None  # rows that agree on these columns have different parents
     after: tuple[str, str] | None = None  # a date of the row's, and one of its parent's that is never later
     back: Link | None = None  # from the parent to a row that always points to it: a store's manager works there
@@ -166,7 +168,9 @@ class Choice(WithArrays):
     def _copied_rows(self, tables: Tables, source: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """For each row, the one whose parent it takes: itself, or an earlier one of its owner's."""
         rows = np.arange(len(source))
-        if self.has_repeats:
+        if self.fixed_for:
+            rows = first_alike(np.where(source == MISSING, NO_ROW, tables.follow(self.link.table, self.fixed_for)))
+        elif self.has_repeats:
             place = pd.Series(rows).groupby(self._units(tables)).cumcount().to_numpy()
             steps = np.select([source == LAST, source == EARLIER], [1, rng.integers(2, np.maximum(place, 2) + 1)], 0)
             rows = rows - np.minimum(steps, place)
@@ -215,6 +219,8 @@ class Choice(WithArrays):
                     self.paths.append(path)
         twins = (each for each in known if (each.table, each.parent) == (link.table, link.parent))
         self.unlike = next((each for each in twins if not (real.parents[each] == parents)[has_parent].any()), None)
+        if not (self.paths or self.agreements or self.firm or self.drawn):
+            self.fixed_for = fixed_within(real, link.table, parents, has_parent)
         repeats = _repeats(units, parents) & (source == NEW)
         self.has_repeats = is_beyond_chance(repeats, _repeats(units, shuffled))
         if self.has_repeats:

@@ -49,7 +49,7 @@ class Copy(BaseModel):
 
 def find_copies(real: Real, table: str, known: Sequence[Link]) -> list[Copy]:
     """The guides are added to the real table."""
-    found, linking = [], {column for link in real.layout.structure.links_from(table) for column in link.columns}
+    found, linking = [], real.layout.structure.linking_columns(table)
     for name, column in list(real.tables[table].columns.items()):
         if name not in real.tables[table].forms or name in linking or [name] == real.layout.structure.tables[table].key:
             continue

@@ -9,6 +9,7 @@ from rowmint.database.synthesis.copies import Copy
 from rowmint.database.synthesis.layout import Layout
 from rowmint.database.synthesis.lists import CopiedList
 from rowmint.database.synthesis.totals import Total
+from rowmint.database.synthesis.traits import Trait
 from rowmint.database.synthesis.trees import TreeModel
 from rowmint.related.arrays import WithArrays
 from rowmint.sources.databases.catalog import Catalog
@@ -24,6 +25,7 @@ class DrawnTable(WithArrays):
     time: str | None  # orders an owner's rows
     choices: list[Choice]
     copies: list[Copy]
+    traits: list[Trait]
     unique_sets: list[list[str]]
     placeholders: list[tuple[str, list[str]]]
 
@@ -37,6 +39,7 @@ class DrawnTable(WithArrays):
 
     def relations(self) -> Iterator[str]:
         yield from (copy.text for copy in self.copies if copy.is_always)
+        yield from (trait.text for trait in self.traits)
         yield from (f"{self.name}: {text}" for text in self.metadata.describe()["relations"])
 
 

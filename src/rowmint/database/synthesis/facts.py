@@ -190,11 +190,16 @@ def _spans(real: Real, table: str, in_years: bool) -> Iterator[Fact]:
             yield Fact(path=[], how="span", column=end, since=start, form=form, latest=column.domain.limits[1])
 
 
+def is_usable(column: Column) -> bool:
+    """Whether trees can learn from its values."""
+    is_small = len(column.fields) == 1 and 1 < column.fields[0].size <= MAX_CODES
+    return bool(column.axis or is_small) and not column.invented
+
+
 def _usable(real: Real, table: str) -> Iterator[tuple[str, Column]]:
     for name, column in real.tables[table].columns.items():
-        is_small = len(column.fields) == 1 and 1 < column.fields[0].size <= MAX_CODES
         is_key = [name] == real.layout.structure.tables[table].key
-        if (column.axis or is_small) and not (column.invented or (is_key and column.form.type != "date")):
+        if is_usable(column) and not (is_key and column.form.type != "date"):
             yield str(name), column
 
 

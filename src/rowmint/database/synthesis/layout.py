@@ -43,9 +43,19 @@ class Layout(BaseModel):
         """The table, its owner, and so on."""
         return [table, *self.lineage(self.owners[table].parent)] if table in self.owners else [table]
 
+    def paths_to_owners(self, table: str) -> list[list[Link]]:
+        """To the table's owner, to that one's, and so on."""
+        links = [self.owners[name] for name in self.lineage(table)[:-1]]
+        return [links[: steps + 1] for steps in range(len(links))]
+
     def is_batched(self, table: str) -> bool:
         """Whether its rows come with each batch of people. The other tables are drawn once, and shared."""
         return self.structure.tables[self.lineage(table)[-1]].role == "people"
+
+    def holds_things(self, table: str) -> bool:
+        """Whether neither its rows nor their owners are people, or anybody's own."""
+        tables = [self.structure.tables[name] for name in self.lineage(table)]
+        return all(each.role == "other" and not (each.is_personal or each.shows_people) for each in tables)
 
     def grows(self, table: str) -> bool:
         return self.is_batched(table) or _grows(table, self.structure)

@@ -143,7 +143,7 @@ class Real(Tables):
     def _recognised(self, name: str, frame: pd.DataFrame, habits: Habits, is_list: bool) -> Iterator[Recognised]:
         table, is_text = self.tables[name], self.database.tables[name].is_text
         asked = {column: kind for text, kind in self.plan.columns.items() for column in self.named(name, [text])}
-        linking = {column for link in self.layout.structure.links_from(name) for column in link.columns}
+        linking = self.layout.structure.linking_columns(name)
         seen_before = self.layout.structure.tables[name].kinds  # in a sample, and as `inspect` shows them
         for column, raw in frame.items():
             column = str(column)

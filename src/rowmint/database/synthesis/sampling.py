@@ -176,7 +176,7 @@ class DatabaseSampler:
         for choice in table.choices:
             if choice.link not in self.layout.structure.late_links:
                 self._choose(choice)
-        self._keep_rules(table, {copy.column: copy.apply(tables) for copy in table.copies})
+        self._keep_rules(table, {each.column: each.apply(tables) for each in [*table.copies, *table.traits]})
         constraints.mend(tables, self.rng)
         constraints.make_unique(tables)
         for choice in table.choices:
@@ -247,7 +247,7 @@ class DatabaseSampler:
             dict(table.forms),
             dict.fromkeys(required, ()) | dict(table.placeholders),
             table.unique_sets,
-            fixed={column for link in self.layout.structure.links_from(table.name) for column in link.columns},
+            fixed=self.layout.structure.linking_columns(table.name),
             counters={str(name) for name, each in columns.items() if each.precision == 1 and each.form.type == "number"}
             - {table.time},
             fresh=fresh | set(owner.columns if owner else ()),

@@ -88,7 +88,7 @@ def _shared(real: Real, table: str, other: str) -> Iterator[tuple[str, str]]:
     owners = [real.parents[real.layout.owners[name]] for name in (table, other)]
     if first.time is None or second.time is None or any((each == NO_ROW).any() for each in owners):
         return
-    keys = {*structure.tables[other].key, *(name for link in structure.links_from(other) for name in link.columns)}
+    keys = {*structure.tables[other].key, *structure.linking_columns(other)}
     pairs = [(second.time, first.time), *((name, name) for name in sorted(keys - {second.time, first.time}))]
     for own, theirs in pairs:
         is_learnt = own in second.columns and theirs in first.columns and not first.columns[theirs].invented

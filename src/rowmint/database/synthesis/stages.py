@@ -12,6 +12,7 @@ from rowmint.database.synthesis.layout import backwards
 from rowmint.database.synthesis.reading import Real
 from rowmint.database.synthesis.siblings import Shared, find_siblings
 from rowmint.database.synthesis.totals import Total
+from rowmint.database.synthesis.traits import find_traits, trait_guides
 from rowmint.errors import RowmintError
 from rowmint.rules import Rules, find_rules
 from rowmint.table.metadata import Metadata
@@ -62,6 +63,9 @@ def fit_table(real: Real, name: str, known: list[Link]) -> DrawnTable:
         choices.append(Choice.fit(real, link, known))
         known += [link] * (link not in layout.structure.late_links)
     copies = find_copies(real, name, known)
+    traits = find_traits(real, name, {copy.column for copy in copies if copy.is_always})
+    for guide in trait_guides(real, name):
+        real.add_guide(name, *guide)
     table.columns = dict(sorted(table.columns.items(), key=lambda item: item[0] in own))  # the guides first
     return DrawnTable(
         name=name,
@@ -70,6 +74,7 @@ def fit_table(real: Real, name: str, known: list[Link]) -> DrawnTable:
         time=table.time,
         choices=choices,
         copies=copies,
+        traits=traits,
         unique_sets=real.unique_sets(name),
         placeholders=table.placeholders,
     )

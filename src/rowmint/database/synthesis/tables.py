@@ -71,6 +71,12 @@ def inverse(rows: np.ndarray, size: int) -> np.ndarray:
     return places[:-1]
 
 
+def first_alike(owner: np.ndarray) -> np.ndarray:
+    """For each row, the first that has the same owner. One without an owner is its own."""
+    _, firsts, places = np.unique(owner, return_index=True, return_inverse=True)
+    return np.where(owner == NO_ROW, np.arange(len(owner)), firsts[places])
+
+
 def end_of(table: str, path: Path) -> str:
     return path[-1].parent if path else table
 

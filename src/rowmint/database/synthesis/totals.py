@@ -71,7 +71,7 @@ def find_totals(real: Real) -> list[Total]:
 
 def _totals_over(real: Real, link: Link) -> Iterator[Total]:
     owner = real.tables[link.parent]
-    linking = {name for each in real.layout.structure.links_from(link.parent) for name in each.columns}
+    linking = real.layout.structure.linking_columns(link.parent)
     targets = {str(name): each for name, each in owner.columns.items() if each.axis and name not in linking}
     have_several = np.bincount(real.parents[link][real.parents[link] != NO_ROW]) > 1
     if owner.frame is not None or not targets or have_several.sum() < EVIDENCE:  # one child's value is a copy

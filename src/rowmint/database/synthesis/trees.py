@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from rowmint.columns import Column, Draw
+from rowmint.columns import Column, Draw, Name
 from rowmint.database.rows import NO_ROW
 from rowmint.database.structure import Link
 from rowmint.database.synthesis.facts import Context, embedded, embedded_columns, facts_of, most_telling
 from rowmint.database.synthesis.guides import schema_of
 from rowmint.database.synthesis.reading import Real
 from rowmint.database.synthesis.siblings import MEMBERS, Joined
-from rowmint.database.synthesis.tables import Tables, counts_years, taken
+from rowmint.database.synthesis.tables import Tables, counts_years, end_of, taken
 from rowmint.privacy import Protection
 from rowmint.related.arrays import WithArrays
 from rowmint.related.children import ChildModel
@@ -52,7 +52,7 @@ class TreeModel(WithArrays):
         schema = schema_of([*context.columns, *joined.columns], len(owner), min_holders=real.min_holders)
         values = facts | joined.values
         cells_of_rows = {joined.names[name].get(each) for name in joined.names for each in real.tables[name].forms}
-        rules = _rules(schema, values, context, cells_of_rows, given_rules, joined.protection)
+        rules = _rules(schema, values, cells_of_rows, _cells_of_owners(real, context), given_rules, joined.protection)
 
         people = [_people(real.tables[link.parent].protection, count)] if link else []
         people.append(count + _people(joined.protection, len(owner))[alone])
@@ -61,14 +61,13 @@ class TreeModel(WithArrays):
         owners = Owners(variables, cells, Protection(real.min_holders, np.concatenate(people)))
         learnt = [column.name for column in joined.columns if _is_learnt(column, values[column.name])]
         keys = [_within_owner(columns, link, learnt) for columns in real.unique_sets(table) if len(joined.names) == 1]
+        children = Children(learnt, values, owner, time, [*filter(None, keys)], real.layout.holds_things(table))
         return cls(
             names=[(name, list(columns.items())) for name, columns in joined.names.items()],
             owner=link,
             context=context,
             metadata=Metadata(schema, rules),
-            children=ChildModel.fit(
-                schema, rules, owners, Children(learnt, values, owner, time, [*filter(None, keys)])
-            ),
+            children=ChildModel.fit(schema, rules, owners, children),
             owned=(len(owner) - len(alone)) / max(1, count),
             ownerless=len(alone) / max(1, count),
         )
@@ -137,12 +136,20 @@ def _context(real: Real, joined: Joined, link: Link, known: Sequence[Link]) -> C
     return Context.fit(real, link.parent, facts, [str(column.name) for column in columns])
 
 
+def _cells_of_owners(real: Real, context: Context) -> set[Name]:
+    """The facts that are written in some table. Guides and means only happen to keep a rule."""
+    return {
+        column.name
+        for fact, column in zip(context.facts, context.columns)
+        if fact.how in ("value", "year") and fact.column in real.tables[end_of(context.table, fact.path)].forms
+    }
+
+
 def _rules(
-    schema: Schema, values: Values, context: Context, own: set, given: Sequence[str], protection: Protection
+    schema: Schema, values: Values, own: set, of_owners: set[Name], given: Sequence[str], protection: Protection
 ) -> Rules:
-    """Those that bind the rows' own cells. Guides and means are left out: they only happen to keep a rule."""
-    exact = {column.name for fact, column in zip(context.facts, context.columns) if fact.how in ("value", "year")}
-    searched = schema.changed(columns=[column for column in schema.columns if column.name in own | exact])
+    """Those that bind the rows' own cells, among themselves or with their owners'."""
+    searched = schema.changed(columns=[column for column in schema.columns if column.name in own | of_owners])
     if not searched.columns:
         return Rules()
     found, rules = find_rules(searched, values, given, protection)

@@ -98,7 +98,7 @@ def _frame(database: Database, role: str, name: str, structure: Structure, catal
     if frame.empty:
         return pd.DataFrame(columns=wanted)
     found = {spelling_of(column, frame.columns): column for column in wanted if spelling_of(column, frame.columns)}
-    joining = [*structure.tables[name].key, *(each for link in structure.links_from(name) for each in link.columns)]
+    joining = [*structure.tables[name].key, *sorted(structure.linking_columns(name))]
     for column in [*joining, *(each for link in structure.links_to(name) for each in link.parent_columns)]:
         if column not in found.values():
             raise RowmintError(f"The {role} database lacks the column {name}.{column}, which is a key or a link.")

@@ -167,7 +167,7 @@ class Databases:
     def _recognised(self, name: str, frame: pd.DataFrame, source: Source, plan: Plan) -> Iterator[Recognised]:
         """Keys that only join rows are left out."""
         listed, habits = self._listed(name), habits_of(frame, source)
-        linking = {column for link in self.structure.links_from(name) for column in link.columns}
+        linking = self.structure.linking_columns(name)
         for column in (each for each in frame.columns if each in listed or each not in linking):
             kind = plan.columns.get(column, listed.get(column))
             try:
