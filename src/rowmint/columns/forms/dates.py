@@ -19,6 +19,8 @@ from rowmint.columns.forms.words import Words, by_row
 from rowmint.privacy import MIN_HOLDERS, Protection
 from rowmint.sources.cells import TEXT
 
+LAST_ZONED = np.datetime64("9999-12-01")  # a zone could take a later time past the last year that Python has
+
 
 class DateForm(Form):
     type: Literal["date"] = "date"
@@ -64,7 +66,7 @@ class DateForm(Form):
         if holds_text(raw) or raw.dtype.kind in "iuf" or (raw.dtype == object and self.offsets):
             words, places = Words.indexed(raw.astype("Int64") if raw.dtype.kind == "f" else raw)
             times, offsets = self._local_times(words)
-            fits = ~np.isnat(times)
+            fits = ~np.isnat(times) if self.zone in (None, "UTC") else times < LAST_ZONED
             places = self._readable(words, places, fits, f"a date written as {self.formats[0]}")
             ticks, offsets = times[fits].view("int64"), offsets[fits]
             if self.zone or (offsets != "").any():

@@ -25,10 +25,12 @@ GROUPING = {".": "[, \u00a0\u202f'’]", ",": "[. \u00a0\u202f'’]"}
 
 
 def _pattern(decimal: str) -> str:
-    whole = rf"(?:0|[1-9]\d*|[1-9]\d{{0,2}}(?:{GROUPING[decimal]}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if decimal == "." else ""
+    whole = rf"(?:0|[1-9]\d*|[1-9]\d{{0,2}}(?:{GROUPING[decimal]}\d{{3}})+{lakhs})"
     digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d{{1,3}})?"
-    amount = rf"(?:{PREFIX})?[-−]?{digits}(?:{SUFFIX})?"
-    return rf"(?:[-−+]?{amount}|{digits}-|\({amount}\)|[-+]?[iI]nf(?:inity)?)"
+    amount = rf"{digits}(?:{SUFFIX})?"
+    sign = rf"[-−+]?(?:{PREFIX})?|{PREFIX}[-−]"
+    return rf"(?:(?:{sign}){amount}|{digits}-|\((?:{PREFIX})?{amount}\)|[-+]?[iI]nf(?:inity)?)"
 
 
 NUMBER = {mark: _pattern(mark) for mark in ".,"}
