@@ -1,5 +1,6 @@
 """Fitting with differential privacy, as its users see it. The noise has no seed, so every margin is many sigmas."""
 
+import copy
 import json
 import logging
 import sqlite3
@@ -13,6 +14,10 @@ from pandas.testing import assert_frame_equal
 
 import rowmint
 from rowmint import Marginals, RowmintError, Synthesizer
+from rowmint.privacy.accountant import Accountant
+from rowmint.privacy.budget import Noisy
+from rowmint.private.density import clear_cells
+from rowmint.private.people import Census
 
 HASTY = Marginals(components=8, steps=5)
 
@@ -90,6 +95,18 @@ def test_values_that_many_people_share_stay_exact():
     assert fake.between(6000, 999_998).mean() < 0.005
 
 
+def test_old_dates_and_the_day_that_stands_for_never_come_back():
+    days = pd.Series(np.datetime64("1520-01-01") + np.arange(6000) % 2000).dt.strftime("%Y-%m-%d")
+    real = pd.DataFrame(
+        {"born": days, "ended": days.str.replace("15", "20", n=1).mask(days.index % 5 < 2, "9999-12-31")}
+    )
+    fake = Synthesizer(epsilon=10, entity="none").fit(real).sample()
+    assert fake.born.between("1519", "1527").mean() > 0.95
+    assert [(fake.ended == "9999-12-31").mean(), fake.ended.between("2019", "2027").mean()] == pytest.approx(
+        [0.4, 0.6], abs=0.05
+    )
+
+
 def test_noise_does_not_follow_from_the_seed(people):
     first, second = (fitted(people, epsilon=1) for _ in range(2))
     assert not first.sample(500).equals(second.sample(500))
@@ -119,6 +136,32 @@ def test_each_persons_rows_are_capped_and_new_rows_are_independent(caplog):
     assert model.describe()["people"]["count"] == pytest.approx(1500, rel=0.1)
 
 
+def test_noise_makes_up_no_people_with_many_rows():
+    person = np.repeat(np.arange(1500), 4)
+    budget = Accountant(2, 1e-6)
+    censuses = [Census.take(person, True, copy.deepcopy(budget)) for _ in range(300)]
+    assert {each.cap for each in censuses} == {4} and max(each.unread_rows for each in censuses) < len(person)
+
+
+def test_the_cap_is_about_the_upper_quartile_and_unread_rows_still_count():
+    sizes = np.arange(4000) % 40 + 1
+    census = Census.take(np.repeat(np.arange(4000), sizes), True, Accountant(10, 1e-6))
+    assert census.cap == 32 and census.unread_rows == pytest.approx((sizes - 32).clip(0).sum(), abs=3000)
+
+
+def test_no_spread_of_times_can_use_up_the_budget(monkeypatch):
+    monkeypatch.setattr("rowmint.private.scales.CROWDED", 0)  # every histogram calls for another
+    model = fitted(make_visits(1500)[["arrived"]].assign(left=lambda table: table.arrived), epsilon=1, entity="none")
+    assert spent(model, "marginals") > 0.2 * model.describe()["guarantee"]["rho"]
+
+
+def test_noise_seldom_passes_for_values_far_from_the_real_ones():
+    counts = np.random.default_rng(0).normal(size=(5000, 185))
+    counts[:, 100] += 50
+    far = sum(np.delete(clear_cells(Noisy(each, 1)), np.s_[90:111]).any() for each in counts)
+    assert far <= 1
+
+
 @pytest.mark.parametrize(("rows", "delta"), [(1000, 1e-6), (30_000, 1e-7), (300_000, 1e-8)])
 def test_delta_is_far_below_one_over_the_people(rows, delta):
     real = pd.DataFrame({"yes": np.arange(rows) % 3 == 0})
@@ -130,6 +173,7 @@ def test_what_is_declared_is_used_and_costs_less(people):
     free, declared = fitted(real), fitted(real, keep="job", bounds={"age": (30, 60), "pay": "0..500"})
     assert spent(declared, "categories") < 0.6 * spent(free, "categories")
     assert spent(declared, "marginals") > spent(free, "marginals")
+    assert declared.describe()["guarantee"]["declared"][1] == "every real value, however rare, of 'job'"
     assert declared.sample().age.between(30, 60).all()
     assert set(declared.sample(5, where="job == 'spy'").job) == {"spy"}
     assert set(fitted(real, categories={"job": ["clerk", "nurse"]}).sample().job) == {"clerk", "nurse"}
@@ -137,7 +181,10 @@ def test_what_is_declared_is_used_and_costs_less(people):
 
 def test_a_plan_can_declare_everything(command):
     make_visits(1000).to_csv("real.csv", index=False)
-    assert command("inspect", "real.csv", "--epsilon", 10, "--bounds", "year=1990..1999", "--plan", "plan.toml")[0] == 0
+    status, shown, _ = command(
+        "inspect", "real.csv", "--epsilon", 10, "--bounds", "year=1990..1999", "--plan", "plan.toml"
+    )
+    assert status == 0 and "learnt through noise" in shown and "Relations" not in shown
     status, _, said = command("synth", "real.csv", "-o", "fake.csv", "--plan", "plan.toml", "--set", "steps=5")
     assert status == 0 and "epsilon 10" in said and "treated as public" not in said and "bounds of 'year'" in said
     assert pd.read_csv("fake.csv").fee.str.startswith("$").all()
@@ -160,6 +207,7 @@ def test_a_table_that_is_too_small_is_said_to_be(rows, is_warned, caplog):
     real = make_people(rows)
     assert list(fitted(real, epsilon=1, target="rich").sample(20)) == list(real)
     assert ("too small for epsilon 1" in caplog.text) == is_warned
+    assert sum(each.levelno == logging.WARNING for each in caplog.records) <= 2 * is_warned
 
 
 def test_the_report_says_that_it_is_outside_the_guarantee(command, people, tmp_path):
@@ -191,6 +239,11 @@ def test_the_report_says_that_it_is_outside_the_guarantee(command, people, tmp_p
 def test_mistakes_are_named(people, choices, message):
     with pytest.raises(RowmintError, match=message):
         Synthesizer(**choices).fit(people)
+
+
+def test_an_empty_table_is_refused(people):
+    with pytest.raises(RowmintError, match="is empty"):
+        fitted(people[:0])
 
 
 def test_a_database_and_a_checkpoint_are_refused(command, people, tmp_path):

@@ -11,16 +11,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from scipy.stats import norm
 
 import rowmint
 from rowmint import Marginals, RowmintError, Synthesizer
+from rowmint.evaluation import hold_out
+from rowmint.plan import Plan
 from rowmint.privacy import accountant
 from rowmint.privacy.accountant import Accountant
 from rowmint.private import model as private_model
 from rowmint.private import quantities
 from rowmint.private.survey import Survey
+from rowmint.sources import Source
 
 PEOPLE = 700
 
@@ -44,7 +49,7 @@ class Fit:
 
 
 @pytest.fixture
-def fit(monkeypatch, tmp_path, caplog):
+def fit(monkeypatch, tmp_path, caplog, recwarn):
     """Fits a table, with its own noisy answers or those of an earlier fit, and collects all that the fit gives out."""
 
     def run(table, choices, replaying=None):
@@ -64,12 +69,14 @@ def fit(monkeypatch, tmp_path, caplog):
         monkeypatch.setattr(accountant, "_answer", answer)
         table.to_csv(tmp_path / "real.csv", index=False)
         caplog.clear()
+        recwarn.clear()
         with caplog.at_level(logging.INFO, "rowmint"):
             model = Synthesizer(Marginals(components=4, steps=2), seed=0, **choices).fit(tmp_path / "real.csv")
         model.save(tmp_path / "model")
         model.sample_to(tmp_path / "fake.csv")
         made.published = {name: (tmp_path / name).read_bytes() for name in ("model", "fake.csv")}
-        made.published["messages"] = caplog.messages
+        overflows = [str(each.message) for each in recwarn if each.category is RuntimeWarning]
+        made.published["messages"] = caplog.messages + overflows
         return made
 
     return run
@@ -124,6 +131,7 @@ EXTRA = {
 }
 # These would change what is read for free, so they are covered only where a plan declares it.
 ODD = {"patient_id": "x_y", "email": "none", "age": "12.5", "dose": "1,5 ml", "seen": "3 May 2020", "cured": "?!"}
+OUTLANDISH = {"age": "--5", "dose": "1e308", "seen": "9999-12-31 23:59:59.999999999", "cured": "9" * 30}
 
 
 def with_person(table, cells, rows=1):
@@ -149,11 +157,48 @@ def test_nor_does_one_more_person_with_many_rows(fit, cells):
     assert audit(fit, table, with_person(table, cells, rows=200), choices) == pytest.approx(1)
 
 
-def test_with_a_whole_plan_nor_does_a_row_in_other_formats(fit, tmp_path):
+@pytest.mark.parametrize("cells", [ODD, OUTLANDISH])
+def test_with_a_whole_plan_nor_does_a_row_in_other_formats(fit, tmp_path, cells):
     table, plan = make_clinic(1), tmp_path / "plan.toml"
     table.to_csv(tmp_path / "first.csv", index=False)
     rowmint.inspect(tmp_path / "first.csv", epsilon=5, plan=plan)
-    audit(fit, table, with_person(table, ODD), {"plan": plan})
+    audit(fit, table, with_person(table, cells), {"plan": plan})
+
+
+@pytest.mark.parametrize("key", ["P-77", "0077"])
+def test_nor_do_the_many_rows_of_a_person_whose_key_is_in_another_format(fit, key):
+    table = pd.DataFrame({"patient_id": np.arange(PEOPLE).repeat(2), "ward": ["north", "south"] * PEOPLE})
+    neighbour = with_person(table, {"patient_id": key}, rows=200)[list(table)]
+    formats = {"patient_id": {"type": "number", "dtype": "int64", "plain_dtype": "Int64"}}
+    choices = {"entity": "patient_id", "columns": {"patient_id": "identifier"}, "formats": formats}
+    audit(fit, table, neighbour, choices | {"epsilon": 5})
+
+
+def test_nor_do_a_few_people_in_another_time_zone(fit):
+    table = make_clinic(1)[["seen", "ward"]].assign(seen=lambda table: table.seen + "+01:00")
+    abroad = pd.DataFrame({"seen": [f"2020-06-0{day} 10:00:00+09:00" for day in range(1, 9)], "ward": "north"})
+    first = fit(table, choices := {"epsilon": 5, "entity": "none"})
+    assert fit(pd.concat([table, abroad]), choices, replaying=first).published == first.published
+
+
+def test_a_format_does_not_say_whether_anyone_has_a_gap(tmp_path):
+    whole = pa.table({"beds": pa.array([1, 2] * 10, pa.int16()), "cured": [True, False] * 10})
+    pq.write_table(whole, tmp_path / "whole.parquet")
+    pq.write_table(pa.concat_tables([whole, pa.Table.from_pylist([{}], whole.schema)]), tmp_path / "gap.parquet")
+    for name in ("whole", "gap"):
+        rowmint.inspect(tmp_path / f"{name}.parquet", epsilon=1, entity="none", plan=tmp_path / f"{name}.toml")
+    assert (tmp_path / "whole.toml").read_text() == (tmp_path / "gap.toml").read_text()
+
+
+def test_who_is_held_back_for_a_report_bears_on_nothing_public_and_no_cell_stops_it(monkeypatch):
+    """Half the people are held back, so each kept value is missing from the learnt rows with a chance of a half."""
+    monkeypatch.setattr("rowmint.evaluation.holdout.HELD_SHARE", 0.5)
+    table = pd.DataFrame({"town": [f"t{each}" for each in range(40)], "age": ["30", "unsure"] * 20})
+    choices = {"epsilon": 1, "keep": "town", "entity": "none", "columns": {"town": "category", "age": "number"}}
+    choices["formats"] = {"age": {"type": "number", "dtype": "float64"}}
+    learnt = hold_out(Source(table), Plan.of(**choices)).learnt
+    model = Synthesizer(Marginals(components=4, steps=2), **choices).fit(learnt)
+    assert len(learnt.whole()) < 40 and set(model.sample(400, balance="town").town) == set(table.town)
 
 
 def plant_range_from_the_data(monkeypatch):
@@ -166,7 +211,7 @@ def plant_range_from_the_data(monkeypatch):
 def plant_exact_row_count(monkeypatch):
     def measure(columns, values, *rest):
         rows = len(next(iter(values.values())))
-        monkeypatch.setattr(private_model, "total_of", lambda _: accountant.Noisy(np.array(rows), 1))
+        monkeypatch.setattr(private_model, "total_of", lambda _: rows)
         return original(columns, values, *rest)
 
     original = private_model.measure_columns

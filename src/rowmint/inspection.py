@@ -89,8 +89,8 @@ def inspect(
     choices = chosen.choices()
     if chosen.epsilon is not None:
         source = one_table(table, reading)
-        description = _inspect_table(source, chosen)
-        choices |= PublicTable.of(source.whole(), source, chosen.for_columns(source.whole().columns)).choices()
+        public = PublicTable.of(real := source.whole(), source, chosen)
+        description, choices = public.describe(real), choices | public.choices()
         logging.getLogger("rowmint").info("No budget is spent here: this describes the real table, and is not private.")
     elif is_database(table, **reading):
         database = read_database(table, [str(name) for name in chosen.drop], **reading)

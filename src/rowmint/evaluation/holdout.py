@@ -10,8 +10,9 @@ from rowmint.columns import Name
 from rowmint.errors import RowmintError
 from rowmint.evaluation.metrics import row_hashes
 from rowmint.evaluation.rows import Rows
-from rowmint.plan import Plan
+from rowmint.plan import Plan, find_name
 from rowmint.privacy import MIN_PEOPLE, hold_back_people
+from rowmint.private.public import KIND_NAMES, PublicTable
 from rowmint.schema import Schema
 from rowmint.sources import Source
 from rowmint.sources.sample import uniform_sample
@@ -38,20 +39,32 @@ class Split:
 def hold_out(source: Source, plan: Plan, attacked: Iterable[Name] = ()) -> Split:
     """Keeps a fifth of the people, with all their rows, to judge by. A wrong name among `attacked` is refused."""
     table = source.whole()
+    if plan.epsilon is not None:
+        return _hold_out_by_coins(table, source, plan, attacked)
     schema = fit_schema(table, source, plan)
     for name in attacked:
         compared_name(schema, name)
     person = schema.entity.person(schema.parse(table))
     rows, people = len(table), int(person.max()) + 1
-    if plan.epsilon is not None:  # a coin for each, so that no one's presence decides about another
-        held = (np.random.default_rng().random(people) < HELD_SHARE)[person]
-    elif people * HELD_SHARE < MIN_PEOPLE:
+    if people * HELD_SHARE < MIN_PEOPLE:
         return Split(source, None, 0)
-    else:
-        held = hold_back_people(person, min(int(rows * HELD_SHARE), MAX_HELD_ROWS), np.random.default_rng(0))
+    held = hold_back_people(person, min(int(rows * HELD_SHARE), MAX_HELD_ROWS), np.random.default_rng(0))
     learnt, held_people = source.holding(table[~held]), len(np.unique(person[held]))
-    # Under differential privacy the true counts must not reach the model.
-    learnt.shares = (1 - held.mean(), 1 - held_people / people) if plan.epsilon is None else (1 - HELD_SHARE,) * 2
+    learnt.shares = (1 - held.mean(), 1 - held_people / people)
+    return Split(learnt, source.holding(table[held]) if held_people else None, held_people)
+
+
+def _hold_out_by_coins(table: pd.DataFrame, source: Source, plan: Plan, attacked: Iterable[Name]) -> Split:
+    """For a private fit. No one's presence decides about another, and no true count reaches the model."""
+    public = PublicTable.of(table, source, plan)
+    for name in attacked:
+        column = public.columns[find_name(name, [each.name for each in public.written])]
+        if column.kind.invented:
+            raise _invented(column.name, KIND_NAMES[column.kind])
+    person = public.person(table)
+    held = (np.random.default_rng().random(len(person)) < HELD_SHARE)[person]
+    learnt, held_people = source.holding(table[~held]), len(np.unique(person[held]))
+    learnt.origin, learnt.shares = source, (1 - HELD_SHARE, 1 - HELD_SHARE)
     return Split(learnt, source.holding(table[held]) if held_people else None, held_people)
 
 
@@ -59,11 +72,15 @@ def compared_name(schema: Schema, name: Name) -> Name:
     """The name, as the table spells it, of a column that figures can use."""
     column = schema.column(name)
     if column.invented:
-        raise RowmintError(
-            f"The column {column.name!r} is {column.kind}, so a synthetic table has none of its real values. "
-            "Name another, or set its kind with --column."
-        )
+        raise _invented(column.name, column.kind)
     return column.name
+
+
+def _invented(name: Name, kind: str) -> RowmintError:
+    return RowmintError(
+        f"The column {name!r} is {kind}, so a synthetic table has none of its real values. "
+        "Name another, or set its kind with --column."
+    )
 
 
 def shared_rows(real: Rows, holdout: Rows, schema: Schema) -> np.ndarray:

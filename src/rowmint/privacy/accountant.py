@@ -79,7 +79,7 @@ class Accountant:
         found = self._release(mechanism, escaped, (most_keys, float(sensitivity), float(sensitivity)), purpose)
         return sorted(map(json.loads, found))
 
-    def best(self, scores: np.ndarray, sensitivity: int, rho: float) -> int:
+    def best(self, scores: np.ndarray, sensitivity: int, rho: float, purpose: Purpose) -> int:
         """The exponential mechanism: the place of a high score. One person moves each by at most `sensitivity`."""
         mechanism = measurements.make_noisy_max(
             domains.vector_domain(domains.atom_domain(T="i64")),
@@ -87,7 +87,7 @@ class Accountant:
             measures.zero_concentrated_divergence(),
             scale=sigma_for(sensitivity, rho),
         )
-        return self._release(mechanism, scores.astype(np.int64), sensitivity, "selection")
+        return self._release(mechanism, scores.astype(np.int64), sensitivity, purpose)
 
     def _release(self, mechanism: Any, exact: Any, distance: Any, purpose: Purpose, about: Sequence[Name] = ()) -> Any:
         cost = mechanism.map(distance)

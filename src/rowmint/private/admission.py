@@ -26,7 +26,4 @@ def fit_private_table(
         raise RowmintError("Each process would spend the privacy budget again. With --epsilon, run only one.")
     from rowmint.private.model import fit_privately
 
-    model = fit_privately(source := one_table(table, reading), plan, options, run)
-    model.metadata.count_whole(source)
-    model.metadata.announce()
-    return model
+    return fit_privately(one_table(table, reading), plan, options, run)

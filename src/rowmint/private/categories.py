@@ -1,6 +1,8 @@
 """A category's labels and their shares."""
 
 import re
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,25 +11,19 @@ from rowmint.columns import Name
 from rowmint.columns.category import NO_OTHER, OTHER, Categories, Category
 from rowmint.columns.personal import CONTACT
 from rowmint.errors import RowmintError
-from rowmint.plan import Plan
 from rowmint.privacy.budget import Noisy, Purpose
 from rowmint.private.measured import Measured, has_missing
-from rowmint.private.public import Public
+from rowmint.private.public import NOISY, Public
 from rowmint.private.survey import Survey
 
 OTHER_SIGMAS = 3  # unlisted values get a label of their own from this many
 
 
-def public_labels(public: Public, whole: pd.Series, plan: Plan) -> pd.Series | None:
-    """The labels, if they cost nothing. `whole` is the real column, and is read only if the user says it is public."""
-    if public.name in plan.categories:
-        labels = public.parse(pd.Series([str(each) for each in plan.categories[public.name]], dtype="str"))
-        if labels.hasnans or labels.empty:
-            raise RowmintError(f"The categories of {public.name!r} must be a list of values in the column's format.")
-        return labels
-    if public.name in plan.keep:
-        return whole.dropna()
-    return pd.Series([0, 1], dtype="Int64") if public.form.type == "boolean" else None
+def declared_labels(public: Public, given: Sequence[Any]) -> pd.Series:
+    labels = public.parse(pd.Series([str(each) for each in given], dtype="str"))
+    if labels.hasnans or labels.empty:
+        raise RowmintError(f"The categories of {public.name!r} must be a list of values in the column's format.")
+    return labels
 
 
 def common_values(
@@ -60,12 +56,12 @@ def measure_category(
     elif holds_other and is_lossy and (may_add_other or listed.empty):
         domain.labels, counts = [*domain.labels, OTHER], np.append(counts, unlisted)
     if not domain.labels:
-        return Measured.empty(public, census, "--keep says that they are public")
+        return Measured.empty(public, census, "--keep says that their list is public")
     if getattr(public.dtype, "ordered", False):
         levels = public.parse(pd.Series(public.dtype.categories))
         domain.levels = levels[levels.isin(listed)].tolist()
 
-    column = Category(**public.attributes(has_missing(census)), domain=domain)
+    column = Category(**public.attributes(has_missing(census)), domain=domain, protection=NOISY)
     if is_lossy:
         column.lost = float(np.clip(unlisted / (unlisted + census.counts[:-2].clip(0).sum()), 0, 1))
         outcome = f"become {OTHER!r}" if OTHER in domain.labels else "are left out"

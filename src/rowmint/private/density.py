@@ -8,8 +8,9 @@ from scipy.interpolate import PchipInterpolator
 
 from rowmint.privacy.budget import Noisy
 
-# In sigmas. Among some hundred cells noise alone reaches the first once in 700 columns.
-ALONE, BESIDE = 4.2, 2
+# In sigmas, the evidence that a cell holds rows. The bar rises with each cell's distance from the fullest, since there
+# are some hundred cells, and a false one far out would stretch the range and cost the decimals.
+BESIDE, ALONE, FAR_OUT, RISE = 2, 4.2, 5.5, 0.05
 CELL_SIGMAS, MAX_CELLS = 5, 40  # of a histogram that refines
 TAIL_REACH = 3  # an outer cell is at most so many times as wide as it would be at its neighbour's density
 LEAST_TRUST = 0.4  # the weight of a noisy count against the earlier estimate
@@ -105,7 +106,8 @@ def clear_cells(noisy: Noisy, zero: int | None = None) -> np.ndarray:
     """Which cells of a sparse histogram hold rows. Little evidence will do next to another, unless that is `zero`."""
     scores = noisy.counts / noisy.sigma
     with_neighbours = np.convolve(scores, np.ones(3), "same") / np.sqrt(3)
-    kept = (scores > ALONE) | ((with_neighbours > ALONE) & (scores > BESIDE))
+    bar = (ALONE + RISE * np.abs(np.arange(len(scores)) - scores.argmax())).clip(max=FAR_OUT)
+    kept = (scores > bar) | ((with_neighbours > bar) & (scores > BESIDE))
     while True:
         spreading = kept & (np.arange(len(kept)) != zero)
         beside = np.convolve(spreading, np.ones(3), "same") > 0

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 
 from rowmint.privacy import Name
-from rowmint.privacy.accountant import Accountant
+from rowmint.privacy.accountant import Accountant, sigma_for
 from rowmint.privacy.entity import hash_rows
 from rowmint.private.survey import CLEAR
 
-COUNT_SHARE, SIZES_SHARE = 0.002, 0.03  # of the budget
+COUNT_SHARE, CAP_SHARE, UNREAD_SHARE = 0.002, 0.02, 0.01  # of the budget
 LARGEST_DELTA = 1e-6
 DELTA_MARGIN = 100  # delta is at least this many times below one over the number of people
-SIZES = np.unique(np.round(2 ** np.arange(0, 16.25, 0.25)).astype(int))  # of rows for one person: where classes start
-CAPPED_SHARE = 0.25  # of the people at most. A higher cap would add more noise than rows.
+CAPS = np.unique(np.round(2 ** np.arange(0, 16.25, 0.25)).astype(int))  # to choose among
+WITHIN_CAP, OVER_CAP = 3, 1  # people, as a ratio. A higher cap would add more noise than rows.
+MOST_UNREAD = 3  # in caps: so many of a person's unread rows count towards the size of the table
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Census:
     people: float
     sigma: float
     cap: int = 1
-    rows_each: float = 1  # on average, before the cap
+    unread_rows: float = 0  # those over the cap
 
     @classmethod
     def take(cls, person: np.ndarray, may_repeat: bool, accountant: Accountant) -> "Census":
@@ -33,15 +34,12 @@ class Census:
         sizes = np.bincount(person)
         total = accountant.counts(np.array([len(sizes)]), 1, COUNT_SHARE * accountant.rho, "people")
         if not may_repeat:
-            return cls(float(total.counts[0]), total.sigma)
-        classes = np.bincount(np.searchsorted(SIZES, sizes, "right") - 1, minlength=len(SIZES))
-        noisy = accountant.counts(classes, 1, SIZES_SHARE * accountant.rho, "people")
-        counts = np.where(noisy.counts > CLEAR * noisy.sigma, noisy.counts, 0)
-        if not counts.any():
-            return cls(float(total.counts[0]), total.sigma)
-        middles = (SIZES + np.append(SIZES[1:] - 1, SIZES[-1])) / 2
-        cap = middles[np.searchsorted(counts.cumsum(), (1 - CAPPED_SHARE) * counts.sum())]
-        return cls(float(total.counts[0]), total.sigma, int(cap), float(np.average(middles, weights=counts)))
+            return cls(total.counts.item(), total.sigma)
+        cap = _choose_cap(sizes, accountant)
+        over = (sizes - cap).clip(0, MOST_UNREAD * cap).sum(keepdims=True)
+        unread = accountant.counts(over, MOST_UNREAD * cap, UNREAD_SHARE * accountant.rho, "people")
+        unread_rows = unread.counts.item() if unread.counts.item() > CLEAR * unread.sigma else 0
+        return cls(total.counts.item(), total.sigma, cap, unread_rows)
 
     @property
     def delta(self) -> float:
@@ -50,13 +48,14 @@ class Census:
         return min(LARGEST_DELTA, float(f"1e-{math.ceil(math.log10(DELTA_MARGIN * most))}"))
 
 
-def person_of(keys: list[pd.Series], rows: int) -> np.ndarray:
-    """(rows,): a number from 0 for each row's person. A row with no key at all is a person of its own."""
-    if not keys:
-        return np.arange(rows)
-    cells = pd.DataFrame({at: each.array for at, each in enumerate(keys)})
-    groups = cells.groupby(list(cells), dropna=False, sort=False).ngroup().to_numpy()
-    return pd.factorize(np.where(cells.isna().all(axis="columns"), rows + np.arange(rows), groups))[0]
+def _choose_cap(sizes: np.ndarray, accountant: Accountant) -> int:
+    """About the upper quartile of the people's counts of rows. Where noise hides that, a low cap."""
+    within = np.searchsorted(np.sort(sizes), [0, *CAPS], "right")
+    surplus = OVER_CAP * within - WITHIN_CAP * (len(sizes) - within)  # the right cap takes this from below 0 to above
+    miss = np.maximum(-surplus[1:], surplus[:-1]).clip(0)
+    rho = CAP_SHARE * accountant.rho
+    handicap = np.arange(len(CAPS)) * math.ceil(sigma_for(WITHIN_CAP, rho) / 2)
+    return int(CAPS[accountant.best(-miss - handicap, WITHIN_CAP, rho, "people")])
 
 
 def row_hashes(values: dict[Name, pd.Series], person: np.ndarray) -> np.ndarray:

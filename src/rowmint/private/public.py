@@ -1,6 +1,8 @@
-"""What is treated as public: each column's kind and format, and who the person is. Only this file reads for free."""
+"""What is treated as public: each column's kind and format, and who the person is. It is read for free."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,12 +10,10 @@ import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
 from rowmint.columns import KINDS, Column, Name
-from rowmint.columns.base import parse
 from rowmint.columns.category import Category
 from rowmint.columns.clues import clue_of
 from rowmint.columns.datetime import Datetime
-from rowmint.columns.forms import AnyForm, NumberForm, habits_of, unwrap
-from rowmint.columns.forms.dtypes import holds_text
+from rowmint.columns.forms import AnyForm, DateForm, habits_of, unwrap
 from rowmint.columns.forms.words import BLANK_WORDS
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.number import Number
@@ -24,11 +24,16 @@ from rowmint.errors import RowmintError, unknown
 from rowmint.plan import Plan
 from rowmint.privacy import Entity, Protection, find_entity
 from rowmint.privacy.budget import ONE_TABLE_ONLY
+from rowmint.private.cells import plain_values, strays
 from rowmint.sources import Reading, Source, Style, TableLike
 from rowmint.sources.tables import is_database
 
 QUANTITIES: dict[str, type[Column]] = {"number": Number, "date": Datetime, "clock": Datetime}  # by type of form
-NULLABLE = {"int64": "Int64", "bool": "boolean"}
+KIND_NAMES = {kind: name for name, kind in KINDS.items()}
+INTEGERS = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
+NULLABLE = {name.lower(): name for name in INTEGERS} | {"bool": "boolean"}
+ASKED, READ = "as you asked", "read from the table, and treated as public"
+NOISY = "learnt through noise"
 
 
 def one_table(table: TableLike, reading: Reading) -> Source:
@@ -55,32 +60,21 @@ class Public:
     is_declared: bool = False
 
     def parse(self, raw: pd.Series) -> pd.Series:
-        """Plain values. A cell that does not fit the format is missing, so that no row can stop the fit."""
-        form = self.form.model_copy(update={"lenient": True})
-        if not isinstance(form, NumberForm):
-            return parse(form, raw)
-        numbers = parse(form.model_copy(update={"plain_dtype": "float64"}), raw)
-        if self.kind is Number or form.plain_dtype == "float64":
-            return numbers
-        # One cell that is no 64-bit integer would have all the others rounded to floats.
-        limits = np.iinfo(form.plain_dtype.lower())
-        fits = (numbers % 1 == 0) & (numbers >= limits.min) & (numbers < limits.max)
-        cells = unwrap(raw).reset_index(drop=True)
-        if holds_text(cells):
-            fits &= ~cells.astype("str").str.contains(rf"[{form.decimal}]|\d[eE][-+]?\d", na=False)
-        return parse(form, cells[fits]).astype(form.plain_dtype).set_axis(cells.index[fits]).reindex(cells.index)
+        return plain_values(self.form, raw, is_quantity=self.kind is Number)
+
+    @property
+    def reason(self) -> str:
+        return ASKED if self.is_declared else READ
 
     def attributes(self, has_missing: bool) -> dict[str, Any]:
         """Those that a column of any kind has."""
-        form = self.form.model_copy(
-            update={"dtype": NULLABLE.get(self.form.dtype, self.form.dtype)} if has_missing else {}
-        )
+        dtype = NULLABLE.get(self.form.dtype, self.form.dtype) if has_missing else self.form.dtype
         return {
             "name": self.name,
-            "form": form,
+            "form": self.form.model_copy(update={"dtype": dtype}),
             "has_missing": has_missing,
             "categorical": isinstance(self.dtype, pd.CategoricalDtype),
-            "reason": "as you asked" if self.is_declared else "read from the table, and treated as public",
+            "reason": self.reason,
         }
 
     @property
@@ -94,11 +88,14 @@ class Public:
 class PublicTable:
     columns: dict[Name, Public]  # those that are written, and those that tell people apart
     entity: Entity  # with no count
-    assumed: list[str]  # what the plan left open, in words
+    plan: Plan  # with each column spelled as the table spells it
 
     @classmethod
     def of(cls, table: pd.DataFrame, source: Source, plan: Plan) -> "PublicTable":
         """With every kind, every format and the entity declared, this looks at no cell."""
+        if table.empty:
+            raise RowmintError("The table is empty. Give one with a header and some rows.")
+        plan = plan.for_columns(table.columns)
         names = [name.item() if isinstance(name, np.generic) else name for name in table.columns]
         names = [name for name in names if name not in plan.drop or plan.entity is None or name in plan.entity]
         undeclared = [name for name in names if name not in plan.columns or name not in plan.formats]
@@ -112,20 +109,66 @@ class PublicTable:
             elif name in found:
                 columns[name] = _inferred(found[name], table[name], entity, source, plan)
         columns = {name: each for name, each in columns.items() if name not in plan.drop or name in entity.keys}
-        assumed = {
-            "the columns' names": not all(name in plan.columns for name in columns),
-            "their kinds": not all(name in plan.columns for name in columns),
-            "their formats": not all(name in plan.formats for name in columns),
-            "who the person is": plan.entity is None,
+        if plan.target is not None and columns[plan.target].kind.invented:
+            raise RowmintError(f"The values of the target {plan.target!r} are invented. Set its kind with --column.")
+        return cls(columns, entity, plan)
+
+    @property
+    def written(self) -> list[Public]:
+        return [column for name, column in self.columns.items() if name not in self.plan.drop]
+
+    @property
+    def assumed(self) -> list[str]:
+        """What the plan left open, in words."""
+        is_open = {
+            "the columns' names": self.columns.keys() - self.plan.columns.keys(),
+            "their kinds": self.columns.keys() - self.plan.columns.keys(),
+            "their formats": self.columns.keys() - self.plan.formats.keys(),
+            "who the person is": self.plan.entity is None,
         }
-        return cls(columns, entity, [what for what, is_open in assumed.items() if is_open])
+        return [what for what in is_open if is_open[what]]
+
+    def person(self, table: pd.DataFrame) -> np.ndarray:
+        """(rows,): a number from 0 for each row's person. A row with no key at all is a person of its own.
+
+        A key that does not fit its format is still someone's, so it goes by its text.
+        """
+        own = np.arange(len(table))
+        if not self.entity.columns:
+            return own
+        parts = []
+        for name in self.entity.columns:
+            values = self.columns[name].parse(table[name])
+            parts += [values, strays(table[name], values)]
+        keys = pd.concat(parts, axis="columns", ignore_index=True)
+        groups = keys.groupby(list(keys), dropna=False, sort=False).ngroup().to_numpy()
+        return pd.factorize(np.where(keys.isna().all(axis="columns"), len(table) + own, groups))[0]
+
+    def describe(self, table: pd.DataFrame) -> dict[str, Any]:
+        """As `inspect` shows a table. Its counts are exact, and so are not private."""
+        people = {"count": len(np.unique(self.person(table))), "has_histories": bool(self.entity.columns)}
+        columns = [
+            {"name": each.name, "kind": KIND_NAMES[each.kind], "reason": each.reason, "lost": 0}
+            | {"protection": "invented" if each.kind.invented else NOISY}
+            for each in self.written
+        ]
+        return {
+            "rows": len(table),
+            "people": self.entity.model_dump() | people,
+            "min_holders": self.plan.min_holders,
+            "target": self.plan.target,
+            "columns": columns,
+            "relations": list(self.plan.rules),
+            "exclusions": [],
+            "histories": [],
+            "guarantee": None,
+        }
 
     def choices(self) -> dict[str, Any]:
         """Those of a plan that declares all of this."""
-        kinds = {kind: name for name, kind in KINDS.items()}
         return {
             "entity": self.entity.columns or "none",
-            "columns": {name: kinds[each.kind] for name, each in self.columns.items()},
+            "columns": {name: KIND_NAMES[each.kind] for name, each in self.columns.items()},
             "formats": {name: each.format for name, each in self.columns.items()},
         }
 
@@ -145,9 +188,9 @@ def _recognise(table: pd.DataFrame, names: list[Name], source: Source, plan: Pla
 
 def _entity(found: dict[Name, Recognised], plan: Plan) -> Entity:
     if plan.entity is not None:
-        return Entity(columns=list(plan.entity), count=0, reason="as you asked")
+        return Entity(columns=list(plan.entity), count=0, reason=ASKED)
     entity = find_entity([clue_of(each.seen, each.kind) for each in found.values()], None, plan.time)
-    return Entity(columns=entity.columns, count=0, reason="read from the table, and treated as public")
+    return Entity(columns=entity.columns, count=0, reason=READ)
 
 
 def _declared(name: Name, dtype: Any, plan: Plan) -> Public:
@@ -186,13 +229,21 @@ def _inferred(found: Recognised, raw: pd.Series, entity: Entity, source: Source,
             kind = Category
     kind = _learnt_as(kind, seen.name in plan.keep)
 
-    # Of a format, nothing is kept that says whether some cell is empty, or that a few rows spell in their own way.
-    form = seen.form.protected(unwrap(raw).reset_index(drop=True), Protection(plan.min_holders))
-    form = form.model_copy(update={"lenient": False, "blank": form.blank * (form.blank.lower() in BLANK_WORDS)})
-    if source.is_text or source.path:
-        form.dtype = {nullable: plain for plain, nullable in NULLABLE.items()}.get(form.dtype, form.dtype)
+    form = _bare_form(seen.form, raw, source, plan)
     public = Public(seen.name, kind, form, what_it_holds(seen) if kind is Personal else "", raw.dtype)
     if seen.name in plan.formats:
         form, holds = _declared_format(seen.name, plan)
         return replace(public, form=form, holds=holds or public.holds)
     return public
+
+
+def _bare_form(form: AnyForm, raw: pd.Series, source: Source, plan: Plan) -> AnyForm:
+    """Without what says whether some cell is empty, what a few rows spell in their own way, or who lives where."""
+    form = form.protected(unwrap(raw).reset_index(drop=True), Protection(plan.min_holders))
+    form = form.model_copy(update={"lenient": False, "blank": form.blank if form.blank.lower() in BLANK_WORDS else ""})
+    if source.file:  # whose reader makes a dtype nullable at the first gap
+        form.dtype = {nullable: plain for plain, nullable in NULLABLE.items()}.get(form.dtype, form.dtype)
+    if isinstance(form, DateForm) and form.offsets:  # their shares in each month are a histogram, and no format
+        [(usual, _)] = Counter(chain.from_iterable(form.offsets)).most_common(1)
+        form.offsets = [[usual]] * len(form.offsets)
+    return form

@@ -17,8 +17,8 @@ from rowmint.columns.datetime import (
     unit_starts,
     weekday_of,
 )
-from rowmint.columns.forms import NumberForm
-from rowmint.columns.forms.clocks import DAY, HOUR
+from rowmint.columns.forms import Form, NumberForm
+from rowmint.columns.forms.ticks import DAY, HOUR, MINUTE, SECOND
 from rowmint.columns.number import Number
 from rowmint.columns.scale import EXACT, Scale
 from rowmint.errors import RowmintError
@@ -40,13 +40,14 @@ from rowmint.private.scales import (
 Bounds = tuple[float, float]  # in plain values
 
 DIGITS = 7  # at most, of a number with decimals
-SECOND = HOUR // 3600
-# From the coarsest: the timeline's unit, and the step of the time of day in microseconds.
-PRECISIONS: list[tuple[Unit, int]] = [("month", DAY), ("month end", DAY)]
-PRECISIONS += [("day", step) for step in (DAY, HOUR, 60 * SECOND, SECOND, 1000)]
-YEARS = np.r_[1678, 1800, 1900:2000:20, 2000:2050:10, 2100, 2262]
+# Precisions from the coarsest: the timeline's unit, and the step of the time of day in microseconds.
+MONTHS: list[tuple[Unit, int]] = [("month", DAY), ("month end", DAY)]
+STEPS: list[tuple[Unit, int]] = [("day", step) for step in (DAY, HOUR, MINUTE, SECOND, 1000)]
+# Where the cells of a date's first histogram start. The far ones give the days that stand for "never" their own.
+NEAR_DAYS = [str(year) for year in (1678, 1800, *range(1900, 2000, 20), *range(2000, 2050, 10), 2100, 2262)]
+ALL_DAYS = ["0001-01-01", "0001-01-02", "1000", "1400", *NEAR_DAYS, "9999-12-31", "10000-01-01"]
 WAY_OUT = "--bounds declares its range"
-DRAWN_IN = "values beyond its noisy range are drawn in"
+DRAWN_IN = "the tails are drawn in"
 
 
 def declared_bounds(public: Public, given: Any) -> Bounds:
@@ -100,10 +101,7 @@ def measure_datetime(public: Public, values: pd.Series, bounds: Bounds | None, r
     def numbers(counts: np.ndarray) -> np.ndarray:
         return np.where(filled, counts, np.nan)
 
-    fits = [unit_starts(count_units(local, unit), unit) == local for unit in ("month", "month end")]
-    fits = [each & is_date for each in fits] + [local % step == 0 for _, step in PRECISIONS[2:-1]]
-    level = ruler.finest(np.argmax([*fits, filled], 0), len(PRECISIONS), numbers(local))
-    unit, step = PRECISIONS[level if level is not None and (is_date or level > 1) else 2 if is_date else 4]
+    unit, step = _precision(local, filled, is_date, ruler)
     unit, line_step = (unit, 1) if is_date else ("microsecond", step)
 
     ticks = numbers(count_units(local, unit) // line_step)
@@ -111,8 +109,7 @@ def measure_datetime(public: Public, values: pd.Series, bounds: Bounds | None, r
         low, high = count_units(to_local(public.form, pd.Series(bounds).astype("Int64")), unit) // line_step
         density, census = _within(low, high, ticks, ruler)
     else:
-        years = (YEARS - 1970).astype("datetime64[Y]").astype("datetime64[us]").view("int64")
-        edges = count_units(years, unit).astype(float) if is_date else octave_edges(2.0 ** np.arange(40), 1)
+        edges = _date_edges(public.form, unit) if is_date else octave_edges(2.0 ** np.arange(40), 1)
         census = ruler.between(edges, ticks, FIRST_SHARE)
         kept = clear_cells(present(census), None if is_date else len(edges) // 2 - 1)
         if not kept.any():
@@ -132,6 +129,21 @@ def measure_datetime(public: Public, values: pd.Series, bounds: Bounds | None, r
     domain = Calendar(unit=unit, timeline=timeline, weekdays=weekdays, clock=clock, limits=limits)
     column = Datetime(**public.attributes(has_missing(census)), domain=domain, protection=DRAWN_IN)
     return Measured.of(column, singles, census)
+
+
+def _date_edges(form: Form, unit: Unit) -> np.ndarray:
+    """Nanoseconds and time zones cannot reach the far days."""
+    days = NEAR_DAYS if "[ns" in form.dtype or getattr(form, "zone", None) else ALL_DAYS
+    return np.unique(count_units(np.array(days, "datetime64[us]").view("int64"), unit)).astype(float)
+
+
+def _precision(local: np.ndarray, filled: np.ndarray, is_date: bool, ruler: Ruler) -> tuple[Unit, int]:
+    """The finest that clearly some times need. With no evidence, days for a date and minutes for a clock."""
+    precisions = MONTHS + STEPS if is_date else STEPS
+    fits = [unit_starts(count_units(local, unit), unit) == local for unit, _ in MONTHS if is_date]
+    fits += [local % step == 0 for _, step in STEPS[:-1]]
+    level = ruler.finest(np.argmax([*fits, filled], 0), len(precisions), np.where(filled, 0, np.nan))
+    return ("day", DAY if is_date else MINUTE) if level is None else precisions[level]
 
 
 def _decimals(form: NumberForm, numbers: np.ndarray, top: float, span: float, ruler: Ruler) -> int:

@@ -1,6 +1,5 @@
 """The capped rows, and the two questions that may be asked of them."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -11,7 +10,7 @@ from rowmint.columns import UNKNOWN, Name
 from rowmint.privacy.accountant import Accountant
 from rowmint.privacy.budget import Noisy, Purpose
 
-CLEAR = 3.5  # in sigmas: noise alone reaches this once in 4,000 counts
+CLEAR = 4  # in sigmas: noise alone reaches this once in 30,000 counts
 VOTE = 1000  # the L2 norm of one person's votes, which are whole numbers
 KEY_ROUNDS = (0.1, 0.3, 0.6)  # the shares of their budget
 
@@ -64,8 +63,7 @@ def _votes(person: np.ndarray) -> np.ndarray:
     return np.floor(VOTE / np.sqrt(np.bincount(person)[person]))
 
 
-def total_of(histograms: list[Noisy]) -> Noisy:
+def total_of(histograms: list[Noisy]) -> float:
     """The best estimate of a total that several histograms each add up to."""
-    precisions = np.array([1 / (each.counts.size * each.sigma**2) for each in histograms])
-    total = np.average([each.counts.sum() for each in histograms], weights=precisions)
-    return Noisy(np.array(total), 1 / math.sqrt(precisions.sum()))
+    precisions = [1 / (each.counts.size * each.sigma**2) for each in histograms]
+    return float(np.average([each.counts.sum() for each in histograms], weights=precisions))

@@ -60,6 +60,7 @@ class Source:
     """A table that can be read more than once, even if it came through a pipe."""
 
     shares = (1.0, 1.0)  # that it has of a larger table's rows and people, if it is to stand for that table
+    origin: "Source | None" = None  # that table
 
     def __init__(self, table: TableLike, **reading: Unpack[Reading]) -> None:
         for option in reading.keys() - Reading.__annotations__.keys():

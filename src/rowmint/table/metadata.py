@@ -111,10 +111,7 @@ class Metadata:
 
     def announce(self) -> None:
         """Say who the people are taken to be, and which columns protection has cost much of their values."""
-        people = self.schema.entity
-        log.info("%s. --entity changes that.", self.guarantee.people(people) if self.guarantee else people.describe())
-        for line in self.guarantee.describe() if self.guarantee else []:
-            log.info("%s", line)
+        log.info("%s. --entity changes that.", self.schema.entity.describe())
         for column in sorted(self.schema.columns, key=lambda column: -column.lost):
             if column.lost > MUCH_LOST:
                 log.warning(

@@ -30,7 +30,7 @@ class Curator:
     def worst(self, among: np.ndarray, allowance: np.ndarray, rho: float) -> Marginal:
         """One of some candidates whose error is far above its allowance. Both arrays are (candidates,)."""
         scores = (self._errors - allowance.round())[among]
-        return self.workload[np.flatnonzero(among)[self.accountant.best(scores, self.cap, rho)]]
+        return self.workload[np.flatnonzero(among)[self.accountant.best(scores, self.cap, rho, "selection")]]
 
 
 def _pair_table(codes: np.ndarray, workload: Workload) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -23,6 +23,9 @@ from rowmint.storage import Arrays
 from rowmint.training import Purpose, Run
 from rowmint.training.threads import one_thread
 
+if TYPE_CHECKING:  # a fitted model is sampled without OpenDP
+    from rowmint.privacy.accountant import Accountant
+
 # The codes that marginals tell apart, since time grows with their square. The rest keep only their own shares.
 MAX_CODES, MAX_FIELD_CODES, MIN_FIELD_CODES = 700, 48, 3
 RARE_LABEL = 0.02  # a condition on the label that fewer rows meet is left to the mixture, which turns none down
@@ -36,7 +39,7 @@ class MarginalEngine(Engine[Marginals]):
     label_model: LabelModel | None = None
 
     def fit_privately(
-        self, codes: np.ndarray, cap: int, singles: list[Noisy], rows: float, accountant: Any, run: Run
+        self, codes: np.ndarray, cap: int, singles: list[Noisy], rows: float, accountant: "Accountant", run: Run
     ) -> None:
         """Spend the rest of a budget on `codes` (rows, fields), among which a person has at most `cap` rows.
 
