@@ -52,7 +52,7 @@ class Ruler:
         for _ in range(MAX_ZOOMS):
             if (density.counts[~density.is_point] < CROWDED * density.total).all():
                 break
-            density = self._zoom(density, ticks, ZOOM_SHARE)[0]
+            density = self._zoom(density, ticks, ZOOM_SHARE, spikes)[0]
         return self._zoom(density, ticks, LAST_SHARE, spikes)
 
     def _sigma(self, share: float) -> float:
@@ -60,7 +60,7 @@ class Ruler:
         return max(sigma_for(self.survey.cap, share * self.rho), self.survey.cap * self.survey.min_holders / BESIDE)
 
     def _zoom(
-        self, density: Density, ticks: np.ndarray, share: float, spikes: Sequence[float] = ()
+        self, density: Density, ticks: np.ndarray, share: float, spikes: Sequence[float]
     ) -> tuple[Density, float]:
         sigma = self._sigma(share)
         edges = density.cells(sigma, np.array(spikes, float))
