@@ -144,8 +144,8 @@ def test_noise_makes_up_no_people_with_many_rows():
 
 
 def test_the_cap_is_about_the_upper_quartile_and_unread_rows_still_count():
-    sizes = np.arange(4000) % 40 + 1
-    census = Census.take(np.repeat(np.arange(4000), sizes), True, Accountant(10, 1e-6))
+    sizes = np.arange(8000) % 40 + 1
+    census = Census.take(np.repeat(np.arange(8000), sizes), True, Accountant(10, 1e-6))
     assert census.cap == 32 and census.unread_rows == pytest.approx((sizes - 32).clip(0).sum(), abs=3000)
 
 
