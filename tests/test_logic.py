@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import rowmint
+from rowmint.columns.base import Ranked
 from rowmint.columns.sentinels import find_sentinels
 from rowmint.plan import Plan
 from rowmint.privacy import Protection
@@ -390,7 +391,7 @@ def test_users_conditional_rules_are_kept(rule, query, quick):
     ],
 )
 def test_sentinels(values, sentinels):
-    assert find_sentinels(pd.Series(values, dtype="Int64"), Protection()) == sentinels
+    assert find_sentinels(Ranked.of(pd.Series(values, dtype="Int64")), Protection()) == sentinels
 
 
 def test_an_imputed_mean_leaves_sentinels_out(quick):

@@ -11,7 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from invention import redrawn
 
+from rowmint.columns import Observed
 from rowmint.columns.backoff import ESCAPE, Backoff
+from rowmint.columns.companions import find_companions
+from rowmint.columns.forms import NumberForm, TextForm
 from rowmint.privacy import Protection
 
 GOOD, BAD = ["lovely", "great", "perfect", "superb", "fine"], ["awful", "broken", "late", "dirty", "rude"]
@@ -192,3 +195,11 @@ def test_an_invented_town_has_one_state_and_its_postcodes():
 def test_a_few_odd_answers_are_other():
     real = pd.DataFrame({"gender": ["Female", "Male"] * 100 + ["Agender", "unsure", "Two spirit"], "n": range(203)})
     assert set(redrawn(real)[1].gender) == {"Female", "Male", "Other"}
+
+
+def test_a_wide_table_compares_each_text_with_its_neighbours_and_the_target(monkeypatch):
+    monkeypatch.setattr("rowmint.columns.companions.MAX_PAIRS", 10)
+    forms = [TextForm(dtype="str") if at in (5, 14) else NumberForm(dtype="int64") for at in range(20)]
+    table = [Observed(at, form, pd.Series(), None, is_target=at == 19) for at, form in enumerate(forms)]
+    found = find_companions(table, [seen for seen in table if not seen.is_text])
+    assert [[seen.name for seen in found[name]] for name in (5, 14)] == [[3, 4, 6, 7, 19], [12, 13, 15, 16, 19]]

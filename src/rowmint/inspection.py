@@ -11,13 +11,10 @@ import pandas as pd
 from rowmint import storage
 from rowmint.columns import Name
 from rowmint.columns.infer import typed_table
-from rowmint.database import find_structure
 from rowmint.errors import RowmintError
 from rowmint.plan import Plan
 from rowmint.plan_file import write_plan
 from rowmint.privacy import MIN_HOLDERS
-from rowmint.private.public import PublicTable, one_table
-from rowmint.related.layout import Layout, describe_levels
 from rowmint.sources import Reading, Source, TableLike, check_output
 from rowmint.sources.databases.address import address_of
 from rowmint.sources.tables import is_database, read_database
@@ -87,12 +84,17 @@ def inspect(
         None if new_file else plan, target=target, time=time, columns=columns, rules=rules, **privacy, **budget, **keys
     )
     choices = chosen.choices()
+    # Each branch imports its own layer, since all of them take a second to load.
     if chosen.epsilon is not None:
+        from rowmint.private.public import PublicTable, one_table
+
         source = one_table(table, reading)
         public = PublicTable.of(real := source.whole(), source, chosen)
         description, choices = public.describe(real), choices | public.choices()
         logging.getLogger("rowmint").info("No budget is spent here: this describes the real table, and is not private.")
     elif is_database(table, **reading):
+        from rowmint.database import find_structure
+
         database = read_database(table, [str(name) for name in chosen.drop], **reading)
         description = find_structure(database, chosen)[0].describe()
     else:
@@ -107,6 +109,8 @@ def _inspect_table(source: Source, plan: Plan) -> dict[str, Any]:
     metadata, real = Metadata.fit(source, plan)
     histories = []
     if metadata.schema.entity.has_histories:
+        from rowmint.related.layout import Layout, describe_levels
+
         layout = Layout.of(metadata.schema, real.values)
         histories = describe_levels(metadata.schema, layout.levels, list(layout.courses(metadata.rules)))
     return metadata.describe() | {"histories": histories}

@@ -1,5 +1,6 @@
 """Arguments and display. Heavy libraries are imported inside the commands, so that --help answers at once."""
 
+import gc
 import io
 import logging
 import signal
@@ -12,6 +13,7 @@ from rowmint.errors import Interrupted, RowmintError, without_passwords
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.set_threshold(100_000)  # what is imported and fitted lives to the end, so frequent collections find nothing
     log = logging.getLogger("rowmint")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)

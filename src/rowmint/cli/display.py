@@ -4,6 +4,7 @@ import json
 import logging
 from typing import Any
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table
 
@@ -30,15 +31,15 @@ def columns(description: dict[str, Any]) -> None:
     console = _console()
     facts = [f"{description['rows']:,} rows", f"{len(description['columns'])} columns"]
     facts += [f"{fact} {description[fact]}" for fact in ("target", "engine") if description.get(fact) is not None]
-    table = Table("Column", "Kind", "Why", "Protection", box=None, pad_edge=False)
-    table.columns[0].overflow = "fold"
-    for column in description["columns"]:
-        table.add_row(_printable(column["name"]), column["kind"], column["reason"], column["protection"])
+    rows = [
+        [_printable(each["name"]), each["kind"], each["reason"], each["protection"]] for each in description["columns"]
+    ]
     people = description["people"]
     guarantee = Guarantee(**description["guarantee"]) if description.get("guarantee") else None
     counted = guarantee.people(Entity(**people)) if guarantee else Entity(**people).describe()
     who = f"{counted}: {people['reason'] or 'as it was fitted'}. --entity changes that."
-    console.print(_printable(who), ", ".join(facts), "", table, sep="\n")
+    console.print(_printable(who), ", ".join(facts), "", sep="\n")
+    _listing(console, ["Column", "Kind", "Why", "Protection"], rows)
     for part in ("relations", "histories"):
         if description[part]:
             console.print(f"\n{part.title()}", *(f"  {_printable(each)}" for each in description[part]), sep="\n")
@@ -91,6 +92,19 @@ def summary(description: dict[str, Any]) -> None:
         lines.append(f"kept in every history: {_some([_printable(each) for each in description['histories']], '; ')}")
     for line in lines:
         log.info("  %s", line)
+
+
+def _listing(console: Console, header: list[str], rows: list[list[str]]) -> None:
+    """Cells wrap to fit a terminal. Elsewhere each row is one line, which suits grep and is far quicker."""
+    if console.is_terminal:
+        table = Table(*header, box=None, pad_edge=False)
+        table.columns[0].overflow = "fold"
+        for row in rows:
+            table.add_row(*row)
+        console.print(table)
+    else:
+        widths = [max(map(cell_len, cells)) for cells in zip(header, *rows)]
+        print(*("  ".join(map(set_cell_size, row, widths)).rstrip() for row in [header, *rows]), sep="\n")
 
 
 def _console() -> Console:

@@ -61,7 +61,7 @@ class Set(Column):
     @classmethod
     def claim(cls, seen: Observed) -> str | None:
         """The same few answers turn up in many combinations, at different places and in different numbers."""
-        if not cls.can_hold(seen) or seen.is_target or len(seen.distinct) < MIN_COMBINATIONS:
+        if not cls.can_hold(seen) or seen.is_target or seen.cardinality < MIN_COMBINATIONS:
             return None
         listing = _listing(seen)
         if seen.share(lambda cell: listing.separator in cell) < 0.3:

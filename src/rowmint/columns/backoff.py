@@ -78,6 +78,8 @@ class Backoff(BaseModel):
         for at, used in enumerate(levels, 1):
             entry, entries = pd.factorize(_keys(np.c_[features[:, used], outcomes]))
             is_common = protection.is_common(entry, len(entries))[entry]
+            if not is_common.any():  # every event would escape
+                continue
             is_last = at == len(levels)  # from which nothing escapes
             counted = left & is_common if is_last else left.copy()
             if is_last or len(used) <= SHORT_CONTEXT:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -48,9 +48,22 @@ class Draw:
     row: Mapping[Name, pd.Series] = field(default_factory=dict)  # learnt values, which invented ones may agree with
 
 
+class Ranked(NamedTuple):
+    """Plain values, none of them missing, as places among the distinct ones."""
+
+    codes: np.ndarray
+    distinct: Any  # in rising order: a NumPy array of numbers, or a pandas array of text
+
+    @classmethod
+    def of(cls, values: pd.Series) -> "Ranked":
+        held = values.to_numpy(values.dtype.type) if values.dtype.kind in "iuf" else values.array
+        codes, distinct = pd.factorize(held, sort=True)
+        return cls(codes.astype(np.int32), distinct)
+
+
 @dataclass
 class Observed:
-    """A real column, as evidence for its kind."""
+    """A real column, as evidence for its kind. Each view of it is made once, since a call to pandas is slow."""
 
     name: Name
     form: AnyForm
@@ -59,8 +72,16 @@ class Observed:
     is_target: bool = False
 
     @cached_property
+    def is_present(self) -> np.ndarray:
+        return is_present(self.values)
+
+    @cached_property
     def present(self) -> pd.Series:
-        return self.values.dropna() if self.values.hasnans else self.values
+        return self.values if self.is_present.all() else self.values[self.is_present]
+
+    @cached_property
+    def ranked(self) -> Ranked:
+        return Ranked.of(self.present)
 
     @cached_property
     def distinct(self) -> pd.Series:
@@ -69,7 +90,7 @@ class Observed:
     @cached_property
     def examples(self) -> list[str]:
         """Some of the distinct values, as text."""
-        return [str(value).strip() for value in self.distinct.array[:: len(self.distinct) // 300 + 1].tolist()]
+        return [str(value).strip() for value in self.distinct.array[:: self.cardinality // 300 + 1].tolist()]
 
     @cached_property
     def header(self) -> list[str]:
@@ -77,16 +98,29 @@ class Observed:
         return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(self.name)).lower())
 
     @property
+    def cardinality(self) -> int:
+        """How many distinct values it has."""
+        return len(self.ranked.distinct)
+
+    @property
+    def lowest(self) -> Any:
+        return self.ranked.distinct[0]
+
+    @property
+    def highest(self) -> Any:
+        return self.ranked.distinct[-1]
+
+    @property
     def is_text(self) -> bool:
         return self.form.type == "text"
 
     @cached_property
     def is_whole(self) -> bool:
-        return self.form.type == "number" and not (self.distinct.to_numpy(float) % 1).any()
+        return self.form.type == "number" and not (self.ranked.distinct % 1).any()
 
     @property
     def uniqueness(self) -> float:
-        return len(self.distinct) / max(1, len(self.present))
+        return self.cardinality / max(1, len(self.ranked.codes))
 
     def rows(self, places: np.ndarray) -> "Observed":
         return Observed(self.name, self.form, self.values.iloc[places], self.dtype, self.is_target)
@@ -131,8 +165,8 @@ class Column(BaseModel):
 
     @classmethod
     def fit(cls, seen: Observed, protection: Protection) -> Self:
-        shared = {"name": seen.name, "form": seen.form, "has_missing": seen.values.hasnans}
-        learnt = cls._learn(seen, protection.rows(seen.values.notna().to_numpy()))
+        shared: dict[str, Any] = {"name": seen.name, "form": seen.form, "has_missing": not seen.is_present.all()}
+        learnt = cls._learn(seen, protection.rows(seen.is_present))
         return cls(**shared, categorical=isinstance(seen.dtype, pd.CategoricalDtype), **learnt)
 
     @classmethod
@@ -223,11 +257,11 @@ class Column(BaseModel):
     def encode(self, values: pd.Series) -> np.ndarray:
         """Plain values as one column of codes for each field."""
         codes = np.full((len(values), len(self.fields)), UNKNOWN, np.int32)
-        present = values.notna().to_numpy()
+        present = is_present(values)
         if self.has_missing:
             codes[:] = [field.size - 1 for field in self.fields]
         if present.any():
-            codes[present] = np.stack(self._encode(values[present]), 1)
+            codes[present] = np.stack(self._encode(values if present.all() else values[present]), 1)
         return codes
 
     def decode(self, codes: np.ndarray, draw: Draw) -> pd.Series:
@@ -246,8 +280,13 @@ class Column(BaseModel):
         return restored.astype("category") if self.categorical else restored
 
 
+def is_present(values: pd.Series) -> np.ndarray:
+    return ~np.asarray(values.array.isna())
+
+
 def parse(form: AnyForm, raw: pd.Series) -> pd.Series:
     """Plain values, in which an infinity is missing."""
-    values = form.parse(unwrap(raw).reset_index(drop=True))
+    values = form.parse(unwrap(raw))
+    values = values if values.index.equals(pd.RangeIndex(len(values))) else values.reset_index(drop=True)
     has_infinity = values.dtype == "float64" and np.isinf(values.to_numpy()).any()
     return values.mask(np.isinf(values)) if has_infinity else values

@@ -33,7 +33,7 @@ def measure_scale(values: pd.Series, protection: Protection) -> tuple[Scale, boo
     if protection.on:
         ticks = _draw_in_top(ticks, protection, is_gridded)
         ticks = -_draw_in_top(-ticks, protection, is_gridded)
-    bins = int(np.clip(BIN_FACTOR * len(ticks) ** BIN_EXPONENT, MIN_BINS, MAX_BINS))
+    bins = min(max(MIN_BINS, int(BIN_FACTOR * len(ticks) ** BIN_EXPONENT)), MAX_BINS)
     pieces = _pieces(ticks, protection, is_gridded, bins)
     lists = {name: array.tolist() for name, array in pieces._asdict().items()}
     starts = _bin_starts(pieces, bins).tolist()
@@ -47,8 +47,7 @@ def _to_ticks(values: pd.Series) -> tuple[int | None, int, np.ndarray]:
         decimals, integers = 0, values.to_numpy(values.dtype.type)
     else:
         numbers = values.to_numpy(float)
-        places = range(MAX_DECIMALS + 1)
-        fitting = (each for each in places if _has_decimals(numbers[:100], each) and _has_decimals(numbers, each))
+        fitting = (each for each in _possible_decimals(numbers[:100]) if _has_decimals(numbers, each))
         if (found := next(fitting, None)) is None:
             return None, 0, numbers
         decimals, integers = found, (numbers * 10**found).round().astype("int64")
@@ -62,10 +61,16 @@ def _to_ticks(values: pd.Series) -> tuple[int | None, int, np.ndarray]:
     return decimals, origin, (integers.view("int64") - wrapped(origin)).astype(float)
 
 
+def _possible_decimals(numbers: np.ndarray) -> list[int]:
+    """The counts of decimals that some numbers do not rule out at a glance."""
+    scaled = numbers.clip(-EXACT, EXACT) * 10.0 ** np.arange(MAX_DECIMALS + 1)[:, None]  # (counts, numbers)
+    return np.flatnonzero((np.abs(scaled.round() - scaled) <= 1e-13 * np.abs(scaled)).all(1)).tolist()
+
+
 def _has_decimals(numbers: np.ndarray, places: int) -> bool:
     if np.abs(numbers).max() >= (1e13 / 10**places if places else EXACT):
         return False
-    return bool(np.allclose(numbers.round(places), numbers, rtol=1e-14, atol=0))
+    return bool((np.abs(numbers.round(places) - numbers) <= 1e-14 * np.abs(numbers)).all())
 
 
 def _draw_in_top(ticks: np.ndarray, protection: Protection, is_gridded: bool) -> np.ndarray:
@@ -101,9 +106,9 @@ def _pieces(ticks: np.ndarray, protection: Protection, is_gridded: bool, bins: i
     step = (_gcd(distinct) or 1) if is_gridded else 0
 
     # A run is one common value, or all the rare values between two common ones.
-    run = np.r_[0, np.cumsum(is_common[1:] | is_common[:-1])]
-    run_starts = np.flatnonzero(np.diff(run, prepend=-1))
-    below, above = distinct[np.maximum(run_starts - 1, 0)][run], distinct[np.r_[run_starts[1:], -1]][run]
+    starts_run = np.append(True, is_common[1:] | is_common[:-1])
+    run, run_starts = starts_run.cumsum() - 1, np.flatnonzero(starts_run)
+    below, above = distinct[np.maximum(run_starts - 1, 0)][run], distinct[np.append(run_starts[1:], -1)][run]
     is_inner = (run > 0) & (run < run[-1])
     is_thin = ~is_common & is_inner & (np.bincount(run, holders)[run] < enough)
     is_lone = is_thin & (above - below > CLOSE * step)
@@ -133,25 +138,25 @@ def _piece_starts(run: np.ndarray, holders: np.ndarray, fewest: int, rows: int) 
     place_in_run = (shares.cumsum() - shares / 2 - before_run[run]) / run_shares[run]
     pieces_of_run = np.maximum(1, np.floor(run_shares + 1e-6))
     piece_in_run = (place_in_run * pieces_of_run[run]).astype(int)
-    return np.flatnonzero(np.r_[True, (np.diff(run) > 0) | (np.diff(piece_in_run) > 0)])
+    return np.flatnonzero(np.append(True, (run[1:] > run[:-1]) | (piece_in_run[1:] > piece_in_run[:-1])))
 
 
 def _spread_ends(distinct: np.ndarray, is_common: np.ndarray, first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A spread reaches half way to the next rare value. Towards a common one, it reaches no further than inwards."""
-    last = np.r_[first[1:], len(distinct)] - 1
-    gap_below = np.diff(distinct, prepend=distinct[0])
-    gap_above = np.diff(distinct, append=distinct[-1])
+    last = np.append(first[1:], len(distinct)) - 1
+    gaps = np.concatenate([[0], distinct[1:] - distinct[:-1], [0]])
+    gap_below, gap_above = gaps[:-1], gaps[1:]
     least_gap = np.minimum(gap_below, gap_above)
     down = np.where(is_common[first - 1], least_gap[first], gap_below[first])
-    up = np.where(np.r_[is_common, False][last + 1], least_gap[last], gap_above[last])
+    up = np.where(np.append(is_common, False)[last + 1], least_gap[last], gap_above[last])
     return distinct[first] - down / 2, distinct[last] + up / 2
 
 
 def _grains(distinct: np.ndarray, first: np.ndarray) -> np.ndarray:
     """The step that each piece's values and their neighbours share: large amounts are often rounder than small ones."""
     integers = distinct.astype("int64")
-    nearby = np.lib.stride_tricks.sliding_window_view(np.pad(integers, GRAIN_WINDOW, "edge"), 2 * GRAIN_WINDOW + 1)
-    return np.gcd(np.gcd.reduceat(integers, first), np.gcd.reduce(nearby[first], axis=1)).clip(1).astype(float)
+    nearby = integers.take(first[:, None] + np.arange(-GRAIN_WINDOW, GRAIN_WINDOW + 1), mode="clip")
+    return np.maximum(np.gcd(np.gcd.reduceat(integers, first), np.gcd.reduce(nearby, axis=1)), 1.0)
 
 
 def _bin_starts(pieces: Pieces, bins: int) -> np.ndarray:

@@ -26,7 +26,7 @@ MIN_RARE, MIN_RARE_SHARE = 10, 0.01  # distinct rare labels, and their share of 
 
 
 def has_few_classes(seen: Observed) -> bool:
-    return seen.is_target and len(seen.distinct) <= MAX_CLASSES and seen.uniqueness <= 0.5
+    return seen.is_target and seen.cardinality <= MAX_CLASSES and seen.uniqueness <= 0.5
 
 
 Label = str | int | float
@@ -46,7 +46,7 @@ class Categories(BaseModel):
     @classmethod
     def measure(cls, seen: Observed, protection: Protection) -> tuple["Categories", np.ndarray]:
         """The domain of the present values, and which of them are too rare to be in it."""
-        codes, distinct = pd.factorize(seen.present, sort=True)
+        codes, distinct = seen.ranked.codes, pd.Index(seen.ranked.distinct, dtype=seen.values.dtype)
         if len(distinct) > MAX_CATEGORIES:
             raise RowmintError(
                 f"The column {seen.name!r} has over {MAX_CATEGORIES:,} categories. Make it an identifier or text."
@@ -75,7 +75,7 @@ class Categories(BaseModel):
 
     def _add_labels(self, seen: Observed, is_rare: np.ndarray, protection: Protection) -> None:
         """A closed list with a few odd answers keeps "Other", as a form would. An open one gets invented labels."""
-        is_open = seen.present[is_rare].nunique() >= MIN_RARE and is_rare.mean() >= MIN_RARE_SHARE
+        is_open = len(np.unique(seen.ranked.codes[is_rare])) >= MIN_RARE and is_rare.mean() >= MIN_RARE_SHARE
         if is_open and not seen.is_target and self.levels is None:
             pools = invented_labels(seen, is_rare, protection)
             self.keywords, self.stand_ins = list(pools), list(pools.values())
@@ -101,7 +101,7 @@ class Category(Column):
             return "it has no values"
         if seen.form.type == "boolean":
             return "every value is true or false"
-        return f"{len(seen.distinct):,} distinct " + ("codes" if _is_code(seen) else "values")
+        return f"{seen.cardinality:,} distinct " + ("codes" if _is_code(seen) else "values")
 
     @classmethod
     def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:

@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from rowmint.columns.base import Column, Observed
+from rowmint.columns.base import Column, Observed, Ranked
 from rowmint.columns.datetime import Datetime
+from rowmint.columns.forms.words import among
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.number import Number
 from rowmint.columns.sentinels import find_sentinels
@@ -37,10 +38,24 @@ CODE = re.compile(r"\S*\d\S*")
 
 def clue_of(seen: Observed, kind: type[Column]) -> Clue:
     is_quantity = seen.form.type in ("number", "date", "clock")
-    sentinels = find_sentinels(seen.present, Protection()) if kind is Number else []  # they tell nobody apart
-    codes = pd.factorize(seen.values.mask(seen.values.isin(sentinels)), sort=is_quantity)[0].astype(np.int32)
     is_code = not seen.is_target and _is_code(seen, kind)
-    return Clue(seen.name, codes, kind.reveals(seen) or _hint(seen, kind, is_code), is_quantity, is_code)
+    return Clue(
+        seen.name,
+        _codes(seen, kind, is_quantity),
+        kind.reveals(seen) or _hint(seen, kind, is_code),
+        is_quantity,
+        is_code,
+    )
+
+
+def _codes(seen: Observed, kind: type[Column], is_quantity: bool) -> np.ndarray:
+    """Sentinels tell nobody apart, so they count as missing."""
+    ranks, distinct = seen.ranked
+    codes = np.full(len(seen.values), -1, np.int32)
+    codes[seen.is_present] = ranks if is_quantity else pd.factorize(ranks)[0]
+    if kind is Number and (sentinels := find_sentinels(seen.ranked, Protection())):
+        return among(~np.isin(distinct, sentinels), codes).astype(np.int32)
+    return codes
 
 
 def _words(seen: Observed) -> list[str]:
@@ -59,12 +74,12 @@ def _hint(seen: Observed, kind: type[Column], is_code: bool) -> Hint | None:
     if _is_sex(seen):
         return "sex"
     if kind is Datetime:
-        return "calendar" if _fills_range(seen.distinct.to_numpy(float)) else "date"
+        return "calendar" if _fills_range(seen.ranked.distinct.astype(float)) else "date"
     if TIMES & set(subject):
         return "time"
     if (THINGS | PLACES) & set(subject):
         return "thing"
-    if is_code and PEOPLE & set(subject) and (is_numbered or (seen.header == subject and len(seen.distinct) >= 20)):
+    if is_code and PEOPLE & set(subject) and (is_numbered or (seen.header == subject and seen.cardinality >= 20)):
         return "person"
     if is_code and IDENTIFIERS & {*words[:1], *words[-1:]}:
         return "identifier"
@@ -74,7 +89,7 @@ def _hint(seen: Observed, kind: type[Column], is_code: bool) -> Hint | None:
 
 
 def _is_sex(seen: Observed) -> bool:
-    if not 2 <= len(seen.distinct) <= 5:
+    if not 2 <= seen.cardinality <= 5:
         return False
     values = {each.lower() for each in seen.examples}
     return seen.header[-1:] in (["sex"], ["gender"], ["female"], ["male"]) or any(pair <= values for pair in SEXES)
@@ -95,13 +110,13 @@ def _is_code(seen: Observed, kind: type[Column]) -> bool:
         return True
     if seen.is_text:
         return seen.share(CODE.fullmatch) > 0.8
-    return seen.present.is_monotonic_increasing or _are_serial_numbers(seen.present)
+    return bool((np.diff(seen.ranked.codes) >= 0).all()) or _are_serial_numbers(seen.ranked)
 
 
-def _are_serial_numbers(numbers: pd.Series) -> bool:
+def _are_serial_numbers(numbers: Ranked) -> bool:
     """Serial numbers lie evenly over their range, and are dense or long. A measure thins out towards its ends."""
-    distinct, counts = np.unique(numbers.to_numpy(float), return_counts=True)
-    if len(distinct) < 3 or distinct[0] < 0:
+    distinct, counts = numbers.distinct.astype(float), np.bincount(numbers.codes)
+    if len(distinct) < 3 or not 0 <= distinct[0] < distinct[-1]:  # floats may not tell huge integers apart
         return False
     unevenness = np.abs((distinct - distinct[0]) / np.ptp(distinct) - np.linspace(0, 1, len(distinct))).max()
     if unevenness > max(0.1, 1.4 / len(distinct) ** 0.5):  # the second is Kolmogorov's test at 4%

@@ -14,11 +14,9 @@ NARROW = 0.02  # numbers that differ by less than this share of their size have 
 
 
 def are_codes(seen: Observed) -> bool:
-    if not seen.is_whole or seen.is_target or len(seen.distinct) < MIN_CODES or seen.distinct.min() < 0:
+    if not seen.is_whole or seen.is_target or seen.cardinality < MIN_CODES or seen.lowest < 0:
         return False
-    if seen.distinct.max() >= 100 and (
-        POSTCODES & set(seen.header) or (IDENTIFIERS | {"code"}) & set(seen.header[-1:])
-    ):
+    if seen.highest >= 100 and (POSTCODES & set(seen.header) or (IDENTIFIERS | {"code"}) & set(seen.header[-1:])):
         return not (MEASURES - POSTCODES) & set(seen.header)
     return not MEASURES & set(seen.header) and _look_assigned(seen.present.to_numpy(float))
 
@@ -56,6 +54,6 @@ def are_epoch_times(low: float, high: float) -> bool:
 
 def are_acronyms(seen: Observed) -> bool:
     """A few capitals of one length, as the codes of airports and currencies are."""
-    if not seen.is_text or len(seen.distinct) < MIN_CODES:
+    if not seen.is_text or seen.cardinality < MIN_CODES:
         return False
     return any(seen.share(re.compile(rf"[A-Z\d]{{{length}}}").fullmatch) > 0.9 for length in (2, 3, 4))

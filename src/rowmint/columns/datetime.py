@@ -52,7 +52,7 @@ class Datetime(Column):
         local = to_local(seen.form, seen.present)
         unit = _unit_of(local) if seen.form.type == "date" else "microsecond"
         timeline, drawn_in = measure_scale(_integers(count_units(local, unit)), protection)
-        first, last = unit_starts(timeline.limits.to_numpy("int64"), unit)
+        first, last = unit_starts(np.array(timeline.limits), unit)
         weekdays, clock = [], None
         if unit == "day" and (timeline.bounds[:, 0] < timeline.bounds[:, 1]).any():
             weekdays = np.flatnonzero(protection.is_common(weekday_of(local // DAY), 7)).tolist()
@@ -150,7 +150,7 @@ class Datetime(Column):
 
 
 def _integers(numbers: np.ndarray) -> pd.Series:
-    return pd.Series(pd.array(numbers))
+    return pd.Series(pd.arrays.IntegerArray(numbers, np.zeros(len(numbers), bool)))
 
 
 def to_local(form: object, values: pd.Series) -> np.ndarray:

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns.base import Observed
+from rowmint.columns.companions import find_companions
 from rowmint.columns.identifier import Identifier
-from rowmint.columns.invented import InTable, Invented, as_text, holding
+from rowmint.columns.invented import Invented, as_text, holding
 from rowmint.columns.personal import Personal
 from rowmint.columns.personal.casting import fit_persona, group_by_person
 from rowmint.columns.personal.column import NAME_PARTS, OfPersona
@@ -33,12 +34,14 @@ class Holders:
 
     def values_each(self, seen: Observed) -> tuple[float, float]:
         """How many of a column's values a holder has on average, and how many distinct ones there are for each."""
-        rows = seen.values.notna().to_numpy() & (self.of_row >= 0)
-        if rows.sum() <= len(seen.present) / 2:
+        holders, values = self.of_row[seen.is_present], seen.ranked.codes
+        holders, values = holders[holders >= 0], values[holders >= 0]
+        if len(values) <= len(seen.ranked.codes) / 2:
             return np.inf, 0
-        holders, (values, distinct) = self.of_row[rows], pd.factorize(seen.values[rows])
-        count = len(pd.unique(holders))
-        return len(pd.unique(holders * len(distinct) + values)) / count, len(distinct) / count
+        count = np.count_nonzero(np.bincount(holders))
+        return len(pd.unique(holders * seen.cardinality + values)) / count, np.count_nonzero(
+            np.bincount(values)
+        ) / count
 
 
 def fit_invented(
@@ -52,7 +55,7 @@ def fit_invented(
         return {}
     whats = {name: what_it_holds(table[name]) for name, kind in kinds.items() if kind is Personal}
     learnt = [seen for name, seen in table.items() if name not in kinds and name not in dropped]
-    taken = _real_identifiers(kinds, table)
+    taken, companions = _real_identifiers(kinds, table), find_companions([*table.values()], learnt)
     columns: dict[Name, Invented] = {}
     cast = 0
     for holders in _find_holders([table[name] for name in kinds], whats, protection):
@@ -64,11 +67,11 @@ def fit_invented(
             cast += 1
             if len(group) == 1 and whats[group[0].name] in NAME_PARTS and not persona.sex:
                 alone.add(group[0].name)
-        present = np.any([seen.values.notna().to_numpy() for seen in holders.columns], axis=0)
+        present = np.any([seen.is_present for seen in holders.columns], axis=0)
         shared = holding(np.where(present, holders.of_row, -1), protection.min_holders)
         for seen in holders.columns:
-            persona = personas.get(seen.name, Persona())
-            placed = OfPersona(**vars(InTable.of(seen, taken, learnt)), persona=persona)
+            placed = OfPersona.of(seen, taken, companions[seen.name] if kinds[seen.name] is Text else learnt)
+            placed.persona = personas.get(seen.name, placed.persona)
             column = kinds[seen.name].fit(placed, protection)
             # A first or last name that has nothing to agree with repeats as the real ones do.
             is_free = seen.name in alone and shared["repeats"][-1][0] == 1
@@ -86,7 +89,7 @@ def _find_holders(columns: list[Observed], whats: dict[Name, str], protection: P
         [rows] if protection.person is None else [Holders(protection.person.astype(np.int64), are_people=True), rows]
     )
     parts = [seen for seen in columns if whats.get(seen.name) in NAME_PARTS]
-    for seen in sorted(columns, key=lambda seen: -len(seen.distinct)):
+    for seen in sorted(columns, key=lambda seen: -seen.cardinality):
         if whats.get(seen.name) in NAME_PARTS:
             continue
         for holders in found:
@@ -127,4 +130,4 @@ def _refers(seen: Observed, keys: list[Observed]) -> bool:
     """Whether whole numbers identify something, by their header or by being mostly some key's values."""
     if (IDENTIFIERS | NUMBERED) & set(seen.header[-1:]):
         return True
-    return any(not key.is_text and seen.distinct.isin(key.distinct).sum() > len(seen.distinct) / 2 for key in keys)
+    return any(not key.is_text and seen.distinct.isin(key.distinct).sum() > seen.cardinality / 2 for key in keys)

@@ -30,7 +30,7 @@ class Identifier(Invented):
 
     @classmethod
     def claim(cls, seen: Observed) -> str | None:
-        if seen.is_target or not cls.can_hold(seen) or len(seen.distinct) < 3:
+        if seen.is_target or not cls.can_hold(seen) or seen.cardinality < 3:
             return None
         by_values = None if MEASURES & set(seen.header) else (_codes if seen.is_text else _serials)(seen)
         return _named(seen) or by_values
@@ -54,7 +54,7 @@ class Identifier(Invented):
 
 def _named(seen: Observed) -> str | None:
     """A repeating identifier of a thing, such as `product_id`, is left to be a category."""
-    words, unique, many = seen.header, seen.uniqueness > UNIQUE, len(seen.distinct) > MIN_ROWS
+    words, unique, many = seen.header, seen.uniqueness > UNIQUE, seen.cardinality > MIN_ROWS
     if len(words) == 1 and words[0].endswith("id") and words[0][:-2] in PEOPLE | THINGS:
         words = [words[0][:-2], "id"]
     of_people, of_things = bool(PEOPLE & set(words)), bool(THINGS & set(words))
@@ -77,7 +77,7 @@ def _codes(seen: Observed) -> str | None:
 
 
 def _serials(seen: Observed) -> str | None:
-    low, high, rows = int(seen.present.min()), int(seen.present.max()), len(seen.present)
+    low, high, rows = int(seen.lowest), int(seen.highest), len(seen.present)
     if seen.uniqueness == 1 and rows >= MIN_ROWS / 2 and high - low < 1.5 * rows:
         return "its values count the rows"
     if seen.uniqueness <= UNIQUE or are_epoch_times(low, high):
@@ -89,4 +89,4 @@ def _serials(seen: Observed) -> str | None:
 
 
 def _neighbours(seen: Observed) -> int:
-    return int((seen.distinct.sort_values().diff() == 1).sum())
+    return int((np.diff(seen.ranked.distinct) == 1).sum())

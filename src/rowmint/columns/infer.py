@@ -9,6 +9,7 @@ import pandas as pd
 from rowmint.columns.base import Column, Name
 from rowmint.columns.category import Category
 from rowmint.columns.clues import clue_of
+from rowmint.columns.companions import find_companions
 from rowmint.columns.forms import Habits, habits_of, infer_form, unwrap
 from rowmint.columns.forms.base import without_blanks
 from rowmint.columns.holders import fit_invented
@@ -86,12 +87,15 @@ def fit_recognised(
         protection,
         plan.drop,
     )
-    columns, learnt = [], [each.seen for each in settled if not each.kind.invented]
+    companions = find_companions(
+        [each.seen for each in settled], [each.seen for each in settled if not each.kind.invented]
+    )
+    columns, none_taken, table = [], pd.Series(), table.reset_index(drop=True)
     for each in settled:
         name = each.seen.name
         own = replace(protection, min_holders=1) if name in plan.keep else protection
-        column = invented.get(name) or each.kind.fit(InTable.of(each.seen, pd.Series(), learnt), own)
-        column.form = column.form.protected(unwrap(table[name]).reset_index(drop=True), own)
+        column = invented.get(name) or each.kind.fit(InTable.of(each.seen, none_taken, companions.get(name, ())), own)
+        column.form = column.form.protected(unwrap(table[name]), own)
         columns.append(each.explained(column, is_kept=name in plan.keep))
     unwritten = [each.seen for each in found if each.seen.name in plan.drop and each.seen.name in entity.keys]
     columns += [Category.fit(seen.emptied(), protection) for seen in unwritten]
@@ -100,7 +104,7 @@ def fit_recognised(
 
 def _recognise_all(table: pd.DataFrame, source: Source, plan: Plan) -> list[Recognised]:
     habits, found = habits_of(table.drop(columns=plan.drop), source), []
-    for name, raw in table.items():
+    for name, raw in table.reset_index(drop=True).items():
         name = name.item() if isinstance(name, np.generic) else name
         try:
             found.append(recognise(name, raw, habits, source.is_text, plan.columns.get(name), name == plan.target))

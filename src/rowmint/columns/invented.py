@@ -33,7 +33,7 @@ class Invented(Column):
 
     @classmethod
     def can_hold(cls, seen: Observed) -> bool:
-        return (seen.is_text or seen.is_whole) and not seen.present.empty
+        return (seen.is_text or seen.is_whole) and seen.cardinality > 0
 
     @classmethod
     def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
@@ -86,11 +86,13 @@ class InTable(Observed):
     learnt: Sequence[Observed] = ()  # the columns whose values `Draw.row` will hold
 
     @classmethod
-    def of(cls, seen: Observed, taken: pd.Series | None = None, learnt: Sequence[Observed] = ()) -> "InTable":
+    def of(cls, seen: Observed, taken: pd.Series | None = None, learnt: Sequence[Observed] = ()) -> Self:
         if isinstance(seen, cls):
             return seen
         taken = as_text(seen.distinct) if taken is None else taken
-        return cls(seen.name, seen.form, seen.values, seen.dtype, is_target=seen.is_target, taken=taken, learnt=learnt)
+        placed = cls(seen.name, seen.form, seen.values, seen.dtype, taken=taken, learnt=learnt)
+        vars(placed).update(vars(seen))  # with the views that are already made
+        return placed
 
 
 def as_text(values: pd.Series) -> pd.Series:

@@ -28,9 +28,9 @@ class Number(Column):
 
     @classmethod
     def can_hold(cls, seen: Observed) -> bool:
-        if seen.form.type != "number" or seen.present.empty:
+        if seen.form.type != "number" or not seen.cardinality:
             return False
-        return seen.values.dtype.kind == "f" or int(seen.present.max()) - int(seen.present.min()) < EXACT
+        return seen.values.dtype.kind == "f" or int(seen.highest) - int(seen.lowest) < EXACT
 
     @classmethod
     def claim(cls, seen: Observed) -> str | None:
@@ -42,9 +42,11 @@ class Number(Column):
 
     @classmethod
     def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
-        sentinels = [] if seen.is_target else find_sentinels(seen.present, protection)
-        measured = ~seen.present.isin(sentinels).to_numpy(bool)
-        scale, drawn_in = measure_scale(seen.present[measured], protection.rows(measured))
+        values, sentinels = seen.present, [] if seen.is_target else find_sentinels(seen.ranked, protection)
+        if sentinels:
+            measured = ~values.isin(sentinels).to_numpy(bool)
+            values, protection = values[measured], protection.rows(measured)
+        scale, drawn_in = measure_scale(values, protection)
         return {"domain": scale, "sentinels": sentinels, "protection": DRAWN_IN * drawn_in}
 
     def _fields(self) -> list[Field]:
@@ -108,7 +110,7 @@ class Number(Column):
 
     @cached_property
     def axis(self) -> Axis | None:
-        ends = np.r_[self.domain.limits.to_numpy(float), self.sentinels]
+        ends = np.array([*self.domain.limits, *self.sentinels], float)
         low, high = ends.min(), ends.max()
         is_exact = self.domain.decimals is None or max(-low, high) < EXACT
         return Axis("number", low, high, self.domain.decimals) if is_exact else None

@@ -1,7 +1,7 @@
 """The domain of a quantity: its range, and how that is cut into bins. `binning` measures one from values."""
 
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -49,8 +49,9 @@ class Scale(BaseModel):
         return np.stack([np.array(self.low)[self.starts], np.maximum.reduceat(self.high, self.starts)], 1)
 
     @cached_property
-    def limits(self) -> pd.Series:
-        return self.values(np.array([self.low[0], self.high[-1]]))
+    def limits(self) -> list[Any]:
+        """The lowest and the highest value."""
+        return self._numbers(np.array([self.low[0], self.high[-1]])).tolist()
 
     def ticks(self, values: pd.Series) -> np.ndarray:
         if values.dtype.kind in "iu" and self.whole:
@@ -59,10 +60,12 @@ class Scale(BaseModel):
         return numbers if self.decimals is None else (numbers * 10**self.decimals).round() - self.origin
 
     def values(self, ticks: np.ndarray) -> pd.Series:
+        return pd.Series(pd.array(self._numbers(ticks)) if self.whole else self._numbers(ticks))
+
+    def _numbers(self, ticks: np.ndarray) -> np.ndarray:
         if self.whole:
-            numbers = ticks.round().astype("int64") + wrapped(self.origin)
-            return pd.Series(pd.array(numbers.view("uint64") if self.dtype == "UInt64" else numbers))
-        return pd.Series(ticks if self.decimals is None else (ticks.round() + self.origin) / 10**self.decimals)
+            return (ticks.round().astype("int64") + wrapped(self.origin)).view(self.dtype.lower())
+        return ticks if self.decimals is None else (ticks.round() + self.origin) / 10**self.decimals
 
     def encode(self, values: pd.Series) -> np.ndarray:
         (low, high), ticks = self.bounds.T, self.ticks(values)

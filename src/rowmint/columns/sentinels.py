@@ -3,8 +3,8 @@
 import re
 
 import numpy as np
-import pandas as pd
 
+from rowmint.columns.base import Ranked
 from rowmint.privacy import Protection
 
 MAX_SENTINELS = 4  # at either end: a survey may use -9, -8, -7 and -1
@@ -14,12 +14,12 @@ NINES = re.compile(r"9+[5-9]|8{2,}|7{2,}|9+\.9+")
 NOTHING = re.compile(r"-?0|-\d+|-9+\.9+")
 
 
-def find_sentinels(values: pd.Series, protection: Protection) -> list[int | float]:
+def find_sentinels(values: Ranked, protection: Protection) -> list[int | float]:
     """The common values at either end that are of the kind people choose as codes, and stand apart from the rest."""
-    codes, distinct = pd.factorize(values, sort=True)
+    codes, distinct = values
     counts = np.bincount(codes)
     is_common = protection.is_common(codes, len(distinct)) & (counts > 1)
-    numbers = distinct.to_numpy(float)
+    numbers = distinct.astype(float)
 
     highest = zip(numbers[::-1][:MAX_SENTINELS], is_common[::-1])
     high = _leading([common and bool(NINES.fullmatch(f"{number:.15g}")) for number, common in highest])
@@ -38,7 +38,7 @@ def find_sentinels(values: pd.Series, protection: Protection) -> list[int | floa
 
 
 def _leading(flags: list[bool]) -> int:
-    return int(np.logical_and.accumulate(flags).sum())
+    return [*flags, False].index(False)
 
 
 def _stands_above(numbers: np.ndarray, counts: np.ndarray, cut: int) -> bool:

@@ -46,7 +46,7 @@ class Text(Invented):
         is_long = seen.share(lambda value: len(value.split()) > LABEL_WORDS) > 0.3
         if prose > 0.5 and seen.uniqueness > (0.5 if is_long else 0.8):
             return "its values are sentences that seldom repeat"
-        if HEADERS & set(seen.header[-1:]) and prose > 0.3 and len(seen.distinct) > 20:
+        if HEADERS & set(seen.header[-1:]) and prose > 0.3 and seen.cardinality > 20:
             return "its name says that it is free text"
         wordy = seen.share(lambda value: re.search(r"[a-z]{3}", value) or not re.search(r"\d", value)) > 0.5
         if wordy and seen.uniqueness > 0.8 and not (are_acronyms(seen) or kind_of_place(seen)):
@@ -93,7 +93,7 @@ class Text(Invented):
 
 def _key_of(seen: Observed, others: list[Observed]) -> Name | None:
     text = Clue(seen.name, pd.factorize(seen.values)[0])
-    alike = [each for each in others if 0.8 * text.distinct <= len(each.distinct) < len(each.present)]
+    alike = [each for each in others if 0.8 * text.distinct <= each.cardinality < len(each.present)]
     clues = (Clue(each.name, pd.factorize(each.values)[0]) for each in alike)
     return next((clue.name for clue in clues if Grouping([clue], [text]).fixed), None)
 

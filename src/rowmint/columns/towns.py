@@ -21,7 +21,7 @@ def invented_places(seen: Observed) -> list[str]:
             return _cased(lists("address", locale, LISTS[kind]), seen)
         case "town", locale:
             faker = faker_for(locale)
-            return _cased(sorted({faker.city() for _ in range(min(TOWNS, 20 * len(seen.distinct)))}), seen)
+            return _cased(sorted({faker.city() for _ in range(min(TOWNS, 20 * seen.cardinality))}), seen)
     return []
 
 

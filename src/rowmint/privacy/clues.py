@@ -79,7 +79,8 @@ class Grouping:
 
     @cached_property
     def agreement(self) -> dict[Clue, Agreement]:
-        others = [clue for clue in self.table if clue not in self.basis]
+        basis = set(self.basis)
+        others = [clue for clue in self.table if clue not in basis]
         return dict(zip(others, self._agreements(others)))
 
     @cached_property

@@ -118,7 +118,7 @@ def measure_datetime(public: Public, values: pd.Series, bounds: Bounds | None, r
     timeline, counts = scale_of(*ruler.refined(density, ticks), line_step, dtype="Int64", decimals=0)
 
     singles, weekdays, clock = [counts], list[int](), None
-    first, last = unit_starts(timeline.limits.to_numpy("int64"), unit)
+    first, last = unit_starts(np.array(timeline.limits, "int64"), unit)
     if unit == "day" and (timeline.bounds[:, 0] < timeline.bounds[:, 1]).any():
         weekdays, by_weekday = _weekdays(numbers(weekday_of(local // DAY)), ruler)
         singles += [by_weekday] * bool(weekdays)

@@ -22,9 +22,9 @@ MIN_SELDOM_PACKED = 25  # so many serial numbers would run past the last month o
 
 
 def could_be_dates(words: Words) -> bool:
-    if words.first.fit(BARE_NUMBER).all():
+    if words.first.all_fit(BARE_NUMBER):
         is_packed = words.all_fit(PACKED) or (len(words) >= MIN_SELDOM_PACKED and words.all_fit(SELDOM_PACKED))
         return is_packed and words.all_fit(f".{{{len(words.first.sample[0])}}}")
-    if not words.first.contain(DATE_LIKE).all() or words.contain(TOO_LONG).any():
+    if not words.first.contain(DATE_LIKE).all() or words.any_contains(TOO_LONG):
         return False
     return words[words.fit(r"\d+")].all_fit(PACKED)

@@ -14,10 +14,10 @@ NUMBER, ABOVE_12 = r"\d\d?[-/.]", r"(?:1[3-9]|[2-9]\d)[-/.]"
 
 def day_orders(words: Words) -> list[bool]:
     """Which of day-first (True) and month-first (False) can read a column."""
-    if not words.first.contain(rf"^{NUMBER}{NUMBER}\d\d").all() or words.contain(r"^(?:\d+\D)?00?\D").any():
+    if not words.first.all_fit(rf"{NUMBER}{NUMBER}\d\d(?s:.*)") or words.any_contains(r"^(?:\d+\D)?00?\D"):
         return []
     months = {True: f"^{NUMBER}{ABOVE_12}", False: f"^{ABOVE_12}"}
-    return [day_first for day_first, impossible in months.items() if not words.contain(impossible).any()]
+    return [day_first for day_first, impossible in months.items() if not words.any_contains(impossible)]
 
 
 def settle_day_order(words: Words, patterns: list[str]) -> list[str]:

@@ -134,7 +134,7 @@ def _text_form(
     raw: pd.Series, words: Words, dtype: str, habits: Habits, from_file: bool, readers: Sequence[Any]
 ) -> AnyForm:
     cells = to_arrow(raw)
-    if (pc.max(pc.utf8_length(cells)).as_py() or 0) > MAX_CELL:
+    if cells.get_total_buffer_size() > MAX_CELL and (pc.max(pc.utf8_length(cells)).as_py() or 0) > MAX_CELL:
         raise RowmintError(
             f"The column {raw.name!r} has a cell of more than {MAX_CELL:,} characters. Leave it out with --drop."
         )
@@ -143,13 +143,12 @@ def _text_form(
         readers = []
     for reader, own in _readings(words, readers):
         if form := reader.read(own, habits):
-            trimmed = pc.utf8_trim_whitespace(cells.drop_null())
-            blanks = trimmed.filter(pc.invert(pc.is_in(trimmed, own.cells)))
+            blanks = _left_out(cells, own) if words.had_blanks or own is not words else []
             form.blank = _blank_word(blanks, cells.null_count)
             form.lenient, form.padding, form.as_text = len(own) < len(words), padding, not from_file
             if not from_file:
                 form.dtype = dtype
-            elif len(blanks) or cells.null_count:
+            elif blanks or cells.null_count:
                 form.dtype = {"int64": "Int64", "bool": "boolean"}.get(form.dtype, form.dtype)
             return form
     return TextForm(dtype=dtype, trim=from_file, padding=padding if from_file else ("", ""))
@@ -165,9 +164,14 @@ def _readings(words: Words, readers: Sequence[Any]) -> Iterator[tuple[Any, Words
             yield reader, words[~strays]
 
 
-def _blank_word(blanks: pa.Array, empty_cells: int) -> str:
+def _left_out(cells: pa.Array, words: Words) -> list[str]:
+    trimmed = pc.utf8_trim_whitespace(cells.drop_null())
+    return trimmed.filter(pc.invert(pc.is_in(trimmed, words.cells))).to_pylist()
+
+
+def _blank_word(blanks: list[str], empty_cells: int) -> str:
     """The usual way to write a missing value, if it is a word and no one's own remark."""
-    for word, count in Counter(blanks.to_pylist()).most_common(1):
+    for word, count in Counter(blanks).most_common(1):
         is_generic = word.lower() in BLANK_WORDS or (count >= MIN_HOLDERS and word.replace(" ", "").isalpha())
         if count > empty_cells and is_generic:
             return word

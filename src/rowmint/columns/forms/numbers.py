@@ -83,14 +83,16 @@ class NumberForm(Form):
         if not marks:
             return None
         decimal = _choose_mark(words, marks, habits)
-        decorated = "\n".join(words[words.contain(rf"[^-\d{decimal}]")].sample)
+        decorated = (
+            "\n".join(words[words.contain(rf"[^-\d{decimal}]")].sample) if _are_decorated(words, decimal) else ""
+        )
         prefixes, suffixes = (re.findall(each, decorated) for each in (rf"{PREFIX}(?=[-−.,\d])", rf"(?<=\d){SUFFIX}"))
         if len({unit.strip() for unit in prefixes + suffixes}) > 1:
             return None  # amounts in different units are not one scale
         prefix, suffix = (prefixes or [""])[0], (suffixes or [""])[0]
         form = cls(dtype="float64", decimal=decimal, prefix=prefix, suffix=suffix)
         form.grouping = (re.findall(rf"(?<=\d){GROUPING[decimal]}(?=\d)", decorated) or [""])[0]
-        form.brackets = bool(words.contain(r"^\(").any())
+        form.brackets = bool(decorated) and words.any_contains(r"^\(")
         digits = form._digits(words)
         if digits.all_fit(r"-?\d+"):
             if not _fit_int64(digits):
@@ -155,9 +157,13 @@ class NumberForm(Form):
 
     def _digits(self, words: Words) -> Words:
         """Words as Python would write the numbers."""
-        if words.contain(rf"[^-\d{self.decimal}]").any():
+        if _are_decorated(words, self.decimal):
             words = words.replace(rf"{SUFFIX}|{CURRENCY}|{GROUPING[self.decimal]}|[)]|^\+", "").replace("[(−]", "-")
         return words.replace(",", ".").replace("^(.*)-$", r"-\1")
+
+
+def _are_decorated(words: Words, decimal: str) -> bool:
+    return words.any_contains(rf"[^-\d{decimal}]")
 
 
 def _choose_mark(words: Words, marks: list[str], habits: Habits) -> str:
@@ -185,5 +191,5 @@ def _choose_mark(words: Words, marks: list[str], habits: Habits) -> str:
 
 
 def _fit_int64(digits: Words) -> bool:
-    long = digits[digits.contain(r"\d{19}")].cells.to_pylist()
+    long = digits[digits.contain(r"\d{19}")].cells.to_pylist() if digits.any_contains(r"\d{19}") else []
     return all(len(each) <= 20 and abs(int(each)) < 2**63 for each in long)

@@ -28,11 +28,13 @@ class Words:
 
     cells: pa.Array
     name: Any = None  # of the column
+    had_blanks: bool = False  # the column that `of` was given has other cells too
 
     @classmethod
     def of(cls, raw: pd.Series) -> "Words":
         cells = pc.utf8_trim_whitespace(to_arrow(raw)).unique()
-        return cls(cells, raw.name)[~_is_blank(cells)]
+        is_blank = _is_blank(cells)
+        return cls(cells.filter(~is_blank), raw.name, True) if is_blank.any() else cls(cells, raw.name)
 
     @classmethod
     def indexed(cls, raw: pd.Series) -> tuple["Words", np.ndarray]:
@@ -57,13 +59,18 @@ class Words:
     @cached_property
     def sample(self) -> list[str]:
         """Words from all over the column; all of them if they are not many."""
-        return self.cells[:: len(self) // SAMPLE_WORDS + 1].to_pylist()
+        return (self.cells if len(self) <= FEW else self.cells[:: len(self) // SAMPLE_WORDS + 1]).to_pylist()
 
     def contain(self, pattern: str) -> np.ndarray:
         """Which words have a match. The pattern must mean the same to Python and to RE2."""
         if len(self) > FEW:
             return pc.match_substring_regex(self.cells, pattern).to_numpy(zero_copy_only=False)
         return np.fromiter(map(bool, map(_compiled(pattern).search, self.sample)), bool, len(self))
+
+    def any_contains(self, pattern: str) -> bool:
+        return (
+            bool(self.contain(pattern).any()) if len(self) > FEW else any(map(_compiled(pattern).search, self.sample))
+        )
 
     def fit(self, pattern: str) -> np.ndarray:
         return self.contain(f"^(?:{pattern})$")
@@ -73,7 +80,7 @@ class Words:
         return first_fit and (self.first is self or bool(self.fit(pattern).all()))
 
     def replace(self, pattern: str, replacement: str) -> "Words":
-        if not self.contain(pattern).any():
+        if not self.any_contains(pattern):
             return self
         return Words(pc.replace_substring_regex(self.cells, pattern, replacement), self.name)
 
@@ -84,8 +91,9 @@ class Words:
 def by_row(values: np.ndarray, places: np.ndarray, raw: pd.Series) -> pd.Series:
     """Each row's value from that of its word. Integers come back nullable, and are missing where a place is -1."""
     if values.dtype.kind == "f":
-        return pd.Series(np.append(values, np.nan)[places], raw.index, name=raw.name)
-    return pd.Series(pd.arrays.IntegerArray(np.append(values, 0)[places], places < 0), raw.index, name=raw.name)
+        return pd.Series(np.append(values, np.nan)[places], raw.index, name=raw.name, copy=False)
+    integers = pd.arrays.IntegerArray(np.append(values, 0)[places], places < 0)
+    return pd.Series(integers, raw.index, name=raw.name, copy=False)
 
 
 def among(kept: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -107,4 +115,6 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def _is_blank(cells: pa.Array) -> np.ndarray:
+    if len(cells) <= FEW:
+        return np.array([cell is None or cell.lower() in BLANK_WORDS for cell in cells.to_pylist()], bool)
     return pc.is_in(pc.ascii_lower(cells), options=_BLANKS).to_numpy(zero_copy_only=False)

@@ -48,11 +48,11 @@ class Serial(BaseModel):
         widened = top if seen.values.dtype.kind == "f" else max(top, 2**63 - 1)
         stretches = free_stretches(taken, length, step, widened, padded=bool(width))
         vacancy = None
-        if len(seen.distinct) <= DENSE * (high - low):
+        if seen.cardinality <= DENSE * (high - low):
             floor, ceiling = 0 if width else 10 ** (len(str(low)) - 1), min(10**length, top)
             ranges = [(max(floor, low // step * step), min(ceiling, (high // step + 1) * step)), (floor, ceiling)]
             vacancies = (Vacancy.fit(taken, *ends) for ends in ranges if ends[0] < ends[1])
-            vacancy = next((each for each in vacancies if each.room >= SPARE * len(seen.distinct)), None)
+            vacancy = next((each for each in vacancies if each.room >= SPARE * seen.cardinality), None)
         if vacancy:  # which may reach into the stretches
             stretches = [(start, size) for start, size in stretches if start >= 10**length or start + size <= floor]
         return cls(heads=heads, width=width, vacancy=vacancy, stretches=stretches)

@@ -37,7 +37,7 @@ class Template(BaseModel):
             return cls(stencils=[Stencil.fit([ANY] * length, seen.taken)], slots=[0])
         distinct, stencils = list(dict.fromkeys(slots)), []
         for shape in distinct:
-            needed = SPARE * len(seen.distinct) * slots.count(shape) / len(slots)
+            needed = SPARE * seen.cardinality * slots.count(shape) / len(slots)
             stencils.append(_roomy_stencil(list(_loosenings(sample[shapes == shape], min_holders)), seen.taken, needed))
         # A stencil that was loosened or lengthened may spell another's values, and then gives way to that one.
         first = [next(at for at, other in enumerate(stencils) if stencil.overlaps(other)) for stencil in stencils]

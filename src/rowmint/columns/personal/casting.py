@@ -75,7 +75,7 @@ def fit_persona(
     rows = rows[sexes.notna()]
     if len(rows) >= 2 * protection.min_holders:
         persona.female_share = round(float(female.mean()), 1)
-    candidates = [seen for seen in learnt if 2 <= len(seen.distinct) <= MAX_SEXES]
+    candidates = [seen for seen in learnt if 2 <= seen.cardinality <= MAX_SEXES]
     found = [_sex_by_names(seen, rows, female, protection.min_holders) for seen in candidates]
     if not any(found) and not salt:
         found = [_sex_by_words(seen, protection) for seen in candidates]

@@ -20,7 +20,7 @@ def name_part(seen: Observed) -> str | None:
     """ "name", "first name" or "last name", if the values are such. A header lowers the evidence that is needed."""
     subject = [word for word in seen.header if not NAME_WORD.fullmatch(word)]
     named, of_people = len(subject) < len(seen.header), bool(PEOPLE & set(subject[-1:]))
-    if len(seen.distinct) < 2 or THINGS & set(subject[-1:]) or seen.share(_cannot_be_name) > 0.2:
+    if seen.cardinality < 2 or THINGS & set(subject[-1:]) or seen.share(_cannot_be_name) > 0.2:
         return None
     hinted, several_words = named or of_people, seen.share(lambda value: len(words_of(value)) > 1) > 0.7
     if named and of_people:
@@ -28,8 +28,8 @@ def name_part(seen: Observed) -> str | None:
     if seen.share(UNSPACED.fullmatch) > 0.8:
         return _unspaced_part(seen, hinted)
     if several_words:
-        return "name" if len(seen.distinct) >= (2 if hinted else 4) and _are_full_names(seen, hinted) else None
-    if len(seen.distinct) < (5 if hinted else MIN_SINGLE_WORDS):
+        return "name" if seen.cardinality >= (2 if hinted else 4) and _are_full_names(seen, hinted) else None
+    if seen.cardinality < (5 if hinted else MIN_SINGLE_WORDS):
         return None
     return _single_part(seen, 0.45 if hinted else 0.8)
 
@@ -78,7 +78,7 @@ def _single_part(seen: Observed, least: float) -> str | None:
 
 def _unspaced_part(seen: Observed, hinted: bool) -> str | None:
     """Chinese, Japanese and Korean names start with the family name, and need no space after it."""
-    if len(seen.distinct) < (3 if hinted else 10):
+    if seen.cardinality < (3 if hinted else 10):
         return None
     known = known_names()
     if seen.share(lambda value: value in known.first or value in known.last) > 0.8:
@@ -99,7 +99,7 @@ def _place_share(seen: Observed) -> float:
 def are_user_names(seen: Observed) -> bool:
     """Whether the values are names run together, or with an initial or a number: `anna.lee`, `jsmith`, `bo77`."""
     hinted = bool(PEOPLE & set(seen.header[-1:]))
-    if len(seen.distinct) < (5 if hinted else 15) or THINGS & set(seen.header[-1:]):
+    if seen.cardinality < (5 if hinted else 15) or THINGS & set(seen.header[-1:]):
         return False
     if seen.share(re.compile(r"@?[a-z][a-z._-]{1,30}\d{0,6}").fullmatch) < 0.8:
         return False

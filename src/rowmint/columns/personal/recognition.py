@@ -82,7 +82,7 @@ def spelled(seen: Observed) -> list[str]:
 
 
 def _by_check_digits(seen: Observed) -> str | None:
-    if not seen.is_text and seen.distinct.max() < 10**7:
+    if not seen.is_text and (seen.ranked.distinct < 10**7).all():
         return None
     numbers = [compact(value) for value in spelled(seen)]
     if mostly_valid(numbers, is_iban, least=2):
@@ -99,7 +99,7 @@ def _by_shape(seen: Observed) -> str | None:
                 return what
         if seen.share(_is_ip_address) >= 0.5:
             return "IP address"
-    elif seen.distinct.max() < 10**9:
+    elif (seen.ranked.distinct < 10**9).all():
         return None
     return "phone number" if are_phone_numbers(spelled(seen)) else None
 
@@ -123,7 +123,7 @@ def _by_words(seen: Observed) -> str | None:
 
 def _are_plates(seen: Observed) -> bool:
     """Plates are short groups of capitals and digits, dealt as if at random. Other codes share their letters."""
-    if len(seen.distinct) < MIN_PLATES or THINGS & set(seen.header[-2:]) or seen.share(POSTCODE.fullmatch) > 0.5:
+    if seen.cardinality < MIN_PLATES or THINGS & set(seen.header[-2:]) or seen.share(POSTCODE.fullmatch) > 0.5:
         return False
     plates = [value for value in seen.examples[:100] if PLATE.fullmatch(value) and 5 <= len(compact(value)) <= 10]
     if len(plates) < 0.7 * len(seen.examples[:100]):
@@ -141,9 +141,9 @@ def _could_be(what: str, seen: Observed) -> bool:
     if not seen.is_text or seen.header[-1] in THINGS | {"zip", "zipcode", "postcode", "code", "domain"}:
         return False
     if what == "licence plate":
-        return len(seen.distinct) >= MIN_PLATES and seen.share(lambda value: 5 <= len(compact(value)) <= 10) > 0.7
+        return seen.cardinality >= MIN_PLATES and seen.share(lambda value: 5 <= len(compact(value)) <= 10) > 0.7
     if what == "user name" and seen.share(lambda value: " " in value) > 0.5:
         return False
-    is_varied = len(seen.distinct) > 2 or len(seen.distinct) == len(seen.values)  # as in a table of two rows
+    is_varied = seen.cardinality > 2 or seen.cardinality == len(seen.values)  # as in a table of two rows
     marks = {"e-mail address": "@", "URL": r"\.", "IP address": "[.:]", "street address": r"\w \w"}
     return seen.share(re.compile(marks.get(what, r"\w")).search) > 0.3 and is_varied

@@ -37,7 +37,7 @@ MIN_ENDING = 3  # letters in a street word that is joined to the name, as in "Ha
 def are_addresses(seen: Observed) -> bool:
     if seen.share(ENGLISH.fullmatch) >= 0.5:
         return True
-    if len(seen.distinct) < MIN_ADDRESSES or seen.share(lambda value: len(value.split()) > 14) > 0.2:
+    if seen.cardinality < MIN_ADDRESSES or seen.share(lambda value: len(value.split()) > 14) > 0.2:
         return False
     numbered = seen.share(lambda value: re.search(r"(?:^|[\s,])\d", value) and re.search(r"[^\W\d]{3}", value))
     if numbered < 0.4 and seen.share(str.isascii) > 0.5:

@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import scipy
 from pydantic import BaseModel
-from scipy.spatial import KDTree
 
 from rowmint.columns.base import Column, Name
 from rowmint.columns.category import Label
@@ -102,12 +102,12 @@ def _write(columns: list[Column], points: np.ndarray) -> Iterator[tuple[Name, pd
         if isinstance(column, Point):
             yield column.name, column.spelled(np.nan_to_num(points))
         elif isinstance(column, Number):
-            yield column.name, column.at(positions.clip(*column.domain.limits.to_numpy(float)))
+            yield column.name, column.at(positions.clip(*column.domain.limits))
 
 
 def _pairs(numbers: list[Number], values: Mapping[Name, pd.Series]) -> list[list[Column]]:
     """Columns whose headers differ only in "lat" and "lon", and neighbours whose values look like a map."""
-    degrees = [each for each in numbers if not each.domain.whole and each.domain.limits.abs().max() <= 360]
+    degrees = [each for each in numbers if not each.domain.whole and max(map(abs, each.domain.limits)) <= 360]
     longitudes = {LONGITUDE.sub("*", str(each.name).lower()): each for each in degrees}
     pairs: list[list[Column]] = [
         [each, longitudes[key]]
@@ -142,14 +142,14 @@ def _is_map(points: np.ndarray) -> bool:
     if is_coarse or abs(np.corrcoef(points.T)[0, 1]) > 0.9:
         return False
     shuffled = np.c_[points[:, 0], np.random.default_rng(0).permutation(points[:, 1])]
-    real, by_chance = (np.median(KDTree(each).query(each, [2])[0]) for each in (points, shuffled))
+    real, by_chance = (np.median(scipy.spatial.KDTree(each).query(each, [2])[0]) for each in (points, shuffled))
     return bool(real < 0.6 * by_chance)
 
 
 def _area(points: np.ndarray, labels: dict[Name, pd.Series], protection: Protection) -> tuple[Name | None, list[Label]]:
     """Of the columns on which neighbours agree, the one that says most; and its values that enough people hold."""
     sites = np.unique(points, axis=0, return_index=True)[1]
-    neighbours = sites[KDTree(points[sites]).query(points[sites], [2])[1][:, 0].clip(max=len(sites) - 1)]
+    neighbours = sites[scipy.spatial.KDTree(points[sites]).query(points[sites], [2])[1][:, 0].clip(max=len(sites) - 1)]
     best: tuple[float, Name | None, list[Label]] = (0, None, [])
     for name, values in labels.items():
         codes, distinct = pd.factorize(values, sort=True, use_na_sentinel=False)

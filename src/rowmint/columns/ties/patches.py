@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+import scipy
 from pydantic import BaseModel
-from scipy.spatial import KDTree
 
 OUTLYING = 2  # median distances from a patch's middle, beyond which points are left out of its shape
 NEAREST = 24  # patches that a point may move to
@@ -22,8 +22,8 @@ class Patches(BaseModel):
         return cls(ellipses=sorted(_ellipse(points[rows], least_radius) for rows in _clusters(points, person, people)))
 
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(np.array(self.ellipses)[:, :2])
+    def _tree(self) -> "scipy.spatial.KDTree":
+        return scipy.spatial.KDTree(np.array(self.ellipses)[:, :2])
 
     def near(self, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """For each point, a new one in a patch nearby."""

@@ -30,8 +30,8 @@ class Cue(BaseModel):
     @classmethod
     def of(cls, seen: Observed, protection: Protection) -> "Cue":
         """`protection` is that of all the column's rows."""
-        protection = protection.rows(seen.values.notna().to_numpy())
-        if seen.is_text or len(seen.distinct) <= FEW_NUMBERS:
+        protection = protection.rows(seen.is_present)
+        if seen.is_text or seen.cardinality <= FEW_NUMBERS:
             codes, values = pd.factorize(seen.present, sort=True)
             holders = protection.holders(codes, len(values))
             if seen.is_text:

@@ -1,5 +1,6 @@
 """What fills the slots of rare words: other people's uncommon words, invented names and digits."""
 
+from functools import cache
 from string import ascii_uppercase
 
 import numpy as np
@@ -74,10 +75,21 @@ class Fillers(BaseModel):
 
 def _language(real: Corpus) -> str | None:
     words = {word for word in words_of(" ".join(real.vocabulary)) if len(word) > 2}  # shorter ones are in any language
-    known = {each: len(words & {*map(fold, lists("lorem", each, "word_list"))}) for each in locales("lorem")}
-    known["en_US"] = len(words & {*lists("lorem", "en_US", "word_list"), *english_nouns()})
+    known = {each: len(words & _ordinary_words(each)) for each in locales("lorem")}
     locale = max(known, key=known.__getitem__)
     return locale if known[locale] > np.clip(ORDINARY * len(words), 3, 100) else None
+
+
+@cache
+def _ordinary_words(locale: str) -> frozenset[str]:
+    words = lists("lorem", locale, "word_list")
+    return frozenset([*words, *english_nouns()] if locale == "en_US" else map(fold, words))
+
+
+@cache
+def _names(locale: str, attributes: str) -> dict[str, str]:
+    """Each with its folded spelling."""
+    return {name: fold(name) for name in lists("person", locale, attributes) if name.isalpha()}
 
 
 def _unused_names(real: Corpus) -> tuple[list[str], list[str]]:
@@ -92,8 +104,8 @@ def _unused_names(real: Corpus) -> tuple[list[str], list[str]]:
 
     def unused(attributes: str) -> list[str]:
         for sources in ([locale], akin, usable_locales() if proper else akin):
-            names = {name for each in sources for name in lists("person", each, attributes) if name.isalpha()}
-            free = sorted(name for name in names if fold(name) not in used)
+            names = (pair for each in sources for pair in _names(each, attributes).items())
+            free = sorted({name for name, folded in names if folded not in used})
             if len(free) >= MAX_NAMES / 2:
                 break
         return sorted(rng.permutation(free)[: min(MAX_NAMES, len(free) // 4)].tolist()) or ["N"]

@@ -4,7 +4,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+import scipy
 
 from rowmint.columns import Column, Field
 from rowmint.rules.discovery.search import PROBE_ROWS, Search
@@ -113,7 +113,9 @@ def _candidate(axes: list[Axis], first: int, second: int, search: Search) -> Can
         return None
     is_fringe = (counts == 1) & _regions(is_empty | (counts == 1), expected, one.ordered, other.ordered)
     at_risk = np.flatnonzero(np.pad(is_fringe | is_excluded, (0, 1)).ravel()[cell_of_row])
-    blurred = gaussian_filter(counts.astype(float), (BLUR * bool(one.ordered), BLUR * bool(other.ordered)))
+    blurred = scipy.ndimage.gaussian_filter(
+        counts.astype(float), (BLUR * bool(one.ordered), BLUR * bool(other.ordered))
+    )
     return Candidate(first, second, is_excluded, (blurred + STRAY * expected)[is_excluded].sum(), at_risk)
 
 

@@ -38,10 +38,13 @@ class Search:
         self.quantities = [column for column in self.columns if column.precision is not None]
         self.evidence = EVIDENCE + 2 * np.log2(max(1, len(self.columns) / USUAL_WIDTH))
         self.shuffled_rows = np.random.default_rng(0).permutation(self.rows)
-        self.probe = take({name: values[name] for name in schema.by_name}, self.shuffled_rows[:PROBE_ROWS])
         self.relations: list[AnyRelation] = []
         self.settled: set[Name] = set()  # columns that some relation computes in every row
         self._related: dict[Name, list[AnyRelation]] = {}
+
+    @cached_property
+    def probe(self) -> Values:
+        return take({name: self.values[name] for name in self.schema.by_name}, self.shuffled_rows[:PROBE_ROWS])
 
     def add(self, relation: AnyRelation) -> None:
         self.relations.append(relation)
