@@ -257,6 +257,15 @@ def test_tendencies_are_not_taken_for_logic():
     assert rowmint.inspect(table)["relations"] == []
 
 
+def test_the_years_of_dates_are_not_multiplied():
+    """Where three years are mostly the same, one is the square of the second over the third."""
+    rng = np.random.default_rng(0)
+    ordered = days(rng, "2003-01-01", 880)
+    shipped, due = (ordered + pd.to_timedelta(rng.integers(*span, ROWS), "D") for span in ((1, 5), (6, 9)))
+    relations = rowmint.inspect(pd.DataFrame({"ordered": ordered, "due": due, "shipped": shipped}))["relations"]
+    assert relations and not any("year(" in each for each in relations), relations
+
+
 def test_exceptions_that_a_label_marks_are_no_typing_errors(quick):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"before": rng.integers(500, 9000, 2000), "spent": rng.integers(500, size=2000)})

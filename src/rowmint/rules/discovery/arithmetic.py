@@ -9,7 +9,7 @@ import numpy as np
 from rowmint.columns import Column
 from rowmint.rules.discovery.guess import FINE, Guess, relative_error
 from rowmint.rules.relations.base import most_errors
-from rowmint.rules.terms import Arithmetic, Cell, Fixed, Sign, Term
+from rowmint.rules.terms import Arithmetic, Fixed, Sign, Term
 
 ROWS, MIN_ROWS = 48, 8  # pairs of rows that weed out most guesses
 STAGES = [3, 10]  # how many of them are looked at before the guesses with two misses are dropped
@@ -46,6 +46,11 @@ class Operand:
         step, axis = self.column.precision or 0, self.column.axis
         is_coarse = axis is not None and axis.high - axis.low <= COARSE_STEPS * step
         return step * (1e-6 if is_coarse else 0.5001) + relative_error(self.column) * np.abs(self.numbers)
+
+    @property
+    def is_year(self) -> bool:
+        """Of a date. It is counted from no natural zero, so it can be added but not multiplied."""
+        return self.column.form.type == "date"
 
     @property
     def is_rounded(self) -> bool:
@@ -112,7 +117,7 @@ class Changes:
         slopes = _median(self.plain[self.at, : ROWS // 4] / self.plain[:, : ROWS // 4])
         misses = np.abs(self.plain[self.at] - slopes[:, None] * self.plain) > 3 * self.plain_slack
         for source in self._sources((misses.sum(1) <= 2) & (slopes != 0) & np.isfinite(slopes)):
-            if isinstance(self.result.term, Cell):
+            if not self.result.is_year:
                 yield from _fitted(self.result, source.term, source.numbers, with_constant=True)
 
     def powers(self) -> Iterator[Guess]:
@@ -120,7 +125,8 @@ class Changes:
         for power in POWERS:
             misses = np.abs(self.logs[self.at] - power * self.logs) > self.log_slack
             for source in self._sources(misses.sum(1) <= 2):
-                yield from _fitted(self.result, _raised(source.term, power), source.numbers**power)
+                if not (self.result.is_year or source.is_year):
+                    yield from _fitted(self.result, _raised(source.term, power), source.numbers**power)
 
     def sums(self) -> Iterator[Guess]:
         """result = left + right + constant. A difference is a sum seen from another column."""
@@ -129,6 +135,8 @@ class Changes:
 
     def products(self, p: int, q: int) -> Iterator[Guess]:
         for left, right in self._pairs(self.logs, self.log_slack, p, q):
+            if any(each.is_year for each in (self.result, left, right)):
+                continue
             term = Arithmetic(left=_raised(left.term, p), sign="*" if q > 0 else "/", right=_raised(right.term, abs(q)))
             yield from _fitted(self.result, term, left.numbers**p * right.numbers**q)
 
