@@ -127,6 +127,11 @@ def test_other_phones_keep_their_form_and_are_in_no_plan(mask, region):
     assert not any(phonenumbers.is_valid_number(phonenumbers.parse(each, region)) for each in fake)
 
 
+def test_a_few_phones_of_many_countries_become_fictional_phones():
+    real = pd.Series(["+1 650 219 4782", "+33 1 47 23 44 04", "+81 33 224 5000", "+61 2 9264 2451", "+44 20 7877 2041"])
+    assert invented(real, 20).str.fullmatch(r"\+1 \d{3}55501\d\d").all()
+
+
 def test_international_numbers_held_as_integers_are_phones():
     real = pd.Series(491_710_000_000 + np.random.default_rng(0).integers(10**7, size=100), name="x")
     assert recognise(observed(real)).what == "phone number"

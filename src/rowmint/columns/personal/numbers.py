@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from rowmint.columns.invented import InTable, common, deal, pick
 from rowmint.columns.patterns.stencil import Stencil, joined
-from rowmint.columns.personal.phones import phone_parts, unassigned_masks
+from rowmint.columns.personal.phones import NORTH_AMERICAN_KIND, phone_parts, unassigned_masks
 from rowmint.columns.personal.schemes import (
     ACCOUNT_CHECKS,
     IBAN,
@@ -158,7 +158,9 @@ def _phone_ranges(
     sample: pd.Series, taken: pd.Series, min_holders: int, region: str
 ) -> tuple[list[str], dict[str, Range]]:
     parts = phone_parts(sample.tolist(), region)
-    kinds = common((part.kind for part in parts), min_holders) if len(parts) > len(sample) / 2 else []
+    if len(parts) <= len(sample) / 2:
+        return [], {}
+    kinds = common((part.kind for part in parts), min_holders) or [NORTH_AMERICAN_KIND]  # too few share any
     ranges = {}
     for kind in dict.fromkeys(kinds):
         country, length, first = kind.split()

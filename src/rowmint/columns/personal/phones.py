@@ -17,6 +17,7 @@ WRITTEN = re.compile(rf"(?:(?:00|\+)?1[ .-])?(?:{PHONE}|\(\d{{3}}\)\d{{3}}-\d{{4
 BARE = {"US": r"1?[2-9]\d{9}", "CN": r"1[3-9]\d{9}", "GB": r"07\d{9}", "FR": r"0[67]\d{8}", "DE": r"01[5-7]\d{8,9}"}
 MIN_BARE = 18  # half of all ten-digit numbers are valid in North America
 NORTH_AMERICAN = r"(?:(?:00|\+)?1[ .-]?)?\(?[1-9]\d\d\)?[ .-]{0,2}\d{3}[ .-]\d{4}|\+1\d{10}"
+NORTH_AMERICAN_KIND = "1 10 -"  # see `Parts`
 USUAL_REGIONS = [
     "FR",
     "GB",
@@ -95,7 +96,7 @@ def phone_parts(values: list[str], hint: str) -> list[Parts]:
         number = re.sub(EXTENSION, "", value)
         digits = re.sub("[^0-9]", "", number)
         if region == "US" and re.fullmatch(r"(?:(?:00|\+)?1\D*)?\(?(?:\d\D*){10}", number):
-            kind, national = "1 10 -", digits[-10:]
+            kind, national = NORTH_AMERICAN_KIND, digits[-10:]
         elif phonenumbers.is_possible_number_string(number, region):
             parsed = phonenumbers.parse(number, region)
             national = phonenumbers.national_significant_number(parsed)
