@@ -197,6 +197,14 @@ def test_a_list_is_copied_only_if_it_is_shared_and_impersonal(sharers, has_email
     assert structure_of(tables, keep="drug").tables["drug"].role == "list"
 
 
+@pytest.mark.parametrize(("parent", "rows", "people"), [("concept", 9000, "person"), ("dwelling", 20, "dwelling")])
+def test_a_large_vocabulary_is_not_the_people_though_more_hangs_from_it(rng, parent, rows, people):
+    link = {f"{parent}_id": rng.integers(min(rows, 20), size=30)}
+    tables = {parent: table(id=range(rows)), "person": table(id=range(30), **link)}
+    tables |= {name: table(id=range(30), **link) for name in ("meter", "notice", "repair")}
+    assert structure_of(tables).describe()["people"]["tables"] == [people]
+
+
 def test_a_parent_that_one_person_holds_is_that_person_s():
     tables = {"profile": table(id=range(50)), "user": table(id=range(50), profile_id=range(49, -1, -1))}
     structure, rows = find_structure(read_database(tables), Plan())

@@ -307,3 +307,21 @@ def test_a_few_large_groups_of_things_keep_what_sets_them_apart():
             > 0.9
             > 20 * (fake.minutes[fake.genre != "film"] > 40).mean()
         )
+
+
+def test_small_tables_neither_stop_the_run_nor_blank_what_points_to_them():
+    """Three people have died, and most patients live in the country of one of four clinics."""
+    rng, countries = np.random.default_rng(0), np.array(["Chile", "Ghana", "Nepal", "Spain"])
+    clinic = rng.integers(4, size=100)
+    country = countries[np.where(rng.random(100) < 0.8, clinic, rng.integers(4, size=100))]
+    real = {
+        "clinic": pd.DataFrame(
+            {"clinic_id": range(4), "country": countries, "email": [f"c{at}@a.org" for at in range(4)]}
+        ),
+        "patient": pd.DataFrame({"patient_id": range(100), "clinic_id": clinic, "country": country}),
+        "death": pd.DataFrame({"patient_id": [3, 50, 71], "clinic_id": [0, 1, 1]}),
+    }
+    links = ["patient.clinic_id=clinic", "death.clinic_id=clinic", "death.patient_id=patient"]
+    fake = fitted(real, entity="patient", foreign_keys=links).sample()
+    assert set(fake["clinic"].country) == {"Other"} and set(fake["patient"].country) == set(countries)
+    assert len(fake["death"]) and fake["death"].clinic_id.isin(fake["clinic"].clinic_id).all()

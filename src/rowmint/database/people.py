@@ -35,13 +35,18 @@ def descendants(table: str, links: Collection[Link]) -> list[str]:
 
 def choose_people(group: list[str], contents: Mapping[str, Contents], links: Collection[Link]) -> str:
     """The table with the best signs of people and then, among equals, the most rows and tables that hang from it."""
-    below = {name: descendants(name, links) for name in group}
+    below = {name: [each for each in descendants(name, links) if contents[each].rows] for name in group}
+
+    def are_people(name: str) -> bool:
+        return contents[name].is_called_people and contents[name].rows >= MIN_PEOPLE
 
     def is_eligible(name: str) -> bool:
-        """A customer's orders are not people, though they repeat the name and address."""
-        above = (other for other in group if name in below[other] and other not in below[name])
-        is_owned = any(contents[other].is_called_people and contents[other].rows >= MIN_PEOPLE for other in above)
-        return contents[name].is_called_people or not is_owned
+        """A customer's orders are not people, though they repeat the name and address. Nor is a vocabulary that
+        patients point to, though much hangs from it: unlike their households, it has more rows than they do.
+        """
+        above = [other for other in group if name in below[other] and other not in below[name]]
+        fewer = [other for other in below[name] if contents[other].rows < contents[name].rows]
+        return contents[name].is_called_people or not any(map(are_people, above + fewer))
 
     def rank(name: str) -> tuple[bool, bool, int, float]:
         own = contents[name]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from rowmint.columns import OTHER
 from rowmint.database.rows import NO_ROW
 from rowmint.database.structure import Link
 from rowmint.database.synthesis.guides import guide
@@ -42,6 +43,8 @@ class Copy(BaseModel):
         values = tables.values[self.table]
         copies = values[self.guide].to_numpy(bool) & (tables.follow(self.table, self.path) != NO_ROW)
         originals, dtype = self.originals(tables), values[self.column].dtype
+        if not self.is_always:  # a few offices may all have lost their country, which their customers still have
+            copies &= ~originals.isin([OTHER]).to_numpy(bool)
         originals = originals.round() if dtype.kind in "iu" else originals
         values[self.column] = values[self.column].mask(copies, originals.astype(dtype))
         return copies

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from rowmint.columns.category import Category
 from rowmint.columns.forms import AnyForm
 from rowmint.database.synthesis.choices import Choice
 from rowmint.database.synthesis.copies import Copy
@@ -12,6 +13,7 @@ from rowmint.database.synthesis.totals import Total
 from rowmint.database.synthesis.traits import Trait
 from rowmint.database.synthesis.trees import TreeModel
 from rowmint.related.arrays import WithArrays
+from rowmint.schema import Values
 from rowmint.sources.databases.catalog import Catalog
 from rowmint.table.metadata import Metadata
 
@@ -32,6 +34,12 @@ class DrawnTable(WithArrays):
     @property
     def guides(self) -> list[str]:
         return [str(column.name) for column in self.metadata.schema.columns if column.name not in dict(self.forms)]
+
+    def fill_guides(self, values: Values) -> None:
+        """Nothing is drawn of a table that too few people have rows in. Its guides then have just one code."""
+        for column in (self.metadata.schema.by_name[name] for name in self.guides):
+            if isinstance(column, Category) and not column.has_missing:
+                values[column.name] = values[column.name].fillna(column.domain.labels[0])
 
     def describe_columns(self) -> list[dict[str, Any]]:
         columns = (each for each in self.metadata.describe()["columns"] if each["name"] not in self.guides)

@@ -172,6 +172,7 @@ class DatabaseSampler:
     def _finish(self, table: DrawnTable) -> None:
         """A self reference comes last, when the keys that it points to are final."""
         tables, constraints = self.tables, self.constraints[table.name]
+        table.fill_guides(tables.values[table.name])
         constraints.fill(tables, self.rng)
         for choice in table.choices:
             if choice.link not in self.layout.structure.late_links:
