@@ -325,3 +325,16 @@ def test_small_tables_neither_stop_the_run_nor_blank_what_points_to_them():
     fake = fitted(real, entity="patient", foreign_keys=links).sample()
     assert set(fake["clinic"].country) == {"Other"} and set(fake["patient"].country) == set(countries)
     assert len(fake["death"]) and fake["death"].clinic_id.isin(fake["clinic"].clinic_id).all()
+
+
+def test_a_few_bestsellers_among_many_things_stay_bestsellers():
+    rng = np.random.default_rng(0)
+    item = np.where(rng.random(600) < 0.7, rng.integers(2, size=600), rng.integers(500, size=600))
+    real = {
+        "customer": pd.DataFrame({"customer_id": np.arange(600)}),
+        "item": pd.DataFrame({"item_id": np.arange(500)}),
+        "sale": pd.DataFrame({"customer_id": np.arange(600), "item_id": item}),
+    }
+    fake = fitted(real, entity="customer").sample()
+    assert not fake["item"].item_id.isin(real["item"].item_id).any()
+    assert fake["sale"].item_id.value_counts(normalize=True)[:2].sum() == pytest.approx(0.7, abs=0.1)

@@ -11,6 +11,7 @@ from rowmint.database.structure import Link
 from rowmint.database.synthesis.facts import Context, embedded, embedded_columns, facts_of, most_telling
 from rowmint.database.synthesis.reading import Real
 from rowmint.database.synthesis.tables import Tables, taken
+from rowmint.privacy import Protection
 from rowmint.related.arrays import WithArrays
 from rowmint.related.step import Numbers
 from rowmint.related.tree import BELOW_ALL
@@ -50,7 +51,10 @@ class Groups(WithArrays):
         if scores.shape[1] and children.shape[1] and link.table != link.parent:
             groups.splits = _splits(scores, parents, children, real.min_holders)
         if parent.frame is None:
-            groups.popularity = Numbers.fit(counts, 0, scores, groups._sizes, parent.protection)
+            protection = parent.protection
+            if real.layout.holds_things(link.parent):  # a bestseller's count is many people's, and needs no hiding
+                counts, protection = _with_rare_capped(counts, is_common, real.min_holders), Protection(1)
+            groups.popularity = Numbers.fit(counts, 0, scores, groups._sizes, protection)
         return groups
 
     @property
@@ -72,7 +76,14 @@ class Groups(WithArrays):
         if self.popularity is None:
             assert self.list_weights is not None
             return self.list_weights
-        return self.popularity.draw(self.popularity.tree.leaves(self.context.scores(tables)), rng).clip(0)
+        leaves = self.popularity.tree.leaves(self.context.scores(tables))
+        return self.popularity.draw(leaves, rng, evenly=True).clip(0)
+
+
+def _with_rare_capped(counts: np.ndarray, is_common: np.ndarray, min_holders: int) -> np.ndarray:
+    """Of the parents that few people use, the most used could show someone's habit."""
+    highest = np.sort(counts[~is_common])[-min_holders:]
+    return np.where(is_common, counts, counts.clip(max=highest[0] if len(highest) == min_holders else 1))
 
 
 def _children(real: Real, link: Link) -> np.ndarray:
