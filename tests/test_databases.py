@@ -349,6 +349,18 @@ def test_the_command_makes_a_synthetic_database(shop, new, command, kind):
     assert status == 1 and "people" not in stderr  # before anything is learnt
 
 
+@pytest.mark.parametrize("dialect", ["duckdb", "postgresql"])
+def test_files_get_types_for_their_days_and_their_empty_links(new, tmp_path, dialect):
+    (files := tmp_path / "export").mkdir()
+    rows = "".join(f"{at},2021-03-{at % 28 + 1:02},2021-03-01 10:{at:02}\n" for at in range(1, 41))
+    (files / "patient.csv").write_text(f"patient_id,born,seen\n{rows}")
+    (files / "note.csv").write_text("note_id,patient_id\n")
+    rowmint.Synthesizer(seed=0).fit(files).sample_to(target := new(dialect))
+    tables = read_database(target).catalog.tables
+    assert tables["patient"].families == {"patient_id": "integer", "born": "date", "seen": "datetime"}
+    assert tables["note"].families["patient_id"] == "integer" and tables["note"].foreign_keys
+
+
 def test_duckdb_takes_a_large_hierarchy_in_any_order(new):
     source, target, rows = new("duckdb"), new("duckdb"), 40_000
     run(source, "CREATE TABLE staff (id INT PRIMARY KEY, boss INT REFERENCES staff (id))")

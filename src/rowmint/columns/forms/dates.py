@@ -32,6 +32,11 @@ class DateForm(Form):
     zone: str | None = None
     holder: Literal["timestamp", "date", "integer", "period"] = "timestamp"
 
+    @property
+    def is_day(self) -> bool:
+        """Whether it is written without a time of day."""
+        return not any(re.search("%[HI]", each) for each in self.formats)
+
     @classmethod
     def read(cls, words: Words, habits: Habits) -> "DateForm | None":
         if not could_be_dates(words):

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from rowmint import storage
+from rowmint.columns.forms import DateForm
 from rowmint.database.discovery import find_structure
 from rowmint.database.structure import Structure
 from rowmint.database.synthesis.design import Design, DrawnTable, Stage
@@ -21,6 +22,7 @@ from rowmint.engines import Options
 from rowmint.errors import RowmintError
 from rowmint.plan import Plan
 from rowmint.privacy import MIN_PEOPLE
+from rowmint.sources.databases.catalog import Catalog
 from rowmint.sources.tables import Database
 from rowmint.table.metadata import MUCH_LOST
 from rowmint.table.model import TableModel
@@ -44,7 +46,7 @@ class DatabaseModel:
         _announce(structure)
         real = Real(database, Layout.of(structure), links, plan)
         design = Design(
-            catalog=structure.declared_in(database.catalog),
+            catalog=_with_days(structure.declared_in(database.catalog), real),
             layout=real.layout,
             lists=[CopiedList.of(real, name) for name, table in structure.tables.items() if table.role == "list"],
             stages=[],
@@ -103,6 +105,17 @@ def _check(plan: Plan, people: list[int]) -> None:
             f"The database has {max(people)} people, too few to protect. It needs at least {MIN_PEOPLE}. "
             "If those are not the people, name their table with --entity."
         )
+
+
+def _with_days(catalog: Catalog, real: Real) -> Catalog:
+    """Days that a file has as text are declared as dates, or a database would give them a time."""
+    catalog = catalog.model_copy(deep=True)
+    for name, table in catalog.tables.items():
+        for column in table.columns:
+            form = real.tables[name].forms.get(column.name)
+            if not column.family and isinstance(form, DateForm) and form.is_day and not form.lenient:
+                column.family = "date"
+    return catalog
 
 
 def _announce(structure: Structure) -> None:

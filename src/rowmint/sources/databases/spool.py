@@ -30,6 +30,9 @@ class Spool:
             self._files.setdefault(table, []).append(self._folder / str(self._count))
             pyarrow.feather.write_feather(batch, self._files[table][-1])
 
+    def has_values(self, table: str, column: str) -> bool:
+        return bool(self._types.get(table, {}).get(column))
+
     def type_of(self, table: str, column: str) -> pa.DataType:
         """One that holds the column's values in every batch."""
         schemas = [pa.schema({column: kind}) for kind in self._types.get(table, {}).get(column) or [pa.large_string()]]

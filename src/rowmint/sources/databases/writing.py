@@ -106,12 +106,7 @@ def _missing_tables(connection: "Connection", catalog: Catalog, address: Address
 
 
 def _write_sql(spool: Spool, address: Address, dialect: str, catalog: Catalog) -> None:
-    catalog = catalog.model_copy(deep=True)
-    for table in catalog.tables.values():
-        table.columns = [
-            column if column.family else typed_like(column, spool.type_of(table.name, column.name))
-            for column in table.columns
-        ]
+    catalog = _typed(catalog, spool)
     place = atomic_path(address) if isinstance(address, Path) and _is_new(address) else nullcontext(address)
     with place as written, connect(written, dialect, writing=True, shown=address) as connection:
         missing = _missing_tables(connection, catalog, address)
@@ -121,6 +116,21 @@ def _write_sql(spool: Spool, address: Address, dialect: str, catalog: Catalog) -
         except BaseException:
             connection.discard(missing)
             raise
+
+
+def _typed(catalog: Catalog, spool: Spool) -> Catalog:
+    """With a type for each column that declares none: its values', or that of the key that it points to."""
+    catalog = catalog.model_copy(deep=True)
+    for name in parents_first(catalog.tables, catalog.foreign_keys)[0]:
+        table = catalog.tables[name]
+        for at, column in enumerate(table.columns):
+            if not column.family:
+                table.columns[at] = typed_like(column, spool.type_of(name, column.name))
+        for key in table.foreign_keys if catalog.dialect is None else []:
+            for own, theirs in zip(key.columns, key.parent_columns):
+                if not spool.has_values(name, own):
+                    table.columns[table.column_names.index(own)].family = catalog.tables[key.parent].families[theirs]
+    return catalog
 
 
 def _load(connection: "Connection", spool: Spool, names: list[str]) -> None:
