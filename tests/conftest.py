@@ -14,6 +14,9 @@ settings.register_profile("quick", max_examples=60, derandomize=True, deadline=N
 settings.load_profile("quick")
 
 
+SALES = pd.DataFrame({"shop": list("abc") * 10, "units": range(3, 93, 3), "price": np.arange(30) * 40.25 + 5})
+
+
 def make_people(rows, seed=0):
     """Columns that depend on each other in known ways."""
     rng = np.random.default_rng(seed)

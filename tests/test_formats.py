@@ -18,9 +18,11 @@ import pandas as pd
 import pyreadstat
 import pytest
 from pandas.testing import assert_frame_equal
+from typer.main import get_command
 
 import rowmint
 from rowmint import RowmintError, read_table
+from rowmint.cli.app import app
 from rowmint.sources import Reading
 from rowmint.sources.formats import COMPRESSIONS, FORMATS
 
@@ -160,6 +162,21 @@ def test_each_reading_option(option, tmp_path):
     value, content, first = OPTIONS[option]
     (tmp_path / "table").write_bytes(content)
     assert read_table(tmp_path / "table", **{option: value}).iloc[0, 0] == first
+
+
+@pytest.mark.parametrize("name", ["synth", "fit", "sample", "impute", "predict", "inspect", "evaluate"])
+def test_each_command_has_each_reading_option(name):
+    flags = re.findall(r"`(--[-\w]+)`", DOCS.split("## Reading options")[1].split("They also hold")[0])
+    options = get_command(app).commands[name].params
+    assert set(flags) <= {flag for each in options for flag in each.opts + each.secondary_opts}
+    assert set(OPTIONS) <= {each.name for each in options}
+
+
+def test_a_doubtful_header_can_be_vouched_for_in_the_command(command, tmp_path):
+    (tmp_path / "t.csv").write_text("7,3\n" + "".join(f"{at % 9},{at % 4}\n" for at in range(30)))
+    assert "--header" in command("inspect", "t.csv")[2]
+    assert command("synth", "t.csv", "-o", "fake.csv", "--header", "--set", "steps=1", "--report", "r.html")[0] == 0
+    assert (tmp_path / "fake.csv").read_text().startswith("7,3\n")
 
 
 @pytest.mark.parametrize("orient", ["records", "columns", "index", "split", "table"])

@@ -66,3 +66,15 @@ def test_a_source_knows_its_style_before_it_is_read(tmp_path):
     source = Source(tmp_path / "t.csv")
     assert (source.style.delimiter, source.style.newline) == (";", "\r\n")
     assert Source(tmp_path / "t.csv").holding(pd.DataFrame()).style == source.style
+
+
+@pytest.mark.parametrize("header", ["0,1,2", "town,2021,2020", "town,1/31/20,2/1/20", ",0,1"])
+def test_numbers_can_be_column_names(header, tmp_path):
+    (tmp_path / "table.csv").write_text(header + "\n" + "".join(f"{at % 3},{at % 2},{at % 4}\n" for at in range(12)))
+    assert list(read_table(tmp_path / "table.csv")) == header.split(",")
+
+
+def test_a_first_row_with_one_number_is_still_data(tmp_path):
+    (tmp_path / "table.csv").write_text("Ann,34\nBob,51\nCy,29\n")
+    with pytest.raises(RowmintError, match="looks like data"):
+        read_table(tmp_path / "table.csv")

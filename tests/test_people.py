@@ -211,3 +211,12 @@ def test_python_warns_of_a_lost_column(quick, caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("rowmint"), "propagate", True)
     quick(pd.DataFrame({"answer": [f"option {chr(97 + at % 26)}" for at in range(52)]}))
     assert "'answer' loses 100%" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("header", "step", "is_key"), [("paid", 1, False), ("thyroid", 1, False), ("bid", 25, False), ("hhid", 1, True)]
+)
+def test_an_ending_in_id_needs_a_spelling_and_values_that_bear_it_out(header, step, is_key):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({header: rng.integers(1, 60, 600) * step, "x": rng.normal(size=600)})
+    assert rowmint.inspect(table)["people"]["columns"] == [header] * is_key

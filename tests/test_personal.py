@@ -272,3 +272,16 @@ def test_personal_columns_of_format_1_keep_their_form(what, pattern, written):
     upgrade_invented(old)
     fake = draw(Personal.model_validate(old), 500)
     assert fake.is_unique and fake.str.fullmatch(written).all()
+
+
+@pytest.mark.parametrize("header", ["x", "nameLast"])
+def test_surnames_with_a_long_tail_that_no_list_knows(header):
+    rng = np.random.default_rng(0)
+    tail = ["".join(letters).title() for letters in rng.choice(list("aeioubdklmnrst"), (900, 8))]
+    surnames = pd.concat([made_up("last_name", count=1000), pd.Series(tail)], ignore_index=True)
+    assert recognise(observed(surnames.rename(header))).what == "last name"
+
+
+def test_a_header_may_name_the_part_after_the_name():
+    unknown = pd.Series(["Aardsma", "Zuvella", "Yastrzemski", "Kluszewski"], name="name_family")
+    assert recognise(observed(unknown)).what == "last name"

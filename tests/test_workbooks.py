@@ -2,10 +2,12 @@
 
 import datetime as dt
 import tempfile
+import zipfile
 
 import pandas as pd
 import pytest
 import xlsxwriter
+from conftest import SALES
 
 from rowmint import RowmintError, read_table
 from rowmint.sources import Style, check_table_output, write_table
@@ -65,3 +67,45 @@ def test_too_many_rows_can_be_refused_before_any_is_drawn(tmp_path):
     check_table_output(tmp_path / "t.csv", rows=2_000_000)
     with pytest.raises(RowmintError, match="at most"):
         check_table_output(tmp_path / "t.xlsx", rows=2_000_000)
+
+
+def test_a_sheet_must_be_chosen_among_several(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        SALES.to_excel(book, sheet_name="First", index=False)
+        SALES[["shop"]].to_excel(book, sheet_name="Second", index=False)
+    with pytest.raises(RowmintError, match=r"several sheets \(First, Second\)"):
+        read_table(tmp_path / "book.xlsx")
+    assert (
+        list(read_table(tmp_path / "book.xlsx", sheet="Second"))
+        == list(read_table(tmp_path / "book.xlsx", sheet=2))
+        == ["shop"]
+    )
+
+
+def test_formulas_stay_text_in_a_workbook(quick, tmp_path):
+    real = pd.DataFrame({"=A1": ["=1+1", "{=SUM(A1)}", "@cmd"] * 10})
+    quick(real).sample_to(tmp_path / "out.xlsx")
+    assert b"<f" not in zipfile.ZipFile(tmp_path / "out.xlsx").read("xl/worksheets/sheet1.xml")
+    assert set(read_table(tmp_path / "out.xlsx")["=A1"]) == set(real["=A1"])
+
+
+def test_times_in_a_workbook(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["at", "took"])
+        for row, at in enumerate([45000.0, 45000.5], 1):
+            sheet.write(row, 0, at, book.add_format({"num_format": "yyyy-mm-dd hh:mm"}))
+            sheet.write(row, 1, row * 0.75, book.add_format({"num_format": "[h]:mm"}))
+    table = read_table(tmp_path / "book.xlsx")
+    assert table["at"].tolist() == [pd.Timestamp("2023-03-15"), pd.Timestamp("2023-03-15 12:00")]
+    assert table.took.tolist() == [pd.Timedelta("18h"), pd.Timedelta("36h")]
+
+
+def test_a_cell_merged_downwards_holds_for_each_row(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range(0, 0, 0, 1, "Title")
+        sheet.write_row(1, 0, ["team", "score"])
+        sheet.merge_range(2, 0, 4, 0, "red")
+        sheet.write_column(2, 1, [1, 2, 3])
+    assert read_table(tmp_path / "book.xlsx").to_dict("list") == {"team": ["red"] * 3, "score": [1, 2, 3]}

@@ -27,6 +27,13 @@ def take(values: Values, rows: np.ndarray | slice) -> Values:
     return {name: pd.Series(column.array[rows]) for name, column in values.items()}
 
 
+def check_row_count(rows: int) -> None:
+    if not rows:
+        raise RowmintError("The table is empty. Give one with a header and some rows.")
+    if rows < MIN_ROWS:
+        raise RowmintError(f"The table has {rows} rows, too few to protect. It needs at least {MIN_ROWS}.")
+
+
 class Schema(BaseModel):
     columns: list[AnyColumn]
     helpers: list[AnyColumn] = []  # learnt for the sake of a relation, and never written
@@ -43,10 +50,7 @@ class Schema(BaseModel):
     @classmethod
     def fit(cls, table: pd.DataFrame, source: Source, plan: Plan) -> tuple["Schema", Values, Protection]:
         """The schema, the table's plain values, and the protection that they were measured under."""
-        if table.empty:
-            raise RowmintError("The table is empty. Give one with a header and some rows.")
-        if len(table) < MIN_ROWS:
-            raise RowmintError(f"The table has {len(table)} rows, too few to protect. It needs at least {MIN_ROWS}.")
+        check_row_count(0 if table.empty else len(table))
         plan = plan.for_columns(table.columns)
         columns, values, entity, protection = fit_columns(table, source, plan)
         for target in (column for column in columns if column.name == plan.target):

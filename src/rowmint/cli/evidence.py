@@ -82,9 +82,8 @@ def report_on(model: Any, parts: "Split", source: Any, out: Any, judging: Judgin
 
     chosen = Plan.held_by(model).choices()
     choices = {name: chosen[name] for name in SHARED_CHOICES}
-    evaluation = rowmint.evaluate(
-        parts.learnt, out, holdout=parts.holdout, encoding=reading.encoding, **choices, **judging.arguments()
-    )
+    choices |= {"encoding": reading.encoding, "header": True}  # by which the output is read back
+    evaluation = rowmint.evaluate(parts.learnt, out, holdout=parts.holdout, **choices, **judging.arguments())
     evaluation.sources = {"real": name_of(source, reading.arguments()), "synthetic": evaluation.sources["synthetic"]}
     description = model.describe()
     settings = {

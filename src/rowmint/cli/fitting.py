@@ -28,15 +28,20 @@ def synth(
     reading: o.Reading,
 ) -> None:
     """Learn a table or a database and write a synthetic one."""
+    from rowmint.cli import inputs
     from rowmint.sources.tables import is_database
 
     source = table
     if is_database(table, **reading.arguments()):
+        if rows is not None:
+            raise RowmintError("A database is sized by --scale or --people, and not by --rows.")
         o.check_outputs([table, out], None, save, judging.report)
-        table = _checked_database(table, out, rows, planning, reading)
+        table = inputs.checked_database(table, planning, reading, out)
     else:
         o.check_outputs([table], out, save, judging.report, rows=rows)
-        o.check_input(table, reading)
+        table = inputs.checked_table(table, planning, reading)
+        if rows is None and people is None:
+            inputs.check_room(table, out, scale)
     model = rowmint.Synthesizer(**training.arguments(planning), **planning.arguments())
     parts = evidence.split(table, judging, planning, reading)
     model.fit(parts.learnt if parts else table, **reading.arguments())
@@ -61,9 +66,13 @@ def fit(
     reading: o.Reading,
 ) -> None:
     """Learn a table and save the model."""
+    from rowmint.cli import inputs
+    from rowmint.sources.tables import is_database
+
     checkpoint = Path(f"{out}.checkpoint")
     o.check_outputs([table], None, out, checkpoint)
-    o.check_input(table, reading)
+    checked = inputs.checked_database if is_database(table, **reading.arguments()) else inputs.checked_table
+    table = checked(table, planning, reading)
     model = rowmint.Synthesizer(**training.arguments(planning), **planning.arguments())
     model.fit(table, checkpoint=checkpoint, resume=resume, **reading.arguments())
     if _is_first_process():
@@ -84,23 +93,6 @@ def inspect(
     description = rowmint.inspect(path, **planning.arguments(), **reading.arguments())
     show = display.tables if "tables" in description else display.columns
     (display.as_json if json else show)(description)
-
-
-def _checked_database(source: Any, out: Any, rows: int | None, planning: o.Planning, reading: o.Reading) -> Any:
-    """A database that is read, and whose tables the output can take."""
-    from rowmint.plan import Plan
-    from rowmint.privacy.budget import ONE_TABLE_ONLY
-    from rowmint.sources.databases.writing import check_database_output
-    from rowmint.sources.tables import read_database
-
-    plan = Plan.of(**planning.arguments())
-    if plan.epsilon is not None:
-        raise RowmintError(ONE_TABLE_ONLY)
-    if rows is not None:
-        raise RowmintError("A database is sized by --scale or --people, and not by --rows.")
-    database = read_database(source, [*map(str, plan.drop)], **reading.arguments())
-    check_database_output(out, database.catalog, source)
-    return database
 
 
 def _is_first_process() -> bool:

@@ -31,7 +31,7 @@ def source(text: str) -> Any:
     return address_of(text)
 
 
-Table = Annotated[Any, Argument(parser=source, help="A CSV, TSV, Excel, Parquet or JSON Lines file.")]
+Table = Annotated[Any, Argument(parser=source, help="A file such as CSV, Excel or Parquet, or - for stdin.")]
 Model = Annotated[Path, Argument(help="A model file from `rowmint fit`.")]
 Out = Annotated[Path, Option("--out", "-o", help="The file to write; its extension sets the format.")]
 Target = Annotated[
@@ -145,6 +145,9 @@ class Reading:
     day_first: Annotated[
         bool | None, _reading("--day-first/--month-first", help="How to read dates such as 03/04/2024.")
     ] = None
+    header: Annotated[
+        bool | None, _reading("--header", help="The first row names the columns, though it looks like data.")
+    ] = None
 
     def arguments(self) -> Any:
         return vars(self)
@@ -174,13 +177,6 @@ def pairs(option: str, texts: list[str] | None, last: bool = True) -> dict[Any, 
             raise RowmintError(f"{option} takes NAME=VALUE; got {text!r}.")
     parts = (text.rsplit("=", 1) if last else text.split("=", 1) for text in texts or [])
     return {name.strip(): value.strip() for name, value in parts}
-
-
-def check_input(table: Any, reading: Reading) -> None:
-    from rowmint.sources import check_start
-
-    if isinstance(table, Path):
-        check_start(table, **reading.arguments())
 
 
 def check_outputs(inputs: list[Path | None], table: Path | None, *others: Path | None, rows: int | None = None) -> None:

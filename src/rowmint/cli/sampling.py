@@ -37,6 +37,8 @@ def sample(
     """Write new rows from a saved model."""
     if shard is not None and not re.fullmatch(r"[0-9]+/[0-9]+", shard):
         raise RowmintError(f"--shard takes I/N, such as 2/8; got {shard!r}.")
+    if rows and not shard and Path(str(out)).suffix.lower() == ".xlsx":  # before torch is loaded
+        o.check_outputs([model, given], out, rows=rows)
     loaded = rowmint.load(model, device)
     if "tables" not in loaded.describe():  # a database checks its own target
         o.check_outputs([model, given], out, rows=None if shard else rows)

@@ -93,6 +93,12 @@ class Observed:
         return [str(value).strip() for value in self.distinct.array[:: self.cardinality // 300 + 1].tolist()]
 
     @cached_property
+    def commonest(self) -> "Observed":
+        """The values that most rows have, once each. In a long list, `examples` are nearly all rare ones."""
+        top = np.argsort(-np.bincount(self.ranked.codes), kind="stable")[:100]
+        return Observed(self.name, self.form, pd.Series(self.ranked.distinct[top]), self.dtype, self.is_target)
+
+    @cached_property
     def header(self) -> list[str]:
         """The name's whole words: `hostName`, `host_name` and `Host Name` are alike."""
         return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(self.name)).lower())

@@ -63,8 +63,21 @@ def _words(seen: Observed) -> list[str]:
     words = []
     for word in seen.header:
         ending = next((each for each in ("id", "code", "number", "place") if word.endswith(each)), "")
-        words += [word.removesuffix(ending), ending] if word not in PLACES else [word]
+        is_one_word = word in PLACES or (ending == "id" and not _could_be_id(word.removesuffix("id"), seen))
+        words += [word] if is_one_word else [word.removesuffix(ending), ending]
     return [word.removesuffix("s") if word.removesuffix("s") in PEOPLE | THINGS else word for word in words if word]
+
+
+def _could_be_id(stem: str, seen: Observed) -> bool:
+    """Many words merely end in "id". After an unknown stem, the spelling and the values must both bear it out."""
+    if not stem or stem.removesuffix("s") in PEOPLE | THINGS:
+        return True
+    if len(stem) > 1 and stem.endswith(("a", "o")):  # it makes one sound with the i: `paid`, `thyroid`
+        return False
+    if not seen.is_whole or seen.cardinality < 3:
+        return True
+    numbers, counts = seen.ranked.distinct.astype(float), np.bincount(seen.ranked.codes)
+    return bool(numbers[0] >= LONG or (np.median(np.diff(numbers)) == 1 and not _is_bell(counts)))
 
 
 def _hint(seen: Observed, kind: type[Column], is_code: bool) -> Hint | None:
@@ -102,7 +115,7 @@ def _is_code(seen: Observed, kind: type[Column]) -> bool:
     words = _words(seen)
     if not Identifier.can_hold(seen) or MEASURES & set(words):
         return False
-    # Many words merely end in "id", such as `paid`, so that ending counts only after a word that is known.
+    # After an unknown stem, as in `subjid`, the ending alone makes no code.
     is_guess = words[-1:] == ["id"] != seen.header[-1:] and words[-2] not in PEOPLE | THINGS
     if ((IDENTIFIERS | NUMBERED) & set(words[-1:]) and not is_guess) or (
         seen.is_whole and len(words) == 1 and seen.header[0] in PEOPLE
@@ -121,8 +134,12 @@ def _are_serial_numbers(numbers: Ranked) -> bool:
     unevenness = np.abs((distinct - distinct[0]) / np.ptp(distinct) - np.linspace(0, 1, len(distinct))).max()
     if unevenness > max(0.1, 1.4 / len(distinct) ** 0.5):  # the second is Kolmogorov's test at 4%
         return False
-    is_bell = np.square(np.diff(counts)).mean() < counts.var()  # neighbouring values are about as frequent
-    return bool(distinct[0] >= LONG or (_fills_range(distinct) and not is_bell))
+    return bool(distinct[0] >= LONG or (_fills_range(distinct) and not _is_bell(counts)))
+
+
+def _is_bell(counts: np.ndarray) -> bool:
+    """Whether neighbouring values are about as frequent, as those of a measure are."""
+    return bool(np.square(np.diff(counts)).mean() < counts.var())
 
 
 def _fills_range(distinct: np.ndarray) -> bool:

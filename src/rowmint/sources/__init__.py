@@ -2,8 +2,8 @@
 
 from rowmint.sources.destination import atomic_path, check_output
 from rowmint.sources.formats import Style
-from rowmint.sources.source import Reading, Source, TableLike, check_start
-from rowmint.sources.write import check_table_output, is_spelled, write_table
+from rowmint.sources.source import Reading, Source, TableLike
+from rowmint.sources.write import check_table_output, is_sheet, is_spelled, write_table
 
 __all__ = [
     "Reading",
@@ -12,8 +12,8 @@ __all__ = [
     "TableLike",
     "atomic_path",
     "check_output",
-    "check_start",
     "check_table_output",
+    "is_sheet",
     "is_spelled",
     "write_table",
 ]

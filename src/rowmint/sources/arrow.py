@@ -94,14 +94,10 @@ def _roomy(kind: pa.DataType) -> pa.DataType:
 def read_feather(path: Path) -> Iterator[pd.DataFrame]:
     with pa.OSFile(str(path)) as file:
         reader, start = pa.ipc.open_file(file), 0
+        check_width(len(reader.schema))
         for batch in map(reader.get_batch, range(reader.num_record_batches)):
             yield to_frame(pa.table(batch), start)
             start += len(batch)
-
-
-def feather_width(path: Path) -> int:
-    with pa.OSFile(str(path)) as file:
-        return len(pa.ipc.open_file(file).schema)
 
 
 def write_feather(frames: Iterable[pd.DataFrame], file: IO[bytes]) -> None:

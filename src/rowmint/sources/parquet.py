@@ -39,10 +39,6 @@ def read(path: Path) -> Iterator[pd.DataFrame]:
                 yield frame.assign(**keys)
 
 
-def width(path: Path) -> int:
-    return len(pq.read_schema(path))
-
-
 def write(frames: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
     tables = to_tables(frames)
     first = next(tables)

@@ -25,7 +25,7 @@ from rowmint.sources.databases.folder import tables_in
 from rowmint.sources.databases.snapshot import one_table
 from rowmint.sources.delimited import DelimitedFile
 from rowmint.sources.files import STANDARD_STREAM, TableFile
-from rowmint.sources.formats import COMPRESSIONS, FORMATS, Style
+from rowmint.sources.formats import Style
 from rowmint.sources.limits import check_width
 
 DAMAGE = (
@@ -41,6 +41,9 @@ DAMAGE = (
     pa.ArrowException,
     CalamineError,
 )
+
+STREAMED = ("delimited", "parquet", "feather")  # their first rows come at once, whatever their size
+QUICKLY_READ_BYTES = 1 << 20
 
 TableLike = Any  # a path, a DataFrame, a two-dimensional array, or anything that Arrow can stream, such as polars
 
@@ -103,6 +106,20 @@ class Source:
                 raise RowmintError(f"The column name {name!r} is used twice. Give each column its own name.")
             yield batch
 
+    def start(self, rows: int) -> pd.DataFrame | None:
+        """The first rows, at least so many if there are. Where that takes long, only the width is checked."""
+        if self.file and self.file.format not in STREAMED:
+            with _explained(self.path):
+                check_width(_declared_width(self.file, self.reading.get("encoding")))
+            if self.file.path.stat().st_size > QUICKLY_READ_BYTES:
+                return None
+        batches = []
+        for batch in self.batches():
+            batches.append(batch)
+            if sum(map(len, batches)) >= rows:
+                break
+        return pd.concat(batches or [pd.DataFrame()], ignore_index=True)
+
     def whole(self) -> pd.DataFrame:
         if self.file is None:
             return next(self.batches())
@@ -144,26 +161,14 @@ def _find(table: TableLike, name: str | None) -> tuple[Path | None, TableFile | 
     return address, _locate(address)
 
 
-def check_start(path: Path, **reading: Unpack[Reading]) -> None:
-    """Refuse a file whose start shows that it cannot be read, which takes less time than loading torch."""
-    path = path.expanduser()
-    if path.suffix.lower() not in (*FORMATS, *COMPRESSIONS) or not path.is_file() or dialect_at(path):
-        return
-    source = Source(path, **reading)
-    assert source.file
-    with _explained(path):
-        match source.file.format:
-            case "parquet":
-                check_width(parquet.width(source.file.path))
-            case "feather":
-                check_width(arrow.feather_width(source.file.path))
-            case "json" | "jsonl":
-                check_width(records.first_width(source.file))
-            case "workbook":
-                check_width(workbook.first_width(source.file))
-            case "statistical":
-                check_width(statistical.width(source.file.path, source.file.suffix, reading.get("encoding")))
-    _ = source.style
+def _declared_width(file: TableFile, encoding: str | None) -> int:
+    """Of a table that is read whole, as far as its first bytes show."""
+    match file.format:
+        case "workbook":
+            return workbook.first_width(file)
+        case "statistical":
+            return statistical.width(file.path, file.suffix, encoding)
+    return records.first_width(file)
 
 
 def _locate(path: Path) -> TableFile:

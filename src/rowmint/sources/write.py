@@ -22,8 +22,12 @@ from rowmint.sources.formats import COMPRESSIONS, FORMATS, TEXT_FORMATS, Format,
 def check_table_output(path: Path, *others: Path | None, rows: int | None = None) -> None:
     """Refuse, before any work is done, a file that cannot be written or cannot hold so many rows."""
     check_output(path, *others)
-    if _format(path) == "workbook":
+    if is_sheet(path):
         xlsx.check_height(rows or 0)
+
+
+def is_sheet(path: Path) -> bool:
+    return _format(path) == "workbook"
 
 
 def is_spelled(path: Path) -> bool:

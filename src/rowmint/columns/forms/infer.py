@@ -71,6 +71,13 @@ def infer_form(raw: pd.Series, habits: Habits, from_file: bool, readers: Sequenc
     return form
 
 
+def check_cell_lengths(cells: pa.Array, name: Any) -> None:
+    if cells.get_total_buffer_size() > MAX_CELL and (pc.max(pc.utf8_length(cells)).as_py() or 0) > MAX_CELL:
+        raise RowmintError(
+            f"The column {name!r} has a cell of more than {MAX_CELL:,} characters. Leave it out with --drop."
+        )
+
+
 def _typed_form(present: pd.Series, dtype: str, habits: Habits, readers: Sequence[Any]) -> AnyForm | None:
     match pd.api.types.infer_dtype(present):
         case "boolean":
@@ -133,11 +140,7 @@ def _fraction(times: pd.Series) -> int:
 def _text_form(
     raw: pd.Series, words: Words, dtype: str, habits: Habits, from_file: bool, readers: Sequence[Any]
 ) -> AnyForm:
-    cells = to_arrow(raw)
-    if cells.get_total_buffer_size() > MAX_CELL and (pc.max(pc.utf8_length(cells)).as_py() or 0) > MAX_CELL:
-        raise RowmintError(
-            f"The column {raw.name!r} has a cell of more than {MAX_CELL:,} characters. Leave it out with --drop."
-        )
+    check_cell_lengths(cells := to_arrow(raw), raw.name)
     padding = _padding(cells)
     if len(readers) > 1 and len(words) and are_versions(words):  # unless a number is what the user asked for
         readers = []

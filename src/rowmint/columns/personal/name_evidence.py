@@ -12,6 +12,7 @@ UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af々]{1,5}(?:\s[\
 FIRM = re.compile(r"&| and |\b(?:Inc|LLC|Ltd|PLC|Corp|Co|Group|GmbH|AG|KG|S\.?A\.?R?\.?L?|B\.V|S\.?[pP]\.?A)\b")
 MAX_WORDS = 7
 MIN_SINGLE_WORDS = 20  # a shorter list of words may all be names by chance, as colours and flowers are
+LONG_LIST, REPEATING = 100, 0.95  # distinct values, and their share of the rows at most
 # Names are diverse. One word in more of the values, such as "County" or "Ford", says what else they are.
 MAX_WORD_SHARE = 0.35
 
@@ -31,7 +32,10 @@ def name_part(seen: Observed) -> str | None:
         return "name" if seen.cardinality >= (2 if hinted else 4) and _are_full_names(seen, hinted) else None
     if seen.cardinality < (5 if hinted else MIN_SINGLE_WORDS):
         return None
-    return _single_part(seen, 0.45 if hinted else 0.8)
+    least = 0.45 if hinted else 0.8
+    # No list knows the long tail of real surnames, but it knows those that repeat.
+    has_tail = seen.cardinality > LONG_LIST and seen.uniqueness < REPEATING
+    return _single_part(seen, least) or (_single_part(seen.commonest, least) if has_tail else None)
 
 
 def _cannot_be_name(value: str) -> bool:

@@ -60,8 +60,9 @@ def recognise(seen: Observed) -> Finding | None:
         return Finding(what, "by its check digits")
     if what := _by_shape(seen):
         return Finding(what, "by its values")
+    header = re.sub(r"\bname (\w+)$", r"name \1 name", " ".join(seen.header))  # `nameLast` is a last name
     for what, pattern in BY_HEADER.items():
-        if re.search(rf"\b(?:{pattern})\b", " ".join(seen.header)) and _could_be(what, seen):
+        if re.search(rf"\b(?:{pattern})\b", header) and _could_be(what, seen):
             return Finding(what, "by its name")
     what = _by_words(seen) if seen.is_text else None
     return Finding(what, "by its values") if what else None

@@ -1,0 +1,71 @@
+"""Numbers in text files are read as their authors meant them, or asked about."""
+
+import pytest
+
+from rowmint import RowmintError, read_table
+
+
+def test_a_stray_among_numbers_is_named_and_does_not_spoil_the_column(quick, tmp_path, caplog):
+    (tmp_path / "table.csv").write_text("amount,n\nabout 12,1\n" + "".join(f"{at * 7.5},1\n" for at in range(60)))
+    assert read_table(tmp_path / "table.csv").amount[0] == "about 12"
+    assert "stays text, since it holds 'about 12'" in caplog.text
+    model = quick(tmp_path / "table.csv")
+    assert model.sample().amount.dtype == float
+    assert "stray text is read as missing" in model.describe()["columns"][0]["protection"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "numbers"),
+    [
+        (["$4,000", "$2,700"], {}, [4000, 2700]),
+        (["1,250", "800"], {}, [1250, 800]),
+        (["1,250", "800"], {"decimal": ","}, [1.25, 800]),
+        (["1,250", "0,800"], {}, [1.25, 0.8]),
+        (["1,5-", "2"], {}, [-1.5, 2]),
+    ],
+)
+def test_numbers_between_semicolons(cells, options, numbers, tmp_path):
+    (tmp_path / "t.csv").write_text("a;b\n" + "".join(f"{cell};x\n" for cell in cells))
+    assert read_table(tmp_path / "t.csv", **options).a.tolist() == numbers
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cells", "other", "numbers"),
+    [
+        ("\t", ["1,042", "2,317"], "3,5", [1.042, 2.317]),
+        (";", ["1,042", "2,317"], "3.5", [1042, 2317]),
+        (";", ["1.042", "987"], "3,5", [1042, 987]),
+        ("\t", ["1,042", "98"], "x", [1042, 98]),
+        ("\t", ["1.042", "2.317"], "x", [1.042, 2.317]),
+        ("\t", ["1,042", "2,317"], "x", None),
+        (";", ["1,042", "987"], "x", None),
+        (";", ["1,042", "987"], "3,5", None),
+        (";", ["1.250", "800"], "3.5", None),
+    ],
+)
+def test_three_digits_after_a_mark_are_settled_by_the_file_or_asked_about(delimiter, cells, other, numbers, tmp_path):
+    (path := tmp_path / "t.txt").write_text(
+        f"a{delimiter}b\n" + "".join(f"{cell}{delimiter}{other}\n" for cell in cells)
+    )
+    if numbers:
+        assert read_table(path).a.tolist() == numbers
+    else:
+        with pytest.raises(RowmintError, match="--decimal"):
+            read_table(path)
+        assert read_table(path, decimal=",").a[0] in (1.042, 1250)
+
+
+@pytest.mark.parametrize(
+    ("cells", "are_versions"),
+    [
+        (["1.1", "1.2", "1.100"], True),
+        (["1.98", "1.99", "1.100"], True),
+        ([f"2.{minor}" for minor in range(350)], True),
+        (["1.5", "1.500", "2.25"], False),
+        (["1.100", "1.101", "1.110"], False),
+        (["1.5", "1.50", "1.99"], False),
+    ],
+)
+def test_long_versions_stay_apart(cells, are_versions, tmp_path):
+    (tmp_path / "t.csv").write_text("\n".join(["release", *cells]))
+    assert read_table(tmp_path / "t.csv").release.tolist() == (cells if are_versions else list(map(float, cells)))
