@@ -21,7 +21,7 @@ SIGNS = re.compile(
     "(?:[°µ±§©®·«»€™•]|[£¥¢¼½¾×÷](?![a-z])(?<![a-z].)|[²³¹ºª](?![a-z])(?<![A-Za-z]{3}.))(?![¡-ÿ])|[\u00a0‘’“”–—…]"
 )
 # What a wrong encoding makes of letters: a control character, a sign inside a word, or a capital after a small letter.
-GARBLED = re.compile(r"[\x80-\x9f]|[^\W\d][¡¢£¤¥¦§¨©ª«¬®¯±²³¶¸¹»¼½¾¿‚ƒ„“”†‡ˆ‰‹›˜ˇ˘˛˝÷][^\W\d]|[a-z][À-ÖØ-ÞĽŽŠ][a-z]")
+GARBLED = re.compile(r"[\x80-\x9f]|[^\W\d][¡¢£¤¥¦§¨©ª«¬®¯±³¶¸¹»¼½¾¿‚ƒ„“”†‡ˆ‰‹›˜ˇ˘˛˝÷][^\W\d]|[a-z][À-ÖØ-ÞĽŽŠ][a-z]")
 SELDOM_WESTERN = re.compile("[ÞþÐð]")  # where Turkish and the Baltic languages have their commonest accents
 STRAYS = 0.02  # the share of the characters outside ASCII that may look garbled in a true reading
 TIE = 1.4  # confidences within this factor of each other are a tie
