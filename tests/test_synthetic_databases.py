@@ -338,3 +338,12 @@ def test_a_few_bestsellers_among_many_things_stay_bestsellers():
     fake = fitted(real, entity="customer").sample()
     assert not fake["item"].item_id.isin(real["item"].item_id).any()
     assert fake["sale"].item_id.value_counts(normalize=True)[:2].sum() == pytest.approx(0.7, abs=0.1)
+
+
+def test_lines_are_numbered_from_one_though_the_key_orders_them_otherwise():
+    rng = np.random.default_rng(0)
+    counts = rng.integers(1, 8, 100)
+    numbers = np.concatenate([rng.permutation(each) + 1 for each in counts])
+    lines = pd.DataFrame({"line_id": range(len(numbers)), "customer_id": np.arange(100).repeat(counts), "at": numbers})
+    fake = fitted({"customer": pd.DataFrame({"customer_id": range(100)}), "line": lines}).sample()["line"]
+    assert (fake["at"] == fake.groupby("customer_id").cumcount() + 1).all()

@@ -33,10 +33,12 @@ class ChildModel(WithArrays):
         course, rows, protection = Course.find(schema, rules, owners, children)
         features = Features(course, Coding(schema, course.variables))
         protection = Protection(protection.min_holders) if children.are_things else protection
-        parts = [(rows.take(which), protection.rows(which)) for which in (rows.place == 0, rows.place > 0)]
+        is_first = rows.place == 0
         if children.are_things and not course.is_ordered:  # any could come first, which gives more to learn from
-            parts[0] = course.as_first(rows), protection
-        first, later = (_fit_steps(course, features, *part) for part in parts)
+            first = _fit_steps(course, features, course.as_first(rows), protection)
+        else:
+            first = _fit_steps(course, features, rows.take(is_first), protection.rows(is_first))
+        later = _fit_steps(course, features, rows.take(~is_first), protection.rows(~is_first))
         counts, start = np.bincount(children.owner, minlength=len(owners.cells)), course.profile.start
         context = np.hstack([owners.cells, np.full((len(counts), course.own - start), np.nan)])
         context[rows.owner, start:] = rows.now[:, start : course.own]

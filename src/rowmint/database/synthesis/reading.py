@@ -17,6 +17,7 @@ from rowmint.columns.invented import Invented
 from rowmint.columns.patterns import Serial
 from rowmint.columns.personal import Personal
 from rowmint.columns.recognition import Recognised, recognise
+from rowmint.database.people import NEARLY_ALL
 from rowmint.database.rows import NO_ROW, RowLinks, looked_up
 from rowmint.database.synthesis.layout import Layout, backwards
 from rowmint.database.synthesis.tables import Tables, inverse, numbers_of, taken
@@ -212,9 +213,11 @@ class Real(Tables):
             self._sort(name, owner)
 
     def _sort(self, name: str, owner: np.ndarray) -> None:
-        """By owner, with those that have none last, then by time and by key."""
+        """By owner, with those that have none last, then by time, by a line number and by key."""
         table, values = self.tables[name], self.values[name]
-        names = [table.time, *self.layout.structure.tables[name].key]
+        whole = (each for each, column in table.columns.items() if column.axis and column.precision == 1)
+        counters = [each for each in whole if _counts_rows(numbers_of(values[each]), owner)]
+        names = [table.time, *counters, *self.layout.structure.tables[name].key]
         keys = [numbers_of(values[each]) for each in names if each in values and table.forms[each].type != "text"]
         order = np.lexsort([*keys[::-1], owner, owner == NO_ROW])
         self.values[name] = {column: taken(each, order) for column, each in values.items()}
@@ -225,6 +228,14 @@ class Real(Tables):
 
     def learnt(self, table: str) -> Values:
         return {name: self.values[table][name] for name in self.tables[table].columns}
+
+
+def _counts_rows(numbers: np.ndarray, owner: np.ndarray) -> bool:
+    """Whether nearly every owner's rows are numbered 1, 2, 3 or 0, 1, 2, in any order."""
+    order = np.lexsort([numbers, owner])
+    is_later = np.diff(owner[order], prepend=NO_ROW - 1) == 0
+    is_next = np.where(is_later, np.diff(numbers[order], prepend=0) == 1, np.isin(numbers[order], [0, 1]))
+    return bool(is_later.any() and min(is_next[is_later].mean(), is_next.mean()) >= NEARLY_ALL)
 
 
 def _keep_within(key: Identifier, real: pd.Series, largest: int) -> None:
