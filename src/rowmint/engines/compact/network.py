@@ -35,10 +35,11 @@ class Trunk(NamedTuple):
     def hidden(self, pooled: Tensor, mean: Tensor) -> Tensor:
         """(fields, rows, width), from `pooled` embeddings of that shape and the copula's `mean` (fields, 1, rows)."""
         one_and_mean = F.pad(mean.mT, (1, 0), value=1).to(pooled.dtype)  # (fields, rows, 2)
-        hidden = torch.baddbmm(pooled * self.gate, one_and_mean, self.field_vectors)
+        hidden = torch.baddbmm(pooled * self.gate, one_and_mean, self.field_vectors).flatten(0, 1)
         for gate, value in zip(self.layers[::2], self.layers[1::2]):
-            hidden = torch.addcmul(hidden, F.silu(F.linear(hidden, *gate), inplace=True), F.linear(hidden, *value))
-        return hidden
+            opened = F.silu(F.linear(hidden, *gate), inplace=not hidden.requires_grad)  # autograd would copy it
+            hidden = torch.addcmul(hidden, opened, F.linear(hidden, *value))
+        return hidden.view_as(pooled)
 
     def of_slot(self, slot: int) -> "Trunk":
         return Trunk(self.gate[slot : slot + 1], self.field_vectors[slot : slot + 1], self.layers)
