@@ -3,18 +3,16 @@
 from itertools import chain, islice
 
 import numpy as np
-import pandas as pd
 
 from rowmint.rules.discovery.arithmetic import Operand, arithmetic_guesses
 from rowmint.rules.discovery.dates import date_guesses
 from rowmint.rules.discovery.guess import Guess
 from rowmint.rules.discovery.search import MIN_GUARD_ROWS, Search
-from rowmint.rules.enforcement import Rules
 from rowmint.rules.expressions import Comparison, Membership, Test, present
 from rowmint.rules.relations.base import most_errors
 from rowmint.rules.terms import Call, Cell
 
-SCRAMBLED_ROWS, LOOSE = 300, 1e-4  # the relative error that rounded factors may add up to
+LOOSE = 1e-4  # the relative error that rounded factors may add up to
 MAX_GUARDS = 40
 GUARDED_COLUMNS = 400  # conditions times columns that are searched; it bounds the time on a wide table
 
@@ -43,11 +41,9 @@ def _is_implied(test: Comparison, search: Search) -> bool:
     """Whether scrambled rows keep it once they have been made to keep the equations found so far."""
     if not search.in_equations.issuperset(test.names):
         return False
-    rules, rng = Rules(relations=search.relations), np.random.default_rng(0)
-    rows = rng.integers(len(search.probe[test.names[0]]), size=(len(rules.names), SCRAMBLED_ROWS))
-    values = {name: pd.Series(search.probe[name].array[each]) for name, each in zip(rules.names, rows)}
-    kept = ~rules.settle(values, [{}], search.schema, SCRAMBLED_ROWS).broken.any(0) & present(test.names, values)
-    return bool(kept.any() and test.model_copy(update={"relative_slack": LOOSE}).holds(values)[kept].mean() > 0.9)
+    kept = present(test.names, search.scrambled)
+    holds = test.model_copy(update={"relative_slack": LOOSE}).holds(search.scrambled)
+    return bool(kept.any() and holds[kept].mean() > 0.9)
 
 
 def find_guarded_equations(search: Search) -> None:

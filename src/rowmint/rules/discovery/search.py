@@ -10,13 +10,14 @@ import pandas as pd
 from rowmint.columns import Column, Name
 from rowmint.privacy import Protection
 from rowmint.rules.discovery.classes import Classes
+from rowmint.rules.enforcement import Rules
 from rowmint.rules.expressions import Comparison, Implication, Membership, Test, joined
 from rowmint.rules.relations import AnyRelation, Consequence, Formula, Relation
 from rowmint.rules.relations.base import most_errors
 from rowmint.rules.wording import text_of
 from rowmint.schema import Schema, Values, take
 
-PROBE_ROWS = 5000
+PROBE_ROWS, SCRAMBLED_ROWS = 5000, 300
 EVIDENCE = 20  # rows that must break a relation once one of its columns is shuffled, and as many more for each error
 USUAL_WIDTH = 50  # columns; each doubling of the pairs that a wider table offers asks for one row more
 MAX_GUARD_CLASSES = 8  # of a column under whose classes relations are sought
@@ -46,8 +47,18 @@ class Search:
     def probe(self) -> Values:
         return take({name: self.values[name] for name in self.schema.by_name}, self.shuffled_rows[:PROBE_ROWS])
 
+    @cached_property
+    def scrambled(self) -> Values:
+        """Rows that keep the relations found so far, and have nothing else of the real ones' dependence."""
+        rules, rng = Rules(relations=self.relations), np.random.default_rng(0)
+        rows = rng.integers(min(self.rows, PROBE_ROWS), size=(len(rules.names), SCRAMBLED_ROWS))
+        values = {name: pd.Series(self.probe[name].array[each]) for name, each in zip(rules.names, rows)}
+        faults = rules.settle(values, [{}], self.schema, SCRAMBLED_ROWS)
+        return take(values, ~faults.broken.any(0))
+
     def add(self, relation: AnyRelation) -> None:
         self.relations.append(relation)
+        vars(self).pop("scrambled", None)
         if relation.is_equation and not relation.is_partial:
             self.settled.update([name for name in relation.outputs if name not in self.settled][:1])
         for name in [] if isinstance(relation, Consequence) else relation.names:
