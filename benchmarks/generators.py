@@ -2,6 +2,7 @@
 
 The folder holds job.json and train.csv, and gets a fake table and its timings for each variant of the job.
 Peers run under their own Python, so each generator imports its package itself, before any clock starts.
+Fitting and sampling are timed in CPU seconds, and a training step by the wall clock.
 """
 
 import json
@@ -13,7 +14,6 @@ from pathlib import Path
 
 import pandas as pd
 import psutil
-import torch
 
 
 class Generator:
@@ -121,6 +121,20 @@ class Sdv(Generator):
         return self.model.sample(rows)["table"]
 
 
+class Synthpop(Generator):
+    def __init__(self, job):
+        from synthpop import Synthesiser
+
+        super().__init__(job)
+        self.model = Synthesiser(random_seed=job["seed"], **self.options)
+
+    def fit(self, train):
+        self.model.fit(train)
+
+    def sample(self, rows):
+        return self.model.generate(rows)
+
+
 class BeGreat(Generator):
     def __init__(self, job):
         from be_great import GReaT
@@ -137,6 +151,8 @@ class BeGreat(Generator):
         self.length = round(sentences.map(lambda text: len(self.model.tokenizer(text).input_ids)).mean())
 
     def sample(self, rows):
+        import torch
+
         if "max_steps" not in self.options:
             return self.model.sample(
                 rows, max_length=2 * self.length, device="cuda" if torch.cuda.is_available() else "cpu"
@@ -157,6 +173,7 @@ GENERATORS = {
     **dict.fromkeys(["ctgan", "tvae"], Ctgan),
     **dict.fromkeys(["copulagan", "copula"], Sdv),
     "tabularargn": TabularArgn,
+    "synthpop-py": Synthpop,
     "be-great": BeGreat,
 }
 
@@ -177,22 +194,24 @@ class PeakMemory(threading.Thread):
 
     @property
     def megabytes(self):
-        return (torch.cuda.max_memory_allocated() if torch.cuda.is_available() else self.peak - self.floor) / 1e6
+        torch = sys.modules.get("torch")  # not every peer has it
+        is_on_gpu = torch and torch.cuda.is_available()
+        return (torch.cuda.max_memory_allocated() if is_on_gpu else self.peak - self.floor) / 1e6
 
 
 def main(folder):
     job, train = json.loads((folder / "job.json").read_text()), pd.read_csv(folder / "train.csv", low_memory=False)
     generator = GENERATORS[job["generator"]](job)
-    memory, started = PeakMemory(), time.perf_counter()
+    memory, started = PeakMemory(), time.process_time()
     generator.fit(train)
-    fit = {"fit_s": time.perf_counter() - started, "fit_mb": memory.megabytes}
+    fit = {"fit_s": time.process_time() - started, "fit_mb": memory.megabytes}
     fit["step_s"] = generator.step_seconds / generator.steps if generator.steps else None
     timings = []
     for at, variant in enumerate(job["variants"]):
         options = {name: value for name, value in variant.items() if name not in ("rows", "times")}
-        rows, started = variant.get("rows") or round(variant.get("times", 1) * job["rows"]), time.perf_counter()
+        rows, started = variant.get("rows") or round(variant.get("times", 1) * job["rows"]), time.process_time()
         fake = generator.sample(rows, **options)
-        timings.append(fit | {"rows_per_s": rows / (time.perf_counter() - started)})
+        timings.append(fit | {"sample_s": (seconds := time.process_time() - started), "rows_per_s": rows / seconds})
         if "rows" not in variant:
             fake.to_csv(folder / f"fake{at}.csv", index=False)
     (folder / "timings.json").write_text(json.dumps(timings))

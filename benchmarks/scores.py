@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import xgboost
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 import rowmint
 
@@ -51,6 +53,14 @@ class Xgboost:
         return pd.Series(means / max(means.sum(), 1e-12), self.train.columns.drop(self.table.target), float)
 
 
+def detection(table, train, test, fake):
+    """The cross-validated AUC of XGBoost at telling synthetic rows from real ones that the generator never saw."""
+    rows = pd.concat([as_numbers(each, train) for each in (test, fake)]).drop(columns=table.spec.get("id_columns", []))
+    is_fake, folds = np.arange(len(rows)) >= len(test), StratifiedKFold(3, shuffle=True, random_state=0)
+    odds = cross_val_predict(xgboost.XGBClassifier(), rows.to_numpy(), is_fake, cv=folds, method="predict_proba")
+    return roc_auc_score(is_fake, odds[:, 1])
+
+
 def quality(table, train, test, fake):
     ours, real = Xgboost(fake, train, table), Xgboost(train, train, table)
     sensitive = (
@@ -73,6 +83,7 @@ def quality(table, train, test, fake):
     }
     shares, real_shares = ours.shapley(test), real.shapley(test)
     scores = {"xgboost": ours.score(test), "xgboost_real": real.score(test)}
+    scores["detection"] = detection(table, train, test, fake)
     scores |= {"shapley_distance": (shares - real_shares).abs().sum() / 2} | gaps
     scores |= {name: each["value"] for name, each in figures.items()}
     main = real_shares.nlargest(10).index

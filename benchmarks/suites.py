@@ -29,9 +29,11 @@ TABLE_III_XY = switches(
 TABLE_III_X = switches(("target", "none"), ("target", "llm"), ("each_feature", "llm"))
 
 SUITES = {
+    # The tables of unseen.py, which nothing was tuned on
+    "unseen": [Job("rowmint", "compact"), *named("synthpop-py", "tabularargn", "copula", "tvae")],
     # Pred-LLM's Table II and Figures 2 and 5
     "quality": [
-        Job("compact", "compact", variants=[{}, {"label_temperature": 0.7}, {"times": 5}]),
+        Job("compact", "compact"),
         Job("pred-llm", "pred-llm", variants=TEMPERATURES),
         Job("pred-llm paper", "pred-llm", {"preset": "paper"}),
         *named("metgan", "tabularargn", "ctgan", "tvae", "copulagan", "copula"),
@@ -57,10 +59,11 @@ SUITES = {
         Job("plain tokens", "pred-llm", {"tokens": "plain"}, TEMPERATURES),
         Job("SmolLM2-135M", "pred-llm", {"model": "HuggingFaceTB/SmolLM2-135M"}, TEMPERATURES),
     ],
+    # Training for longer does not change how fast a peer samples.
     "speed": [
-        *named("tabularargn", "compact", variants=[{"rows": 200_000}]),
-        Job("compact float32", "compact", {"precision": "float32"}, [{"rows": 200_000}]),
-        Job("ctgan 1 epoch", "ctgan", {"epochs": 1}, [{"rows": 200_000}]),
+        Job("rowmint", "compact", {"precision": "float32"}, [{"rows": 200_000}]),
+        Job("tabularargn", "tabularargn", {"max_epochs": 1}, [{"rows": 200_000}]),
+        Job("ctgan", "ctgan", {"epochs": 1}, [{"rows": 200_000}]),
     ],
     "llm-speed": [
         Job("be-great", "be-great", {"max_steps": 10}, [{"rows": 100}]),
