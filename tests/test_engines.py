@@ -98,7 +98,8 @@ def test_independent_draws_vary_as_chance_has_it(trained):
     def spread(draws):
         """Of a share over seeds, in standard errors."""
         model = copy.deepcopy(trained).set_options(draws=draws)
-        shares = np.array([(model.sample(100, seed=seed).job == "clerk").mean() for seed in range(40)])
+        seeds = range(200 if trained.epsilon else 40)  # a private model is another one in each run
+        shares = np.array([(model.sample(100, seed=seed).job == "clerk").mean() for seed in seeds])
         return shares.std() / np.sqrt(shares.mean() * (1 - shares.mean()) / 100)
 
     assert 0.75 < spread("independent") < 1.3
