@@ -135,3 +135,13 @@ def test_a_person_with_many_rows_keeps_one_home_on_the_map(quick):
 def test_two_measures_are_no_map():
     real = pd.DataFrame(rng.normal([50, 20], 2, (N, 2)).round(5), columns=["a", "b"])
     assert redrawn(real.assign(A=rng.random(N)))[0].ties == []
+
+
+def test_nested_lists_keep_their_brackets_whole_and_a_lone_answer_stays_alone(quick):
+    rng = np.random.default_rng(0)
+    fillings = ["Rice", "Beans", "Cheese", "Lettuce", "Corn", "Tofu [new]"]
+    picks = [rng.choice(fillings, rng.integers(2, 5), replace=False) for _ in range(200)]
+    cells = [f"[{first}, [{', '.join(rest)}]]" for first, *rest in picks] + ["NULL"] * 60
+    fake = quick(pd.DataFrame({"choice": cells}), entity="none").sample(400).choice
+    assert "NULL" in set(fake) and fake[fake != "NULL"].str.fullmatch(r"\[.*\]").all()
+    assert {answer for cell in fake[fake != "NULL"] for answer in cell[1:-1].split(", ")} - {""} == set(fillings)

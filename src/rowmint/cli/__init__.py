@@ -1,5 +1,6 @@
 """Arguments and display. Heavy libraries are imported inside the commands, so that --help answers at once."""
 
+import atexit
 import gc
 import io
 import logging
@@ -13,7 +14,9 @@ from rowmint.errors import Interrupted, RowmintError, without_passwords
 
 
 def main(arguments: list[str] | None = None) -> None:
-    gc.set_threshold(100_000)  # what is imported and fitted lives to the end, so frequent collections find nothing
+    # What is imported and fitted lives to the end, so frequent collections find nothing, and a last one is no use.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("rowmint")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)

@@ -25,16 +25,29 @@ class Listing(BaseModel):
 
     separator: str
     brackets: str = ""
+    bare: list[str] = []  # answers that are a whole cell with no brackets, such as NULL
 
     def split(self, cells: pd.Series) -> pd.Series:
-        """Each cell's answers under its place. A separator in parentheses is part of an answer."""
-        cells = cells.reset_index(drop=True).str.strip().str.strip(self.brackets)
+        """Each cell's answers under its place. A separator in parentheses is part of an answer. Lists nest flat."""
+        cells = cells.reset_index(drop=True).str.strip()
         between = re.compile(re.escape(self.separator) + r"(?![^()]*\))")
         answers = cells.map(between.split).explode().astype("str").str.strip()
+        if self.brackets:
+            answers = answers.map({answer: self._unbracketed(answer) for answer in answers.dropna().unique()})
+            answers = answers.astype("str")
         return answers[answers.fillna("") != ""]
 
     def join(self, answers: list[str]) -> str:
-        return self.brackets[:1] + self.separator.join(answers) + self.brackets[1:]
+        cell = self.separator.join(answers)
+        return cell if cell in self.bare else self.brackets[:1] + cell + self.brackets[1:]
+
+    def _unbracketed(self, answer: str) -> str:
+        """Without the brackets of the lists that it starts or ends, but with its own."""
+        opening, closing = self.brackets
+        answer = answer.lstrip(opening)
+        while answer.endswith(closing) and answer.count(closing) > answer.count(opening):
+            answer = answer[:-1]
+        return answer.strip()
 
 
 class Answers(BaseModel):
@@ -44,6 +57,7 @@ class Answers(BaseModel):
     weights: list[int]  # of each, for a row that would have none
     flagged: list[int]  # places among the labels
     slots: int = 0
+    lone: list[int] = []  # the places of those that never go with another, such as "None of these"
     is_ordered: bool = True  # or else every cell has an order of its own
 
 
@@ -90,9 +104,18 @@ class Set(Column):
         flagged = np.sort(np.argsort(-rows, kind="stable")[:MAX_FLAGS])
         others = (~answers.isin(labels[flagged])).groupby(level=0).sum()
         slots = min(MAX_SLOTS, max(1, int(others.quantile(0.98)))) if len(labels) > MAX_FLAGS else 0
+        is_lone = ~labels.isin(answers[answers.index.duplicated(keep=False)])
         domain = Answers(
-            labels=labels.tolist(), weights=rows.tolist(), flagged=flagged.tolist(), slots=slots, is_ordered=is_ordered
+            labels=labels.tolist(),
+            weights=rows.tolist(),
+            flagged=flagged.tolist(),
+            slots=slots,
+            lone=np.flatnonzero(is_lone).tolist(),
+            is_ordered=is_ordered,
         )
+        if listing.brackets:
+            in_brackets = seen.present.str.strip().str.startswith(listing.brackets[0]).to_numpy(bool)[answers.index]
+            listing.bare = labels[is_lone & ~labels.isin(answers[in_brackets])].tolist()
         note = f"rare answers become {OTHER!r} ({is_rare.sum():,} of {len(is_rare):,})" * bool(is_rare.any())
         return {"listing": listing, "domain": domain, "protection": note, "lost": is_rare.mean() if len(codes) else 0}
 
@@ -125,6 +148,9 @@ class Set(Column):
         domain, flags = self.domain, len(self.domain.flagged)
         none = len(domain.labels)
         places = np.c_[np.where(codes[:, :flags], domain.flagged, none), np.r_[none, self._unflagged][codes[:, flags:]]]
+        is_lone = np.isin(places, domain.lone)
+        is_first_lone = is_lone & (is_lone.cumsum(1) == 1) & (is_lone | (places == none)).all(1, keepdims=True)
+        places[is_lone & ~is_first_lone] = none
         is_empty = (places == none).all(1)
         if domain.labels and not self.listing.brackets:  # without them, a cell with no answer would be missing
             places[is_empty, 0] = draw.rng.choice(
@@ -150,7 +176,7 @@ def _listing(seen: Observed) -> Listing:
     """The first separator that is in nearly as many cells as any."""
     shares = [seen.share(lambda cell, mark=mark: mark in re.sub(r"\(.*?\)", "", cell)) for mark in SEPARATORS]  # type: ignore[misc]
     separator = next(mark for mark, share in zip(SEPARATORS, shares) if share >= 0.7 * max(shares))
-    brackets = [pair for pair in BRACKETS if all(cell[:1] + cell[-1:] == pair for cell in seen.examples)]
+    brackets = [pair for pair in BRACKETS if seen.share(lambda cell, pair=pair: cell[:1] + cell[-1:] == pair) > 0.8]  # type: ignore[misc]
     return Listing(separator=separator, brackets="".join(brackets))
 
 

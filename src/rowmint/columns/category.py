@@ -12,11 +12,13 @@ from pydantic import BaseModel
 from rowmint.columns.base import UNKNOWN, Column, Draw, Field, Observed
 from rowmint.columns.codes import are_acronyms
 from rowmint.columns.forms import BooleanForm, NumberForm
+from rowmint.columns.forms.words import Words
 from rowmint.columns.masks import MAX_LENGTH, Mask, bare_mask, find_masks, match_masks
 from rowmint.columns.personal import CONTACT
 from rowmint.columns.stand_ins import ANY, invented_codes, invented_labels, match_keywords
 from rowmint.errors import RowmintError
 from rowmint.privacy import Protection
+from rowmint.sources.cells import to_arrow
 
 OTHER = "Other"
 NO_OTHER = ("interval", "period")  # dtypes that are read as text but cannot hold it
@@ -53,7 +55,7 @@ class Categories(BaseModel):
             )
         kept = protection.is_common(codes, len(distinct))
         if protection.on and seen.is_text:
-            kept &= ~distinct.str.contains(CONTACT)
+            kept &= ~Words(to_arrow(distinct)).contain(CONTACT)
         labels, is_rare = distinct[kept].tolist(), ~kept[codes]
         is_code = _is_code(seen) and not (labels and has_few_classes(seen))  # a new class would be no class at all
         domain = cls(dtype=str(seen.values.dtype), labels=labels, is_code=is_code)

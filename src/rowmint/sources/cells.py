@@ -12,7 +12,7 @@ TEXT = pd.api.types.pandas_dtype("string[pyarrow_numpy]" if pd.__version__.start
 USUAL_TEXT = pd.Series([""]).dtype  # what callers expect text in: the same, or objects before pandas 3
 
 
-def to_arrow(values: pd.Series) -> pa.Array:
+def to_arrow(values: pd.Series | pd.Index) -> pa.Array:
     """Any values as text."""
     cells = pa.array(values.array if values.dtype == TEXT else values.astype(TEXT).array, pa.large_string())
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells

@@ -1,8 +1,9 @@
 """All that is known of a table before an engine sees it: its columns and their relations."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -31,9 +32,14 @@ log = logging.getLogger("rowmint")
 class Learnable:
     """What is kept of the real rows to learn from. Of a large table, that is all the rows of only some people."""
 
-    codes: np.ndarray  # (rows, fields)
+    encode: Callable[[], np.ndarray]  # gives `codes`, which inspection never needs
     person: np.ndarray  # of each row of `codes`
     values: Values  # for histories; of fewer people than `codes` if the table is large
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """(rows, fields)"""
+        return self.encode()
 
 
 @dataclass
@@ -51,7 +57,7 @@ class Metadata:
             schema, values, protection = Schema.fit(pd.concat([sample, missed]), source, plan)
         metadata = cls(*find_rules(schema, values, plan.rules, protection))
         if total == len(sample):
-            return metadata, Learnable(metadata.encode(values), schema.entity.person(values), values)
+            return metadata, Learnable(partial(metadata.encode, values), schema.entity.person(values), values)
         del sample, values, protection
         metadata.schema.rows = total
         learnable, metadata.schema.entity.count = metadata._read_all(source)
@@ -141,7 +147,8 @@ class Metadata:
             histories.append({name: column[lot < value_share] for name, column in values.items()})
         self.rules = self.rules.recounted(broken.tolist(), schema.rows)
         values = {name: pd.concat([each[name] for each in histories], ignore_index=True) for name in histories[0]}
-        learnable = Learnable(np.concatenate(parts), pd.factorize(np.concatenate(people))[0], values)
+        kept = np.concatenate(parts)
+        learnable = Learnable(lambda: kept, pd.factorize(np.concatenate(people))[0], values)
         return learnable, len(pd.unique(np.concatenate(everyone)))
 
 
