@@ -43,11 +43,16 @@ class Listing(BaseModel):
 
     def _unbracketed(self, answer: str) -> str:
         """Without the brackets of the lists that it starts or ends, but with its own."""
-        opening, closing = self.brackets
-        answer = answer.lstrip(opening)
-        while answer.endswith(closing) and answer.count(closing) > answer.count(opening):
-            answer = answer[:-1]
-        return answer.strip()
+        opening, closing = self.brackets[0], self.brackets[1]
+        while True:
+            surplus = answer.count(opening) - answer.count(closing)
+            starts, ends = answer.startswith(opening), answer.endswith(closing)
+            if starts and (surplus > 0 or (ends and not surplus)):
+                answer = answer[1:]
+            elif ends and surplus < 0:
+                answer = answer[:-1]
+            else:
+                return answer.strip()
 
 
 class Answers(BaseModel):
