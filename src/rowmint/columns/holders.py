@@ -21,6 +21,7 @@ from rowmint.privacy import Name, Protection
 
 CHANGES = 1.05  # values for each holder, on average, that moves and typing errors explain
 OWN = 0.85  # distinct values for each holder, at least, of a column whose values each belong to one holder
+MAX_TRIED = 50  # holders for one column, beside the people and the rows: those with the nearest counts of values
 NAMESAKES = 0.5  # the same for full names, which unrelated people share
 
 
@@ -92,7 +93,7 @@ def _find_holders(columns: list[Observed], whats: dict[Name, str], protection: P
     for seen in sorted(columns, key=lambda seen: -seen.cardinality):
         if whats.get(seen.name) in NAME_PARTS:
             continue
-        for holders in found:
+        for holders in found[:2] + found[2:][-MAX_TRIED:]:
             if holders is rows:
                 belongs = seen.uniqueness >= (OWN if seen.name in whats else 1)
             else:
