@@ -42,7 +42,7 @@ class Hyperparameters:
 
     @classmethod
     def of(cls, trained: Dataset, options: Compact) -> "Hyperparameters":
-        rows = len(trained)
+        rows = (len(trained) * trained.people) ** 0.5  # a person's further rows teach less than another person's
         width, lr = SIZES[max(least for least in SIZES if least <= rows)]
         batch = int(np.clip(min(rows / MIN_BATCHES_PER_EPOCH, BATCH_PER_ROOT_ROW * rows**0.5), MIN_BATCH, MAX_BATCH))
         enough_steps = min(EPOCHS * rows / batch, SLOW_STEPS_FACTOR * rows**SLOW_STEPS_POWER)
