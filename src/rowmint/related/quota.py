@@ -11,7 +11,7 @@ from rowmint.schema import Schema
 
 BATCH_ROWS = 100_000
 MIN_BATCH_PEOPLE, MAX_BATCH_ROWS = 400, 1_000_000  # each place in a history costs a fixed time, which people share
-SWAP_ROUNDS = 60
+SWAP_ROUNDS, MIN_SWAPS = 60, 50_000  # a few long histories need many tries to add up, and are slow to draw again
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,8 @@ def _part(total: int, at: int, parts: int) -> int:
 def _swap(sizes: np.ndarray, taken: np.ndarray, spare: np.ndarray, missing: int) -> None:
     """Swap people in place until no rows are missing. They meet at random, so that no size is favoured."""
     rng, pairs = np.random.default_rng(0), min(len(taken), len(spare))
-    for rounds_left in range(SWAP_ROUNDS * bool(pairs))[::-1]:
+    rounds = max(SWAP_ROUNDS, MIN_SWAPS // (pairs + 10)) if pairs else 0
+    for rounds_left in reversed(range(rounds)):
         ins, outs = rng.permutation(len(spare))[:pairs], rng.permutation(len(taken))[:pairs]
         for new, old, gain in zip(ins, outs, (sizes[spare[ins]] - sizes[taken[outs]]).tolist()):
             if not missing:
