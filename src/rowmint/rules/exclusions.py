@@ -51,8 +51,9 @@ class Exclusions(BaseModel):
         )
 
     def describe(self) -> list[list[Name]]:
-        """The pairs of columns, each once."""
-        return [list(names) for names in dict.fromkeys(tuple(self.names_of(pair)) for pair in self.pairs)]
+        """The pairs of columns, each once. Two parts of one column, such as a year and a weekday, are left out."""
+        pairs = dict.fromkeys(tuple(self.names_of(pair)) for pair in self.pairs)
+        return [[first, second] for first, second in pairs if first != second]
 
     def offenders(self, values: Values, schema: Schema) -> Iterator[tuple[list[Name], np.ndarray]]:
         """For each pair of columns, the rows whose values are excluded."""
