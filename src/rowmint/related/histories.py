@@ -15,6 +15,8 @@ from rowmint.table.metadata import Learnable, Metadata
 from rowmint.table.model import TableModel
 from rowmint.training import Hardware, Run
 
+ROWS_EFFORT = 0.4  # the model of single rows draws no new ones, and would otherwise take most of a fit
+
 
 @dataclass
 class HistoryModel:
@@ -34,7 +36,7 @@ class HistoryModel:
                 codes = own.encode(layout.at_level(0))
                 first_half = replace(run, deadline=run.part_of_time(0.5), checkpoint=None)
                 people = TableModel.fit(own, codes, np.arange(len(codes)), options, first_half)
-            rows = TableModel.fit(metadata, real.codes, real.person, options, run)
+            rows = TableModel.fit(metadata, real.codes, real.person, options, replace(run, effort=ROWS_EFFORT))
             return cls(metadata, layout.levels, people, children.result()), rows
 
     def relations(self) -> list[str]:

@@ -31,6 +31,7 @@ class Run:
     processes: Processes = field(default_factory=Processes)
     checkpoint: Checkpoint | None = None
     progress: bool = False
+    effort: float = 1  # the share of its usual steps that an engine need take, where no option sets them
 
     def part_of_time(self, share: float) -> float:
         """The deadline of work that may take a share of the time that is left."""

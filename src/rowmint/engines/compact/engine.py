@@ -70,7 +70,7 @@ class CompactEngine(AutoregressiveEngine[Compact]):
     def _trained_network(
         self, data: Dataset, trained: Dataset, held_back: Dataset, rng: np.random.Generator, run: Run
     ) -> Network:
-        fields, settings = self.vocabulary.fields, Hyperparameters.of(trained, self.options)
+        fields, settings = self.vocabulary.fields, Hyperparameters.of(trained, self.options, run.effort)
         network = Network(fields, self.n_context, settings.width)
         sample = trained.head(self._sample_rows)
         network.initialise(fields, data, sample, torch_generator(run.rng(Purpose.FIT)))

@@ -41,12 +41,12 @@ class Hyperparameters:
     overfit_penalty: float = 0.35  # what a nat of advantage for trained over held-back rows costs, in nats of fit
 
     @classmethod
-    def of(cls, trained: Dataset, options: Compact) -> "Hyperparameters":
+    def of(cls, trained: Dataset, options: Compact, effort: float) -> "Hyperparameters":
         rows = (len(trained) * trained.people) ** 0.5  # a person's further rows teach less than another person's
         width, lr = SIZES[max(least for least in SIZES if least <= rows)]
         batch = int(np.clip(min(rows / MIN_BATCHES_PER_EPOCH, BATCH_PER_ROOT_ROW * rows**0.5), MIN_BATCH, MAX_BATCH))
         enough_steps = min(EPOCHS * rows / batch, SLOW_STEPS_FACTOR * rows**SLOW_STEPS_POWER)
-        steps = options.steps or int(np.clip(enough_steps, MIN_STEPS, MAX_STEPS))
+        steps = options.steps or int(np.clip(effort * enough_steps, MIN_STEPS, MAX_STEPS))
         return cls(
             width=options.width or width,
             lr=lr * min(1, width / (options.width or width)),
