@@ -162,7 +162,8 @@ class Fidelity(Section):
 
         ours, theirs, noise = fake.real_associations, fake.associations, fake.pair_noise
         change, strong = np.abs(theirs - ours) - 2 * noise, fake.is_dependent & (ours > 2 * noise + 0.03)
-        lost = (ours - theirs - noise / 2)[strong].sum() / ours[strong].sum() if strong.any() else 0
+        deviations = max(1 / 2, 2 / max(1, np.triu(strong).sum()) ** 0.5)  # chance averages out only over many pairs
+        lost = (ours - theirs - deviations * noise)[strong].sum() / ours[strong].sum() if strong.any() else 0
         a, b = (names[self.paired[at]] for at in np.unravel_index(change.argmax(), change.shape))
         # One pair can be a quirk of two rare values, so it takes a broad loss to fail.
         worst = max(min(WARN_ONLY, severity(change.max(), 0.25, 0.5)), severity(lost, 0.2, 0.5))
