@@ -215,7 +215,7 @@ class Real(Tables):
     def _sort(self, name: str, owner: np.ndarray) -> None:
         """By owner, with those that have none last, then by time, by a line number and by key."""
         table, values = self.tables[name], self.values[name]
-        whole = (each for each, column in table.columns.items() if column.axis and column.precision == 1)
+        whole = (str(each) for each, column in table.columns.items() if column.axis and column.precision == 1)
         counters = [each for each in whole if _counts_rows(numbers_of(values[each]), owner)]
         names = [table.time, *counters, *self.layout.structure.tables[name].key]
         keys = [numbers_of(values[each]) for each in names if each in values and table.forms[each].type != "text"]

@@ -177,7 +177,8 @@ class DatabaseSampler:
         for choice in table.choices:
             if choice.link not in self.layout.structure.late_links:
                 self._choose(choice)
-        self._keep_rules(table, {each.column: each.apply(tables) for each in [*table.copies, *table.traits]})
+        copied = {copy.column: copy.apply(tables) for copy in table.copies}
+        self._keep_rules(table, copied | {trait.column: trait.apply(tables) for trait in table.traits})
         constraints.mend(tables, self.rng)
         constraints.make_unique(tables)
         for choice in table.choices:
