@@ -1,12 +1,11 @@
-"""Time and memory of whole commands on large inputs: `python scale.py FOLDER [CASE ...]`.
+"""Time and memory of whole commands on large inputs: `python scale.py FOLDER`.
 
-The folder needs the tables adult, flights and loan. The largest inputs are made here.
+The folder needs the tables adult and flights. The largest inputs are made here.
 """
 
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import chdir
 from pathlib import Path
 
@@ -22,24 +21,20 @@ import rowmint
 MEASURED = """
 import os, subprocess, sys
 _, status, use = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
-print(use.ru_maxrss)
+print(use.ru_utime + use.ru_stime, use.ru_maxrss)
 sys.exit(status > 0)
 """
 
 
 def command(work, arguments, **result):
     """Runs rowmint from a small parent, since a child's peak memory starts at its parent's."""
-    started = time.perf_counter()
     done = subprocess.run(
         [sys.executable, "-c", MEASURED, sys.executable, "-m", "rowmint", *arguments.split()],
         stdout=subprocess.PIPE,
         check=True,
     )
-    return {
-        "Work": work,
-        "Seconds": round(time.perf_counter() - started, 1),
-        "Peak GB": int(done.stdout.split()[-1]) / 2**20,
-    } | result
+    seconds, kilobytes = map(float, done.stdout.split()[-2:])
+    return {"Work": work, "CPU seconds": round(seconds), "Peak GB": kilobytes / 2**20, "Result": ""} | result
 
 
 def figure(name, real, model):
@@ -91,7 +86,7 @@ def write(tables):
     yield command(
         "Synthesise adult (32,561 x 15)", f"synth {tables['adult'].path} -o fake.csv --target income --save model"
     )
-    for rows, name in ((1_000_000, "csv"), (1_000_000, "parquet"), (10_000_000, "parquet")):
+    for rows, name in ((1_000_000, "parquet"), (10_000_000, "parquet")):
         yield command(f"Write {rows:,} adult rows to .{name}", f"sample model -o {rows}.{name} --rows {rows}")
     for rows, name in ((1_000_000, "other"), (200_000, "unseen")):
         rowmint.load("model").sample_to(f"{name}.parquet", rows, seed=rows)
@@ -105,7 +100,7 @@ def write(tables):
     )
 
 
-def vocabulary(tables):
+def vocabulary(_):
     rng = np.random.default_rng(0)
     shops, region_of = rng.integers(100_000, size=1_000_000), rng.integers(500, size=100_000)
     rest = factors(1_000_000, 5, 0).to_pandas()
@@ -114,28 +109,11 @@ def vocabulary(tables):
     row = command("Fit 1,000,000 rows with 100,000 categories", f"fit shops.parquet -o model {options}")
     fake = rowmint.load("model").sample(100_000)
     yield row | {"Result": f"{(fake.region == region_of[fake.shop]).mean():.1%} of pairs kept"}
-    yield command(
-        "The same with metgan, 200 steps", f"fit shops.parquet -o model {options} --engine metgan --set steps=200"
-    )
 
-    train, test = tables["loan"].split(0)
-    fake = (
-        rowmint.Synthesizer(target="SBA_Appv", columns={"Zip": "category"}, protect=False, seed=0).fit(train).sample()
-    )
-    pairs = (
-        pd.MultiIndex.from_frame(fake[["Zip", "State"]]).isin(pd.MultiIndex.from_frame(train[["Zip", "State"]])).mean()
-    )
-    leak = rowmint.evaluate(train, fake, holdout=test).privacy.figures["membership_auc"].value
-    yield {
-        "Work": "loan with Zip as a category",
-        "Result": f"{pairs:.1%} real Zip and State pairs, membership AUC {leak:.3f}",
-    }
-
-
-CASES = {case.__name__: case for case in (write, flights, long, wide, vocabulary)}
 
 if __name__ == "__main__":
-    found = tables_in(Path(sys.argv[1]).resolve())
-    for name in sys.argv[2:] or CASES:
+    found, measured = tables_in(Path(sys.argv[1]).resolve()), []
+    for case in (write, flights, long, wide, vocabulary):
         with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-            publish.table(f"scale-{name}", pd.DataFrame(CASES[name](found)), digits=2)
+            measured += case(found)
+        publish.table("scale", pd.DataFrame(measured), digits=1)

@@ -1,4 +1,4 @@
-"""Conditions, imputation, rebalancing and prediction with the compact engine: `python steering.py FOLDER`."""
+"""Conditions, imputation and rebalancing with the compact engine: `python steering.py FOLDER`."""
 
 import sys
 import time
@@ -18,16 +18,11 @@ import rowmint
 
 CONDITIONS = [
     "age >= 60",
-    "workclass == 'Federal-gov'",
-    "education == 'Doctorate'",
-    "`hours-per-week` > 55",
-    "`capital-gain` > 5000",
     "`native-country` == 'Mexico'",
-    "`income-per-year` == '>50K'",
     "sex == 'Female' and `income-per-year` == '>50K'",
     "age < 30 and `hours-per-week` <= 20",
+    "education == 'Doctorate' and sex == 'Female'",
 ]
-RARE = "education == 'Doctorate' and sex == 'Female' and age < 40"
 
 
 def shape(real, other):
@@ -47,25 +42,17 @@ def shape(real, other):
 def conditions(model, train, test):
     for where in CONDITIONS:
         real, unseen = train.query(where), test.query(where)
-        ours = np.mean([shape(real, model.sample(len(unseen), where=where)) for _ in range(5)])
+        started = time.process_time()
+        fake = model.sample(10_000, where=where)
+        seconds = time.process_time() - started
+        parts = [fake.sample(len(unseen), random_state=seed) for seed in range(5)]
         yield {
             "Condition": where.replace("`", ""),
             "Share": len(real) / len(train),
-            "rowmint": ours,
+            "rowmint": np.mean([shape(real, part) for part in parts]),
             "Unseen rows": shape(real, unseen),
+            "CPU seconds": round(seconds, 2),
         }
-
-
-def condition_speed(model, train):
-    def seconds(where):
-        started = time.perf_counter()
-        model.sample(10_000, where=where)
-        return time.perf_counter() - started
-
-    plain, rare = (min(seconds(where) for _ in range(3)) for where in (None, RARE))
-    return [
-        {"Condition": RARE, "Share": len(train.query(RARE)) / len(train), "Seconds": rare, "With no condition": plain}
-    ]
 
 
 def imputation(table, model, train, test):
@@ -117,25 +104,14 @@ def rebalancing(table, seed):
 
 def main(folder):
     warnings.simplefilter("ignore")
-    tables, imputed, predicted = tables_in(folder), [], []
-    for name, table in tables.items():
-        train, test = table.split(0)
-        imputes = name in ("adult", "california", "abalone", "churn", "breast")
-        model = rowmint.Synthesizer(target=table.target, seed=0).fit(train) if imputes or table.has_classes else None
+    tables, imputed = tables_in(folder), []
+    for name in ("adult", "california", "abalone", "churn", "breast"):
+        train, test = tables[name].split(0)
+        model = rowmint.Synthesizer(target=tables[name].target, seed=0).fit(train)
         if name == "adult":
             publish.table("conditions", pd.DataFrame(conditions(model, train, test)))
-            publish.table("condition-speed", pd.DataFrame(condition_speed(model, train)), digits=4)
-        if imputes:
-            imputed.append(imputation(table, model, train, test))
-        if table.has_classes:
-            predicted.append(
-                {
-                    "rowmint": (model.predict(test) == test[table.target]).mean(),
-                    "XGBoost": Xgboost(train, train, table).score(test),
-                }
-            )
+        imputed.append(imputation(tables[name], model, train, test))
     publish.table("imputation", pd.DataFrame(imputed))
-    publish.table("prediction", pd.DataFrame([{"Tables": len(predicted), **pd.DataFrame(predicted).mean()}]))
     scores = pd.DataFrame(rebalancing(tables[name], seed) for name in ("bank", "churn", "compas") for seed in range(3))
     publish.table("rebalancing", scores.groupby("Table", as_index=False).mean())
 

@@ -22,7 +22,6 @@ def switches(*pairs):
     return [{"start": start, "label": label, "temperature": 0.7} for start, label in pairs]
 
 
-TEMPERATURES = [{}, {"temperature": 0.7}]
 TABLE_III_XY = switches(
     ("target", "none"), ("target", "classifier"), ("each_feature", "none"), ("target", "llm"), ("each_feature", "llm")
 )
@@ -30,11 +29,11 @@ TABLE_III_X = switches(("target", "none"), ("target", "llm"), ("each_feature", "
 
 SUITES = {
     # The tables of unseen.py, which nothing was tuned on
-    "unseen": [Job("rowmint", "compact"), *named("synthpop-py", "tabularargn", "copula", "tvae")],
+    "unseen": [Job("rowmint", "compact"), *named("synthpop-py", "tabularargn", "copula")],
     # Pred-LLM's Table II and Figures 2 and 5
     "quality": [
         Job("compact", "compact"),
-        Job("pred-llm", "pred-llm", variants=TEMPERATURES),
+        Job("pred-llm", "pred-llm"),
         Job("pred-llm paper", "pred-llm", {"preset": "paper"}),
         *named("metgan", "tabularargn", "ctgan", "tvae", "copulagan", "copula"),
         Job("be-great", "be-great", {"epochs": 50}),
@@ -53,12 +52,6 @@ SUITES = {
             for share in (0.25, 0.5)
         ),
     ],
-    "shortcuts": [
-        Job("random weights", "pred-llm", {"pretrained": False}, TEMPERATURES),
-        Job("phrase tokens", "pred-llm", {"tokens": "phrase"}, TEMPERATURES),
-        Job("plain tokens", "pred-llm", {"tokens": "plain"}, TEMPERATURES),
-        Job("SmolLM2-135M", "pred-llm", {"model": "HuggingFaceTB/SmolLM2-135M"}, TEMPERATURES),
-    ],
     # Training for longer does not change how fast a peer samples.
     "speed": [
         Job("rowmint", "compact", {"precision": "float32"}, [{"rows": 200_000}]),
@@ -70,14 +63,13 @@ SUITES = {
         Job("pred-llm", "pred-llm", {}, [{"rows": 4000}], max_time=20),
         Job("pred-llm float32", "pred-llm", {"precision": "float32"}, [{"rows": 1000}], max_time=20),
     ],
-    # MeTGAN's Tables 2 to 5
+    # MeTGAN's Table 5
     "metgan": [
-        Job("metgan", "metgan", variants=[{}, {"label": "generator"}], raw=True),
-        Job("metgan 2 epochs", "metgan", {"epochs": 2}, [{}, {"label": "generator"}], raw=True),
+        Job("metgan 2 epochs", "metgan", {"epochs": 2}, raw=True),
         Job("metgan paper 2 epochs", "metgan", {"preset": "paper", "epochs": 2, "critic_steps": 1}, raw=True),
         Job("ctgan 2 epochs", "ctgan", {"epochs": 2}),
     ],
-    # The same at the paper's length. On loan it has one critic step, and CTGAN manages six epochs in an hour.
+    # Its Tables 2 to 4. On loan it has one critic step, and CTGAN manages six epochs in an hour.
     "metgan-full": [
         Job("metgan paper", "metgan", {"preset": "paper"}, raw=True),
         Job("ctgan", "ctgan"),
