@@ -152,6 +152,14 @@ def test_an_invoice_belongs_to_its_customer_and_without_one_is_a_person():
     assert people["count"] == invoices.customer_id.nunique() + 20
 
 
+@pytest.mark.parametrize("header", ["day", "qz"])
+def test_a_time_that_starts_at_a_baseline_of_zero_is_found(header):
+    rng = np.random.default_rng(0)
+    days_since = np.c_[np.zeros(100, int), rng.integers(150, 400, (100, 3)).cumsum(1)]
+    table = pd.DataFrame({"patient": np.arange(400) // 4, header: days_since.ravel(), "level": rng.random(400)})
+    assert people_of(table)["time"] == header
+
+
 def test_the_entity_can_be_set(quick):
     table = make_people(200).assign(team=np.arange(200) % 20, customer_id=np.arange(200) // 2)
     assert [people_of(table, entity=each)["count"] for each in (None, "TEAM", "none")] == [100, 20, 200]

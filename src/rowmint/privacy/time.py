@@ -16,7 +16,7 @@ def find_time(people: Grouping) -> Name | None:
     earlier, later = rows[:-1][follows], rows[1:][follows]
     scores = {}
     for clue in people.table:
-        if not clue.is_quantity or clue.hint not in (None, *TIMES) or clue.filled < 0.9 * len(clue.codes):
+        if not clue.is_quantity or clue.hint not in (None, *TIMES) or not _is_filled(people, clue):
             continue
         both = (clue.codes[earlier] >= 0) & (clue.codes[later] >= 0)
         steps = np.sign(clue.codes[later] - clue.codes[earlier])[both]
@@ -39,6 +39,13 @@ def is_panel(key: Grouping) -> bool:
     """Whether each group has one row at each time, where chance would give it several."""
     times = [clue for clue in key.table if clue.hint in TIMES and clue not in key.basis]
     return key.sizes.mean() >= 1.5 and any(_is_once_each(key, clue) for clue in times)
+
+
+def _is_filled(people: Grouping, clue: Clue) -> bool:
+    """A number may lack one row a person, since a baseline of 0 stands apart and so counts as a sentinel."""
+    has_none = people.group[(clue.codes < 0) & (people.group >= 0)]
+    baselines = 0 if clue.hint in ("date", "calendar") else len(np.unique(has_none))
+    return clue.filled + baselines >= 0.9 * len(clue.codes)
 
 
 def _is_once_each(key: Grouping, time: Clue) -> bool:
