@@ -133,6 +133,17 @@ def test_one_person_with_many_rows_counts_once(quick):
     assert fake.amount.max() < 10**6 and "spy" not in set(fake.job)
 
 
+def test_the_few_people_who_come_back_keep_their_facts(quick):
+    rng = np.random.default_rng(0)
+    who = pd.DataFrame({"id": np.arange(500), "arm": rng.choice(["drug", "placebo"], 500), "entry": days(rng, 500)})
+    sizes = np.r_[np.full(30, 2), np.ones(470, int)]
+    fake = quick(visits(who, sizes)).sample()
+    assert fake.id.duplicated().sum() > 15 and fake.groupby("id")[["arm", "entry"]].nunique().max().max() == 1
+    with_duplicates = visits(who, 1).loc[who.index.repeat(sizes)]
+    with_duplicates.iloc[0, -1] += 1
+    assert not people_of(with_duplicates)["has_histories"]
+
+
 @pytest.mark.parametrize("finer", [{"employee_id": np.arange(1200) + 5000}, {"sex": ["F", "M"] * 600}])
 def test_a_key_that_different_people_share_is_a_group(finer, quick):
     rng = np.random.default_rng(0)

@@ -17,6 +17,7 @@ MANY = 30  # values, from which a column could tell people apart
 SURELY_MANY = 100
 MOSTLY = 0.7
 RETURNING = 0.15  # the share of people with several rows from which those are histories
+RETURNING_BY_KEY = 0.01  # the same where a key shows them, which would otherwise repeat on unrelated rows
 SEARCH_CELLS, MAX_SEEDS, MIN_SEEDS = 5_000_000, 48, 8  # bound the columns that are tried as keys
 GROWN_SEEDS, MAX_BASIS = 3, 8
 TYPICAL = 0.7  # standard deviations
@@ -34,7 +35,8 @@ def find_entity(table: Sequence[Clue], entity: Sequence[Name] | None, time: Name
     if people is None or people.sizes.max(initial=0) < 2:
         return Entity(count=len(table[0].codes), reason=reason)
     found = Entity(columns=[clue.name for clue in people.basis], count=len(people), reason=reason)
-    if (entity is not None or _have_histories(people)) and combined(table).max() >= len(people):
+    do_return = entity is not None or _have_histories(people) or _return_by_key(people)
+    if do_return and combined(table).max() >= len(people):
         found.has_histories = True
         found.nested = [key.basis[0].name for key in _nested(people, keys)]
         found.time = find_time(people) if time is None else time
@@ -43,6 +45,16 @@ def find_entity(table: Sequence[Clue], entity: Sequence[Name] | None, time: Name
 
 def _have_histories(people: Grouping) -> bool:
     return bool((people.sizes > 1).mean() >= RETURNING or len(people) <= MOSTLY * people.sizes.sum())
+
+
+def _return_by_key(people: Grouping) -> bool:
+    """Whether enough people come back with the same key and facts, in rows that are no mere duplicates."""
+    has_key = people.group >= 0
+    distinct_rows = np.unique(combined(people.table)[has_key], return_index=True)[1]
+    returning = (np.bincount(people.group[has_key][distinct_rows]) > 1).sum()
+    return (
+        len(people.basis) == 1 and bool(people.facts) and returning >= max(MIN_PEOPLE, RETURNING_BY_KEY * len(people))
+    )
 
 
 def _seeds(table: Sequence[Clue]) -> list[Clue]:
