@@ -156,6 +156,40 @@ def test_an_invented_product_is_new_and_keeps_one_name_and_shelf():
     assert not any(re.search(f'[",]{value}[",]', shown) for value in {*rare.sku, *rare.description})
 
 
+def test_invented_labels_take_no_outside_words_where_the_columns_own_suffice():
+    rng = np.random.default_rng(0)
+    ranks = ["Senior", "Associate", "Principal", "Assistant", "Acting", "Deputy", "Trainee", "Regional"]
+    fields = [
+        "Software",
+        "Support",
+        "Network",
+        "Payroll",
+        "Security",
+        "Logistics",
+        "Training",
+        "Product",
+        "Quality",
+        "Facilities",
+    ]
+    roles = [
+        "Engineer",
+        "Analyst",
+        "Designer",
+        "Manager",
+        "Producer",
+        "Technician",
+        "Planner",
+        "Officer",
+        "Auditor",
+        "Consultant",
+    ]
+    titles = pd.Series([" ".join(map(rng.choice, (ranks, fields, roles))) for _ in range(300)])
+    titles[::5] += [" " + "".join(rng.choice(list("abcdefgh"), 6)) for _ in titles[::5]]
+    _, fake = redrawn(pd.DataFrame({"title": titles}), entity="none", columns={"title": "category"})
+    assert fake.title.nunique() > 100
+    assert np.mean([set(title.split()) <= {*ranks, *fields, *roles} for title in fake.title]) > 0.95
+
+
 @pytest.mark.parametrize("entity", ["none", "customer"])
 def test_every_product_keeps_one_name_whatever_an_engine_draws(entity, quick):
     real = products().assign(customer=np.random.default_rng(0).integers(1000, 1300, 3000))

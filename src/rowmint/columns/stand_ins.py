@@ -5,7 +5,7 @@ engine learns the group, and each group has a fixed list of stand-ins, so that a
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ MAX_LABELS = 20_000  # that a writer learns from
 MAX_SURPLUS = 3  # stand-ins for each rare value, where those hardly repeat
 PRIOR = 10  # labels: the weight of all labels' topics against those of the labels with some word
 TRIES = 6  # candidates for each stand-in
+ENOUGH = 0.15  # of the stand-ins that a group wants; fewer would repeat so much that outside words are better
 PADDED = r"(?:^|\D)0\d"
 MOSTLY = 0.5  # with this share of the rows rare, any invented name is more believable than "Other"
 
@@ -54,14 +55,19 @@ def invented_labels(seen: Observed, is_rare: np.ndarray, protection: Protection)
     """Stand-ins by keyword, or none if they would be too few to pass for the rare labels of the present values."""
     rare, rng = seen.present[is_rare], secret_rng(seen.distinct)
     if places := invented_places(seen):
-        keywords, candidates = [ANY], pd.Series(rng.permutation(places), dtype="str")
+        keywords, attempts = [ANY], iter([pd.Series(rng.permutation(places), dtype="str")])
     else:
         keywords = [*_keywords(rare, _topics(seen, is_rare), protection.rows(is_rare)), ANY]
-        candidates = _written(seen.present, rare, keywords, protection, rng)
-    is_new = ~candidates.map(_gist).isin(seen.distinct.map(_gist))
-    candidates = candidates[is_new & ~candidates.map(_gist).duplicated()]
-    wanted = _pool_sizes(rare, match_keywords(rare, keywords), len(keywords))
-    pools = _pools(candidates, match_keywords(candidates, keywords), wanted)
+        attempts = _written(seen.present, rare, keywords, protection, rng)
+    wanted, real = _pool_sizes(rare, match_keywords(rare, keywords), len(keywords)), seen.distinct.map(_gist)
+    pools: list[list[str]] = [[] for _ in keywords]
+    for candidates in attempts:
+        gists = candidates.map(_gist)
+        new = candidates[~gists.isin(real) & ~gists.duplicated()]
+        more = _pools(new, match_keywords(new, keywords), wanted)
+        pools = [pool if len(pool) >= ENOUGH * size else other for pool, other, size in zip(pools, more, wanted)]
+        if (np.array([*map(len, pools)]) >= ENOUGH * wanted).all():
+            break
     if sum(map(len, pools)) < min(20, rare.nunique() / 4):
         return {}
     return {keyword: pool for keyword, pool in zip(keywords, pools) if pool}
@@ -110,8 +116,11 @@ def _keywords(rare: pd.Series, topics: np.ndarray, protection: Protection) -> li
 
 def _written(
     labels: pd.Series, rare: pd.Series, keywords: list[str], protection: Protection, rng: np.random.Generator
-) -> pd.Series:
-    """Labels from the phrases of all real ones. A common one counts as if only just enough people had it."""
+) -> Iterator[pd.Series]:
+    """Labels from the phrases of all real ones, and then, if most are rare, labels with words from outside as well.
+
+    A common label counts as if only just enough people had it.
+    """
     person = np.arange(len(labels)) if protection.person is None else protection.person
     uses = pd.DataFrame({"label": labels.array, "person": person}).drop_duplicates()
     uses = uses[uses.groupby("label").cumcount() < protection.min_holders]
@@ -120,8 +129,7 @@ def _written(
     writer = Writer.fit(real, real.masked(), match_keywords(uses.label, keywords)[:, None], with_stock=False)
     wanted = _pool_sizes(rare, match_keywords(rare, keywords), len(keywords))
     topics = np.repeat(np.arange(len(keywords)), TRIES * wanted)[:, None]
-    improvise = len(rare) > MOSTLY * len(labels) and rare.str.len().median() > 3  # no name passes for an abbreviation
-    written = writer.write(topics, rng.integers(2**62, size=len(topics)), improvise).drop_duplicates()
+    seeds = rng.integers(2**62, size=len(topics))
     outlines, distinct = pd.factorize(uses.label.map(_outline))
     usual = set(distinct[real.protection.is_common(outlines, len(distinct))])
     words = uses.label.map(words_of)
@@ -133,7 +141,10 @@ def _written(
         ends_well = own[0] not in never_first and own[-1] not in never_last
         return UNFILLED not in label and len(set(own)) == len(own) and ends_well and _outline(label) in usual
 
-    return written[[*map(is_well_formed, written)]]
+    may_improvise = len(rare) > MOSTLY * len(labels) and rare.str.len().median() > 3  # no name passes for initials
+    for improvise in [False, True][: 1 + may_improvise]:
+        written = writer.write(topics, seeds, improvise).drop_duplicates()
+        yield written[[*map(is_well_formed, written)]]
 
 
 def _outline(label: str) -> str:
