@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from rowmint.wording import open_list
+
 
 class RowmintError(ValueError):
     """A mistake in what the user asked for. The message is one line with the cause and the way out."""
@@ -20,8 +22,7 @@ def unknown(what: str, name: object, known: Iterable[object]) -> RowmintError:
     """The error for a name that is not among the known ones, with the nearest as a hint."""
     by_lowercase = {str(each).lower(): str(each) for each in known}
     nearest = get_close_matches(str(name).lower(), by_lowercase, n=1)
-    names = list(by_lowercase.values())
-    listing = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
+    listing = open_list(by_lowercase.values())
     hint = f"Did you mean {by_lowercase[nearest[0]]!r}?" if nearest else f"Choose from: {listing}."
     return RowmintError(f"There is no {what} {name!r}. {hint}")
 

@@ -8,6 +8,8 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table
 
+from rowmint.wording import counted_list
+
 MAX_LINES = 8
 ROLES = {"list": "copied", "people": "people", "child": "child", "other": "synthesised"}
 LINK_NOTES = {
@@ -44,7 +46,7 @@ def columns(description: dict[str, Any]) -> None:
         if description[part]:
             console.print(f"\n{part.title()}", *(f"  {_printable(each)}" for each in description[part]), sep="\n")
     if pairs := [" with ".join(map(_printable, each)) for each in description["exclusions"]]:
-        console.print(f"\nPairs of values that no real row has are avoided in: {_some(pairs)}")
+        console.print(f"\nPairs of values that no real row has are avoided in: {counted_list(pairs)}")
     if guarantee:
         spending = Table("Budget spent on", "Share", "Releases", box=None, pad_edge=False)
         for purpose, share in guarantee.shares.items():
@@ -83,13 +85,17 @@ def summary(description: dict[str, Any]) -> None:
     for column in description["columns"]:
         if column["protection"]:
             names.setdefault(column["protection"], []).append(_printable(column["name"]))
-    lines = [f"{_some(each)}: {treatment}" for treatment, each in sorted(names.items(), key=lambda item: len(item[1]))]
+    lines = [
+        f"{counted_list(each)}: {treatment}" for treatment, each in sorted(names.items(), key=lambda item: len(item[1]))
+    ]
     if len(lines) > MAX_LINES:
         lines[MAX_LINES:] = [f"and {len(lines) - MAX_LINES} more; see rowmint inspect"]
     if description["relations"]:
-        lines.append(f"kept in every row: {_some([_printable(each) for each in description['relations']])}")
+        lines.append(f"kept in every row: {counted_list([_printable(each) for each in description['relations']])}")
     if description["histories"]:
-        lines.append(f"kept in every history: {_some([_printable(each) for each in description['histories']], '; ')}")
+        lines.append(
+            f"kept in every history: {counted_list([_printable(each) for each in description['histories']], separator='; ')}"
+        )
     for line in lines:
         log.info("  %s", line)
 
@@ -111,10 +117,6 @@ def _console() -> Console:
     console = Console(markup=False, highlight=False, emoji=False)
     console.width = console.width if console.is_terminal else 240
     return console
-
-
-def _some(items: list[str], separator: str = ", ") -> str:
-    return separator.join(items[:4]) + (f" and {len(items) - 4} more" if len(items) > 4 else "")
 
 
 def _printable(text: object) -> str:

@@ -12,6 +12,7 @@ from rowmint.columns.base import Column, Draw, Field, Observed
 from rowmint.columns.category import OTHER
 from rowmint.columns.personal import CONTACT
 from rowmint.privacy import Protection
+from rowmint.wording import open_list
 
 SEPARATORS = ["; ", ";", " | ", "|", ", ", ",", " / ", "/", " + ", "\n"]
 BRACKETS = ["[]", "{}"]
@@ -173,8 +174,7 @@ class Set(Column):
         return ~np.isin(np.arange(len(values)), answers.index[~answers.isin(self.domain.labels)])
 
     def extent(self) -> str:
-        some = ", ".join(map(repr, self.domain.labels[:12])) + ", ..." * (len(self.domain.labels) > 12)
-        return f"its cells list some of {some}, and {super().extent()}"
+        return f"its cells list some of {open_list(map(repr, self.domain.labels))}, and {super().extent()}"
 
 
 def _listing(seen: Observed) -> Listing:

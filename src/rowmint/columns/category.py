@@ -19,6 +19,7 @@ from rowmint.columns.stand_ins import ANY, invented_codes, invented_labels, matc
 from rowmint.errors import RowmintError
 from rowmint.privacy import Protection
 from rowmint.sources.cells import to_arrow
+from rowmint.wording import open_list
 
 OTHER = "Other"
 NO_OTHER = ("interval", "period")  # dtypes that are read as text but cannot hold it
@@ -177,8 +178,7 @@ class Category(Column):
         return values.isin(self._labels).to_numpy(bool)
 
     def extent(self) -> str:
-        some = ", ".join(map(repr, self._words[:12])) + ", ..." * (len(self._words) > 12)
-        return f"its values are {some or 'none'}, and {super().extent()}"
+        return f"its values are {open_list(map(repr, self._words)) or 'none'}, and {super().extent()}"
 
     @property
     def is_listed(self) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from rowmint.wording import counted_list
+
 Verdict = Literal["pass", "warn", "fail", "unknown"]
 
 NO_HOLDOUT = "There is no holdout: give real rows that the generator never saw."
@@ -89,9 +91,7 @@ def detection_severity(auc: float, noise: float) -> float:
 
 
 def listing(names: Iterable[object], most: int | None = 4) -> str:
-    names = list(names)
-    hidden = len(names) - len(names[:most])
-    return ", ".join(f"'{name}'" for name in names[:most]) + (f" and {hidden} more" if hidden else "")
+    return counted_list((f"'{name}'" for name in names), most)
 
 
 def _finite(number: float) -> float:

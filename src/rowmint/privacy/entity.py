@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from rowmint.wording import counted_list
+
 Name = str | int | float  # of a column
 # What a personal value reveals: one person, as a full name does; only a part of a name; or a place or device that
 # someone can be reached at, of which a person may have many.
@@ -49,8 +51,7 @@ class Entity(BaseModel):
             return f"{self.count:,} people, one in each row"
         if not self.has_histories:
             return f"{self.count:,} people, most of them in one row each"
-        names = ", ".join(map(repr, self.columns[:4])) + f" and {len(self.columns) - 4} more" * (len(self.columns) > 4)
-        return f"{self.count:,} people, told apart by {names}"
+        return f"{self.count:,} people, told apart by {counted_list(map(repr, self.columns))}"
 
 
 def hash_rows(columns: list[pd.Series]) -> tuple[np.ndarray, np.ndarray]:

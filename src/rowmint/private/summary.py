@@ -6,6 +6,7 @@ from rowmint.privacy.accountant import sigma_for
 from rowmint.privacy.budget import Guarantee
 from rowmint.schema import Schema
 from rowmint.table.metadata import MUCH_LOST
+from rowmint.wording import counted_list
 
 # Rows for each sigma of noise, were the whole budget shared evenly among the columns. Below it little is left but
 # the commonest values.
@@ -28,6 +29,5 @@ def announce(schema: Schema, guarantee: Guarantee, rows_read: float) -> None:
             *(guarantee.epsilon, f"{signal / ENOUGH_SIGNAL:.0%}", WAYS_OUT),
         )
     if lossy := sorted((each for each in schema.columns if each.lost > MUCH_LOST), key=lambda each: -each.lost):
-        named = ", ".join(f"{each.name!r} ({each.lost:.0%})" for each in lossy[:MOST_NAMED])
-        named += f" and {len(lossy) - MOST_NAMED} more" if len(lossy) > MOST_NAMED else ""
+        named = counted_list((f"{each.name!r} ({each.lost:.0%})" for each in lossy), MOST_NAMED)
         log.warning("Noise hides many of the values of %s.%s", named, f" {WAYS_OUT}" if signal >= ENOUGH_SIGNAL else "")

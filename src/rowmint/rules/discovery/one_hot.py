@@ -10,6 +10,7 @@ from rowmint.rules.discovery.search import EVIDENCE, Search
 from rowmint.rules.grammar import quoted
 from rowmint.rules.relations import OneHot
 from rowmint.rules.terms import Constant
+from rowmint.wording import counted_list
 
 MIN_MEMBERS = 3  # two are a lookup or an excluded pair
 STRANGER_EVIDENCE = 7  # overlaps that chance would give a flag which does not stand next to its group
@@ -79,8 +80,7 @@ def _group(flags: list[Flag], search: Search) -> OneHot | None:
     is_covered = np.unpackbits(np.bitwise_or.reduce([each.bits for each in flags]), count=search.rows).astype(bool)
     uncovered = ~is_covered & np.all([search.values[name].notna() for name in names], 0)
     is_complete = uncovered.mean() <= MAX_UNCOVERED or not search.is_common(names, uncovered)
-    shown = ", ".join(map(quoted, names[:SHOWN_MEMBERS]))
-    shown += f" and {len(names) - SHOWN_MEMBERS} more" * (len(names) > SHOWN_MEMBERS)
+    shown = counted_list(map(quoted, names), SHOWN_MEMBERS)
     group = OneHot(
         text=f"{'exactly' if is_complete else 'at most'} one of {shown}",
         members=names,

@@ -11,6 +11,7 @@ from rowmint.rules.grammar import quoted
 from rowmint.rules.relations import Ranges
 from rowmint.rules.relations.base import most_errors
 from rowmint.rules.wording import literal
+from rowmint.wording import open_list
 
 MAX_CLASSES = 128
 VALUES_PER_RANGE = 3  # on average; with fewer, a lookup says the same
@@ -69,7 +70,7 @@ def _ranges(source: Column, result: Column, search: Search) -> Ranges | None:
         return None  # only one class may come twice, as "abnormal" does at both ends
 
     cuts = [cut_between(source, values[kept[step]], values[kept[step + 1]]) for step in steps]
-    shown = ", ".join(literal(cut.at, source) for cut in cuts[:SHOWN_CUTS]) + ", ..." * (len(cuts) > SHOWN_CUTS)
+    shown = open_list((literal(cut.at, source) for cut in cuts), SHOWN_CUTS)
     return Ranges(
         text=f"{quoted(source.name)} -> {quoted(result.name)} (cut at {shown})",
         source=source.name,
