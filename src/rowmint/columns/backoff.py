@@ -76,8 +76,7 @@ class Backoff(BaseModel):
         """`features` is (events, features). Each level lists the features that it looks at, the most telling first."""
         fitted, left = [], np.ones(len(outcomes), bool)
         for at, used in enumerate(levels, 1):
-            entry, entries = pd.factorize(_keys(np.c_[features[:, used], outcomes]))
-            is_common = protection.is_common(entry, len(entries))[entry]
+            is_common = protection.common_rows(_keys(np.c_[features[:, used], outcomes]))
             if not is_common.any():  # every event would escape
                 continue
             is_last = at == len(levels)  # from which nothing escapes

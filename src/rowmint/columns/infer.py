@@ -11,7 +11,7 @@ from rowmint.columns.category import Category
 from rowmint.columns.clues import clue_of
 from rowmint.columns.companions import find_companions
 from rowmint.columns.forms import Habits, habits_of, infer_form, unwrap
-from rowmint.columns.forms.base import without_blanks
+from rowmint.columns.forms.words import without_blanks
 from rowmint.columns.holders import fit_invented
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.invented import InTable, Invented

@@ -32,7 +32,7 @@ def find_sentinels(values: Ranked, protection: Protection) -> list[int | float]:
     while low and not _stands_below(numbers[:end], counts[:end], low):
         low -= 1
     others = (codes >= low) & (codes < end)
-    if protection.rows(others).people(others.sum()) < MIN_CROWDS * protection.min_holders:
+    if protection.people_in(others) < MIN_CROWDS * protection.min_holders:
         return []
     return [*distinct[:low].tolist(), *distinct[end:].tolist()]
 

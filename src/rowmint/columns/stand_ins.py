@@ -106,11 +106,10 @@ def _keywords(rare: pd.Series, topics: np.ndarray, protection: Protection) -> li
 
     for word in sorted((word for word in having if len(having[word]) >= protection.min_holders), key=telling):
         own = [at for at in having[word] if left[at]]
-        if len(own) >= protection.min_holders and rows[own].sum() >= least:
-            holding = np.isin(codes, own)
-            if protection.rows(holding).people(holding.sum()) >= protection.min_holders:
-                keywords.append(word)
-                left[own] = False
+        is_frequent = len(own) >= protection.min_holders and rows[own].sum() >= least
+        if is_frequent and protection.has_enough(np.isin(codes, own)):
+            keywords.append(word)
+            left[own] = False
     return keywords
 
 
@@ -121,7 +120,7 @@ def _written(
 
     A common label counts as if only just enough people had it.
     """
-    person = np.arange(len(labels)) if protection.person is None else protection.person
+    person = protection.person_of(np.arange(len(labels)))
     uses = pd.DataFrame({"label": labels.array, "person": person}).drop_duplicates()
     uses = uses[uses.groupby("label").cumcount() < protection.min_holders]
     uses = uses.iloc[rng.permutation(len(uses))[:MAX_LABELS]]

@@ -23,6 +23,14 @@ class Protection:
     def rows(self, selection: np.ndarray) -> "Protection":
         return Protection(self.min_holders, None if self.person is None else self.person[selection])
 
+    def person_of(self, rows: np.ndarray) -> np.ndarray:
+        """The person of each of some row numbers."""
+        return rows if self.person is None else self.person[rows]
+
+    def of_children(self, owner: np.ndarray) -> "Protection":
+        """That of rows that each belong to one of these, as a text's words do. `owner` has its number for each."""
+        return Protection(self.min_holders, self.person_of(owner))
+
     def holders(self, codes: np.ndarray, size: int) -> np.ndarray:
         """How many people hold each of `size` codes, given each row's code."""
         if self.person is not None and size:
@@ -33,9 +41,22 @@ class Protection:
         """How many people these rows are about."""
         return rows if self.person is None else len(np.unique(self.person))
 
+    def people_in(self, mask: np.ndarray) -> int:
+        """How many people some of the rows are about."""
+        return self.rows(mask).people(int(mask.sum()))
+
+    def has_enough(self, mask: np.ndarray) -> bool:
+        """Whether some of the rows are about enough people."""
+        return self.people_in(mask) >= self.min_holders
+
     def is_common(self, codes: np.ndarray, size: int) -> np.ndarray:
         """Which codes enough people hold."""
         return self.holders(codes, size) >= self.min_holders
+
+    def common_rows(self, values: np.ndarray) -> np.ndarray:
+        """Which rows have a value that enough people hold. None may be missing."""
+        codes, distinct = pd.factorize(values)
+        return self.is_common(codes, len(distinct))[codes]
 
     def highest(self, values: np.ndarray, count: int) -> np.ndarray:
         """The highest values in falling order, at most one for each person."""

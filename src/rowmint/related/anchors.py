@@ -108,8 +108,8 @@ def find_anchor(
         return None
     commonest = distinct[counts.argmax()] if variable.decimals is not None else np.nanmedian(offsets).round(6)
     matches = variable.same(offsets, commonest)
-    share, is_common = matches.sum() / counts.sum(), protection.rows(matches).people(matches.sum())
-    if share >= (OFTEN if len(anchor.terms) > 1 else 1) and is_common >= protection.min_holders:
+    share = matches.sum() / counts.sum()
+    if share >= (OFTEN if len(anchor.terms) > 1 else 1) and protection.has_enough(matches):
         anchor.exact, anchor.share = float(commonest), 1 if share == 1 else min(0.99, round(float(share), 2))
     return anchor
 

@@ -26,8 +26,7 @@ class Owners:
 
     def protection_of(self, owner: np.ndarray) -> Protection:
         """That of rows with the given owners."""
-        person = self.protection.person
-        return Protection(self.protection.min_holders, owner if person is None else person[owner])
+        return self.protection.of_children(owner)
 
 
 @dataclass

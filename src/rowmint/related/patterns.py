@@ -29,8 +29,7 @@ class Real:
     protection: Protection
 
     def is_evidence(self, which: np.ndarray) -> bool:
-        count = int(which.sum())
-        return count >= EVIDENCE and self.protection.rows(which).people(count) >= self.protection.min_holders
+        return int(which.sum()) >= EVIDENCE and self.protection.has_enough(which)
 
 
 class Trend(WithArrays):

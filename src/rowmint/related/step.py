@@ -102,7 +102,7 @@ class Step(WithArrays):
         is_common = protection.is_common(source, RECALLED + len(self.recalls))
 
         def numbers(values: np.ndarray, size: int, which: np.ndarray, features: int | None = None) -> Numbers | None:
-            if protection.rows(which).people(which.sum()) < protection.min_holders:
+            if not protection.has_enough(which):
                 return None
             inputs = given.features[which, :features], given.sizes[:features]
             return Numbers.fit(values[which], size, *inputs, protection.rows(which))

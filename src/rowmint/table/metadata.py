@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import UNKNOWN, Column, Name
-from rowmint.columns.forms.base import holds_text
+from rowmint.columns.forms.dtypes import holds_text
 from rowmint.plan import Plan
 from rowmint.privacy import MIN_HOLDERS, Entity
 from rowmint.privacy.budget import Guarantee

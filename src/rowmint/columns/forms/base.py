@@ -8,13 +8,11 @@ import pandas as pd
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
-from rowmint.columns.forms.dtypes import cast, holds_text
-from rowmint.columns.forms.words import Words, among, by_row, without_blanks
+from rowmint.columns.forms.dtypes import cast
+from rowmint.columns.forms.words import Words, among, by_row
 from rowmint.errors import RowmintError
 from rowmint.privacy import Protection
 from rowmint.sources.cells import TEXT, composed, from_arrow, to_arrow
-
-__all__ = ["BooleanForm", "Form", "Habits", "TextForm", "Unreadable", "holds_text", "is_common", "without_blanks"]
 
 
 @dataclass
@@ -76,7 +74,7 @@ class Form(BaseModel):
 
     def protected(self, raw: pd.Series, protection: Protection) -> Self:
         """The form without any spelling that too few people hold. `protection` counts the people of `raw`'s rows."""
-        if not self.blank or is_common(raw.astype(TEXT).str.strip() == self.blank, protection):
+        if not self.blank or protection.has_enough((raw.astype(TEXT).str.strip() == self.blank).to_numpy()):
             return self
         return self.model_copy(update={"blank": ""})
 
@@ -137,8 +135,3 @@ class BooleanForm(Form):
 
     def words(self, values: pd.Series) -> pd.Series:
         return values.map(dict(enumerate(self.false_true)))
-
-
-def is_common(rows: pd.Series, protection: Protection) -> bool:
-    """Whether some rows belong to enough people."""
-    return bool(protection.is_common(rows.to_numpy(int), 2)[1])

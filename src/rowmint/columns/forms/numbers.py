@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field
 
-from rowmint.columns.forms.base import Form, Habits, is_common
+from rowmint.columns.forms.base import Form, Habits
 from rowmint.columns.forms.dtypes import holds_text
 from rowmint.columns.forms.words import Words, by_row
 from rowmint.errors import RowmintError
@@ -129,7 +129,7 @@ class NumberForm(Form):
     def protected(self, raw: pd.Series, protection: Protection) -> Self:
         units = {name: unit.strip() for name in ("prefix", "suffix") if (unit := getattr(self, name))}
         held = {name: raw.astype(TEXT).str.contains(unit, regex=False, na=False) for name, unit in units.items()}
-        rare = {name: "" for name, rows in held.items() if not is_common(rows, protection)}
+        rare = {name: "" for name, rows in held.items() if not protection.has_enough(rows.to_numpy())}
         return super().protected(raw, protection).model_copy(update=rare)
 
     def typed(self, values: pd.Series) -> pd.Series:

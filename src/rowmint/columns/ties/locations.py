@@ -43,7 +43,7 @@ class Locations(BaseModel):
     ) -> "Locations | None":
         """None if most points are places that many share, such as stations, which are kept as they are."""
         points = _read(own, values)
-        person = np.arange(len(points)) if protection.person is None else protection.person
+        person = protection.person_of(np.arange(len(points)))
         sites = pd.DataFrame({"x": points[:, 0], "y": points[:, 1], "person": person}).dropna().drop_duplicates()
         people = 2 * protection.min_holders
         is_shared = sites.groupby(["x", "y"]).person.transform("size") >= protection.min_holders

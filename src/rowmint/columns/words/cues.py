@@ -57,12 +57,11 @@ def find_cues(corpus: Corpus, columns: Iterable[Observed]) -> list[tuple[Cue, np
     """The columns, each with a value for each text, that help to guess the words of unseen texts; and their topics."""
     cues = [(cue := Cue.of(seen, corpus.protection), cue.topics(seen.values), seen.is_target) for seen in columns]
     text = corpus.text[:PROBE_TOKENS]
-    person = np.arange(corpus.texts) if corpus.protection.person is None else corpus.protection.person
     # A text's length counts as one more word.
     probed = np.unique(text)
     words = np.r_[corpus.tokens[:PROBE_TOKENS], len(corpus.vocabulary) + np.log2(corpus.lengths[probed]).astype(int)]
     text = np.r_[text, probed]
-    half = person[text] % 2
+    half = corpus.protection.person_of(text) % 2
     chosen: list[tuple[Cue, np.ndarray]] = []
     joint = np.zeros(corpus.texts, np.int64)
     chances = held_out_chances(words, joint[text], half, np.full(len(words), 1 / (words.max(initial=0) + 1)))

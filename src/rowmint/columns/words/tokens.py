@@ -49,13 +49,7 @@ class Corpus:
     @cached_property
     def by_token(self) -> Protection:
         """The protection of the tokens, under which a word counts once for a person who used it often."""
-        person = self.protection.person
-        return Protection(self.protection.min_holders, self.text if person is None else person[self.text])
-
-    def is_common(self, groups: np.ndarray) -> np.ndarray:
-        """For each token, whether enough people used one of its group."""
-        codes, distinct = pd.factorize(groups)
-        return self.by_token.is_common(codes, len(distinct))[codes]
+        return self.protection.of_children(self.text)
 
     def each(self, by_word: list[object]) -> np.ndarray:
         """For each token, what is given for its word."""
@@ -66,13 +60,13 @@ class Corpus:
         firsts = self._rare_names()
         exact = self.each([_exact(word) for word in self.vocabulary])
         exact[firsts] = exact[firsts + 1] = ""
-        is_rare = (exact == "") | ~self.is_common(exact)
+        is_rare = (exact == "") | ~self.by_token.common_rows(exact)
         proper = self._proper_cases(is_rare)
         shapes = self.each([_name(word) if case_of(word) in proper else _shape(word) for word in self.vocabulary])
         for places, part in ((firsts, "first"), (firsts + 1, "last")):
             shapes[places] = [_name(self.vocabulary[token], part) for token in self.tokens[places]]
         slots = self.each([_slot(word) for word in self.vocabulary])
-        recipes = np.where(is_rare, np.where(self.is_common(shapes), shapes, slots), exact)
+        recipes = np.where(is_rare, np.where(self.by_token.common_rows(shapes), shapes, slots), exact)
         tokens, vocabulary = pd.factorize(recipes, sort=True)
         return Corpus(list(vocabulary), tokens, self.text, self.texts, self.protection)
 
@@ -86,7 +80,7 @@ class Corpus:
         words = [(fold(word.strip()), known.get(case or "")) for word, case in zip(self.vocabulary, cases)]
         is_first = np.array([bool(names and word in names.first) for word, names in words])[self.tokens]
         is_last = np.array([bool(names and word in names.last) for word, names in words])[self.tokens]
-        is_rare = ~self.is_common(self.tokens * len(self.vocabulary) + np.roll(self.tokens, -1))
+        is_rare = ~self.by_token.common_rows(self.tokens * len(self.vocabulary) + np.roll(self.tokens, -1))
         return np.flatnonzero((is_first & is_rare)[:-1] & is_last[1:] & (self.text[:-1] == self.text[1:]))
 
     def _proper_cases(self, is_rare: np.ndarray) -> list[str]:

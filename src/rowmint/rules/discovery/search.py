@@ -82,8 +82,7 @@ class Search:
 
     def is_common(self, names: Iterable[Name], rows: np.ndarray) -> bool:
         """Whether enough people have some rows for a fact about these columns in them to be stored."""
-        protection = self.protection_of(names).rows(rows)
-        return protection.people(rows.sum()) >= protection.min_holders
+        return self.protection_of(names).has_enough(rows)
 
     @cached_property
     def classes(self) -> dict[Name, Classes]:
