@@ -15,6 +15,7 @@ from rowmint.columns.forms import BooleanForm, NumberForm
 from rowmint.columns.forms.words import Words
 from rowmint.columns.masks import MAX_LENGTH, Mask, bare_mask, find_masks, match_masks
 from rowmint.columns.personal import CONTACT
+from rowmint.columns.scale import nearest_among
 from rowmint.columns.stand_ins import ANY, invented_codes, invented_labels, match_keywords
 from rowmint.errors import RowmintError
 from rowmint.privacy import Protection
@@ -156,8 +157,7 @@ class Category(Column):
             words = np.array([*_as_text(pd.Series(self._labels)), *("".join(mask) for mask in self.domain.masks)], str)
             return np.where(masked >= 0, len(labels) + masked, _nearest_by_prefix(text.to_numpy(str), words))
         if self.form.type != "text" and labels:
-            numbers = self._labels.to_numpy(float)
-            return np.searchsorted((numbers[1:] + numbers[:-1]) / 2, values.to_numpy(float))
+            return nearest_among(self._labels.to_numpy(float), values.to_numpy(float))
         group = match_keywords(values, self.domain.keywords) if self.domain.keywords else np.full(len(values), -1)
         return np.where(group >= 0, len(labels) + group, labels.index(OTHER) if OTHER in labels else UNKNOWN)
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from rowmint.columns.base import Axis, Column, Draw, Field, Observed
 from rowmint.columns.binning import measure_scale
 from rowmint.columns.forms import ClockForm, DateForm
-from rowmint.columns.forms.clocks import DAY, HOUR
+from rowmint.columns.forms.ticks import DAY, HOUR, month_starts, months_of
 from rowmint.columns.number import DRAWN_IN
 from rowmint.columns.scale import Scale
 from rowmint.privacy import Protection
@@ -61,23 +61,19 @@ class Datetime(Column):
             last += DAY - 1
         limits = from_local(seen.form, np.array([first, last])).tolist()
         domain = Calendar(unit=unit, timeline=timeline, weekdays=weekdays, clock=clock, limits=limits)
-        return {"domain": domain, "protection": DRAWN_IN * drawn_in}
+        return {"domain": domain, "protection": DRAWN_IN if drawn_in else ""}
 
     def _fields(self) -> list[Field]:
-        def middles(scale: Scale) -> np.ndarray:
-            return scale.decode(np.arange(scale.size), np.full(scale.size, 0.5)).to_numpy("int64")
-
         def dates() -> list[str]:
-            return self.form.words(
-                from_local(self.form, unit_starts(middles(self.domain.timeline), self.domain.unit))
-            ).tolist()
+            local = unit_starts(self.domain.timeline.medians.to_numpy("int64"), self.domain.unit)
+            return self.form.words(from_local(self.form, local)).tolist()
 
         fields = [Field(str(self.name), self.domain.timeline.size, dates, self.domain.timeline.bounds)]
         if self.domain.weekdays:
             names = [calendar.day_name[day] for day in self.domain.weekdays]
             fields.append(Field(f"{self.name} weekday", len(names), lambda: names))
         if clock := self.domain.clock:
-            times = ClockForm(dtype="str").words(_integers(middles(clock))).tolist()
+            times = ClockForm(dtype="str").words(clock.medians).tolist()
             fields.append(Field(f"{self.name} time", clock.size, lambda: times, clock.bounds))
         return fields
 
@@ -93,15 +89,19 @@ class Datetime(Column):
     def _decode(self, codes: np.ndarray, draw: Draw) -> pd.Series:
         counts = self.domain.timeline.decode(codes[:, 0], draw.rng.random(len(codes))).to_numpy("int64")
         if self.domain.weekdays:
-            first, last = self.domain.timeline.limits
-            moved = counts + (np.array(self.domain.weekdays)[codes[:, 1]] - weekday_of(counts) + 3) % 7 - 3
-            moved += 7 * (moved < first) - 7 * (moved > last)
-            low, high = self.domain.timeline.bounds[codes[:, 0]].T
-            counts = np.where((low < high) & (moved >= first) & (moved <= last), moved, counts)
-        clock = self.domain.clock and self.domain.clock.decode(codes[:, -1], draw.rng.random(len(codes))).to_numpy(
-            "int64"
-        )
-        return from_local(self.form, unit_starts(counts, self.domain.unit) + (0 if clock is None else clock))
+            counts = self._on_weekdays(counts, np.array(self.domain.weekdays)[codes[:, 1]], codes[:, 0])
+        local = unit_starts(counts, self.domain.unit)
+        if self.domain.clock:
+            local = local + self.domain.clock.decode(codes[:, -1], draw.rng.random(len(codes))).to_numpy("int64")
+        return from_local(self.form, local)
+
+    def _on_weekdays(self, days: np.ndarray, weekdays: np.ndarray, bins: np.ndarray) -> np.ndarray:
+        """Each day moves to the nearest that has its weekday and is on the timeline, unless its bin is that one day."""
+        first, last = self.domain.timeline.limits
+        moved = days + (weekdays - weekday_of(days) + 3) % 7 - 3
+        moved += 7 * (moved < first) - 7 * (moved > last)
+        low, high = self.domain.timeline.bounds[bins].T
+        return np.where((low < high) & (moved >= first) & (moved <= last), moved, days)
 
     def _typical(self, probabilities: list[np.ndarray], draw: Draw) -> pd.Series:
         middle = self.domain.timeline.encode(self.domain.timeline.mean(probabilities[0]))
@@ -176,13 +176,14 @@ def _unit_of(local: np.ndarray) -> Unit:
 def count_units(local: np.ndarray, unit: Unit) -> np.ndarray:
     """Whole units since 1970."""
     if unit.startswith("month"):
-        return local.view("datetime64[us]").astype("datetime64[M]").view("int64")
+        return months_of(local)
     return local // DAY if unit == "day" else local
 
 
 def unit_starts(counts: np.ndarray, unit: Unit) -> np.ndarray:
     """The inverse of `count_units`."""
-    if unit.startswith("month"):
-        end = unit == "month end"
-        return (counts + end).view("datetime64[M]").astype("datetime64[us]").view("int64") - end * DAY
+    if unit == "month":
+        return month_starts(counts)
+    if unit == "month end":
+        return month_starts(counts + 1) - DAY
     return counts * DAY if unit == "day" else counts

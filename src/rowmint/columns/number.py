@@ -47,7 +47,7 @@ class Number(Column):
             measured = ~values.isin(sentinels).to_numpy(bool)
             values, protection = values[measured], protection.rows(measured)
         scale, drawn_in = measure_scale(values, protection)
-        return {"domain": scale, "sentinels": sentinels, "protection": DRAWN_IN * drawn_in}
+        return {"domain": scale, "sentinels": sentinels, "protection": DRAWN_IN if drawn_in else ""}
 
     def _fields(self) -> list[Field]:
         size = self.domain.size + len(self.sentinels)

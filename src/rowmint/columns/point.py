@@ -63,8 +63,7 @@ class Point(Column):
 
     def _fields(self) -> list[Field]:
         def field(axis: str, scale: Scale) -> Field:
-            middles = scale.decode(np.arange(scale.size), np.full(scale.size, 0.5))
-            return Field(f"{self.name} {axis}", scale.size, middles.map("{:.6g}".format).tolist, scale.bounds)
+            return Field(f"{self.name} {axis}", scale.size, scale.medians.map("{:.6g}".format).tolist, scale.bounds)
 
         return [*map(field, "xy", self.domain)]
 

@@ -53,6 +53,11 @@ class Scale(BaseModel):
         """The lowest and the highest value."""
         return self._numbers(np.array([self.low[0], self.high[-1]])).tolist()
 
+    @property
+    def medians(self) -> pd.Series:
+        """The middle value of each bin."""
+        return self.decode(np.arange(self.size), np.full(self.size, 0.5))
+
     def ticks(self, values: pd.Series) -> np.ndarray:
         if values.dtype.kind in "iu" and self.whole:
             return (values.to_numpy(values.dtype.type).view("int64") - wrapped(self.origin)).astype(float)
@@ -101,3 +106,8 @@ class Scale(BaseModel):
 def wrapped(origin: int) -> np.int64:
     """Unsigned and signed integers add alike in 64 bits."""
     return np.int64(origin - 2**64 * (origin >= 2**63))
+
+
+def nearest_among(rising: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """For each number, the place of the nearest among some rising ones. A tie goes to the lower."""
+    return np.searchsorted((rising[1:] + rising[:-1]) / 2, numbers)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import Column, Name
+from rowmint.columns.scale import nearest_among
 
 QUANTITY_BINS = 10
 BINS = 24  # of any variable: the commonest categories, the rest, and missing values
@@ -81,7 +82,7 @@ class Quantity(Variable):
         distinct = self._ecdf[0]
         if len(distinct) * COARSE > len(self.real):
             return numbers
-        nearest = distinct[np.searchsorted((distinct[1:] + distinct[:-1]) / 2, numbers)]
+        nearest = distinct[nearest_among(distinct, numbers)]
         return np.where(np.isnan(numbers), np.nan, nearest)
 
     def _bins(self, numbers: np.ndarray) -> np.ndarray:

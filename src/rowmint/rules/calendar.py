@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from rowmint.columns.forms.clocks import DAY, HOUR
+from rowmint.columns.forms.ticks import DAY, HOUR, month_starts, months_of
 
 Function = Literal["year", "month", "day", "hour", "days", "months", "years"]
 MAX_YEARS = 10_000  # that a date may move, which keeps it far from overflow
@@ -18,26 +18,18 @@ class Meaning(NamedTuple):
     max_steps: float
 
 
-def _months(times: np.ndarray) -> np.ndarray:
-    return times.view("datetime64[us]").astype("datetime64[M]").view("int64")
-
-
-def _month_start(months: np.ndarray) -> np.ndarray:
-    return months.view("datetime64[M]").astype("datetime64[us]").view("int64")
-
-
 def _day_of_month(times: np.ndarray) -> np.ndarray:
-    return (times - _month_start(_months(times))) // DAY + 1
+    return (times - month_starts(months_of(times))) // DAY + 1
 
 
 def _whole_months(start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    return _months(end) - _months(start) - (_day_of_month(end) < _day_of_month(start))
+    return months_of(end) - months_of(start) - (_day_of_month(end) < _day_of_month(start))
 
 
 def _add_months(times: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """A day that the new month lacks becomes its last."""
-    months = _months(times) + steps
-    day = np.minimum(_month_start(months) + (_day_of_month(times) - 1) * DAY, _month_start(months + 1) - DAY)
+    months = months_of(times) + steps
+    day = np.minimum(month_starts(months) + (_day_of_month(times) - 1) * DAY, month_starts(months + 1) - DAY)
     return day + times % DAY
 
 
@@ -50,8 +42,8 @@ def _add_days(times: np.ndarray, steps: np.ndarray) -> np.ndarray:
 
 
 FUNCTIONS: dict[Function, Meaning] = {
-    "year": Meaning(1, lambda times: _months(times) // 12 + 1970, _add_years, MAX_YEARS),
-    "month": Meaning(1, lambda times: _months(times) % 12 + 1, _add_months, 12),
+    "year": Meaning(1, lambda times: months_of(times) // 12 + 1970, _add_years, MAX_YEARS),
+    "month": Meaning(1, lambda times: months_of(times) % 12 + 1, _add_months, 12),
     "day": Meaning(1, _day_of_month, _add_days, 31),
     "hour": Meaning(1, lambda times: times % DAY // HOUR, lambda times, steps: times + steps * HOUR, 24),
     "days": Meaning(2, lambda start, end: end // DAY - start // DAY, _add_days, 366 * MAX_YEARS),

@@ -12,8 +12,6 @@ from rowmint.columns.forms.ticks import DAY, HOUR, MINUTE, SECOND, as_times
 from rowmint.columns.forms.words import Words, by_row
 from rowmint.sources.cells import TEXT
 
-__all__ = ["DAY", "ClockForm"]
-
 CLOCK = (
     r"(?:(?P<days>-?\d{1,6}) days?,? \+?)?(?P<sign>-)?(?P<hours>\d{1,5}):(?P<minutes>[0-5]\d)"
     r"(?::(?P<seconds>[0-5]\d)(?:\.(?P<fraction>\d+))?)?(?P<half> ?[AaPp][Mm])?"

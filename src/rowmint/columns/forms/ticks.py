@@ -15,3 +15,13 @@ def as_ticks(times: pd.Series) -> pd.Series:
     """The inverse of `as_times`, for timestamps."""
     ticks = times.dt.as_unit("us").to_numpy().view("int64")
     return pd.Series(pd.arrays.IntegerArray(ticks, times.isna().to_numpy()), times.index, name=times.name)
+
+
+def months_of(ticks: np.ndarray) -> np.ndarray:
+    """Whole months since 1970."""
+    return ticks.view("datetime64[us]").astype("datetime64[M]").view("int64")
+
+
+def month_starts(months: np.ndarray) -> np.ndarray:
+    """The inverse of `months_of`."""
+    return months.view("datetime64[M]").astype("datetime64[us]").view("int64")

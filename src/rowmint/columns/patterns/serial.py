@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from rowmint.columns.base import Observed
 from rowmint.columns.invented import InTable, common, pick
 from rowmint.columns.patterns.vacancy import Stretch, Vacancy, count_through, free_stretches
+from rowmint.columns.scale import EXACT
 
 MAX_HEAD_DIGITS = 4  # a year; more may be somebody's number
 DENSE = 0.1  # real numbers that fill more of their range were counted out, and new ones go on after them
@@ -111,4 +112,4 @@ def _top(seen: Observed) -> int:
     held = seen.dtype if seen.dtype.kind in "iu" else seen.values.dtype
     if held.kind in "iu":
         return int(np.iinfo(getattr(held, "numpy_dtype", held)).max)
-    return 2**53
+    return EXACT

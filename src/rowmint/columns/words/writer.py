@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from rowmint.columns.backoff import ESCAPE, Backoff, nested
 from rowmint.columns.invented import noise, uniform
 from rowmint.columns.recipes import fill
+from rowmint.columns.scale import nearest_among
 from rowmint.columns.words.classes import word_classes
 from rowmint.columns.words.fillers import Fillers
 from rowmint.columns.words.tokens import LETTER, Corpus, case_of
@@ -168,7 +169,7 @@ def _pooled(lengths: np.ndarray, min_holders: int) -> np.ndarray:
         return lengths
     count = int(np.clip(len(lengths) // (2 * min_holders), 1, MAX_LENGTHS))
     usual = np.unique(np.quantile(lengths, (np.arange(count) + 0.5) / count, method="nearest"))
-    return usual[np.searchsorted((usual[1:] + usual[:-1]) / 2, lengths)]
+    return usual[nearest_among(usual, lengths)]
 
 
 def _tidied(texts: pd.Series) -> pd.Series:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import Column, Name
-from rowmint.columns.forms.clocks import DAY, HOUR
+from rowmint.columns.forms.ticks import DAY, HOUR
 from rowmint.rules.calendar import FUNCTIONS, Function
 from rowmint.rules.discovery.cuts import cut_between
 from rowmint.rules.discovery.guess import Guess

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from rowmint.columns import Column
-from rowmint.columns.forms.clocks import DAY
+from rowmint.columns.forms.ticks import DAY
 from rowmint.rules.discovery.search import EVIDENCE, MIN_GUARD_ROWS, PROBE_ROWS, Search
 from rowmint.rules.expressions import Comparison, Order, Test
 from rowmint.rules.gaps import gap_of
