@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import Draw
-from rowmint.columns.base import Observed, parse
 from rowmint.columns.forms import Habits, infer_form
 from rowmint.columns.holders import fit_invented
 from rowmint.columns.invented import Invented
+from rowmint.columns.observed import Observed, parse
 from rowmint.plan import Plan
 from rowmint.privacy import Protection
 from rowmint.schema import Schema

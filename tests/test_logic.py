@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import rowmint
-from rowmint.columns.base import Ranked
+from rowmint.columns.observed import Ranked
 from rowmint.columns.sentinels import find_sentinels
 from rowmint.plan import Plan
 from rowmint.privacy import Protection

@@ -5,11 +5,12 @@ from typing import Annotated
 from pydantic import Field as Tagged
 
 from rowmint.columns.answers import Set
-from rowmint.columns.base import UNKNOWN, Axis, Column, Draw, Field, Name, Observed
+from rowmint.columns.base import UNKNOWN, Axis, Column, Draw, Field, Name
 from rowmint.columns.category import OTHER, Category
 from rowmint.columns.datetime import Datetime
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.number import Number
+from rowmint.columns.observed import Observed
 from rowmint.columns.personal import Personal
 from rowmint.columns.point import Point
 from rowmint.columns.text import Text

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns.base import Column, Draw, Field, Observed
+from rowmint.columns.base import Column, Draw, Field
 from rowmint.columns.category import OTHER
+from rowmint.columns.observed import Observed
 from rowmint.columns.personal import CONTACT
 from rowmint.privacy import Protection
 from rowmint.wording import open_list

@@ -1,17 +1,17 @@
 """What every kind of column does: recognise, protect, encode and restore its own values."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns.forms import AnyForm, Habits, Unreadable, infer_form, unwrap
+from rowmint.columns.forms import AnyForm, Habits, Unreadable, infer_form
 from rowmint.columns.forms.infer import READERS
+from rowmint.columns.observed import Observed, is_present, parse
 from rowmint.privacy import Name, Protection, Reveals
 
 UNKNOWN = -1  # the code of a cell that the model is not told
@@ -46,97 +46,6 @@ class Draw:
     key: int = 0  # the same for every batch of one output
     start: int = 0  # the place of the batch's first row in that output
     row: Mapping[Name, pd.Series] = field(default_factory=dict)  # learnt values, which invented ones may agree with
-
-
-class Ranked(NamedTuple):
-    """Plain values, none of them missing, as places among the distinct ones."""
-
-    codes: np.ndarray
-    distinct: Any  # in rising order: a NumPy array of numbers, or a pandas array of text
-
-    @classmethod
-    def of(cls, values: pd.Series) -> "Ranked":
-        held = values.to_numpy(values.dtype.type) if values.dtype.kind in "iuf" else values.array
-        codes, distinct = pd.factorize(held, sort=True)
-        return cls(codes.astype(np.int32), distinct)
-
-
-@dataclass
-class Observed:
-    """A real column, as evidence for its kind. Each view of it is made once, since a call to pandas is slow."""
-
-    name: Name
-    form: AnyForm
-    values: pd.Series  # plain
-    dtype: Any  # the caller's
-    is_target: bool = False
-
-    @cached_property
-    def is_present(self) -> np.ndarray:
-        return is_present(self.values)
-
-    @cached_property
-    def present(self) -> pd.Series:
-        return self.values if self.is_present.all() else self.values[self.is_present]
-
-    @cached_property
-    def ranked(self) -> Ranked:
-        return Ranked.of(self.present)
-
-    @cached_property
-    def distinct(self) -> pd.Series:
-        return pd.Series(self.present.unique(), dtype=self.values.dtype)
-
-    @cached_property
-    def examples(self) -> list[str]:
-        """Some of the distinct values, as text."""
-        return [str(value).strip() for value in self.distinct.array[:: self.cardinality // 300 + 1].tolist()]
-
-    @cached_property
-    def commonest(self) -> "Observed":
-        """The values that most rows have, once each. In a long list, `examples` are nearly all rare ones."""
-        top = np.argsort(-np.bincount(self.ranked.codes), kind="stable")[:100]
-        return Observed(self.name, self.form, pd.Series(self.ranked.distinct[top]), self.dtype, self.is_target)
-
-    @cached_property
-    def header(self) -> list[str]:
-        """The name's whole words: `hostName`, `host_name` and `Host Name` are alike."""
-        return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(self.name)).lower())
-
-    @property
-    def cardinality(self) -> int:
-        """How many distinct values it has."""
-        return len(self.ranked.distinct)
-
-    @property
-    def lowest(self) -> Any:
-        return self.ranked.distinct[0]
-
-    @property
-    def highest(self) -> Any:
-        return self.ranked.distinct[-1]
-
-    @property
-    def is_text(self) -> bool:
-        return self.form.type == "text"
-
-    @cached_property
-    def is_whole(self) -> bool:
-        return self.form.type == "number" and not (self.ranked.distinct % 1).any()
-
-    @property
-    def uniqueness(self) -> float:
-        return self.cardinality / max(1, len(self.ranked.codes))
-
-    def rows(self, places: np.ndarray) -> "Observed":
-        return Observed(self.name, self.form, self.values.iloc[places], self.dtype, self.is_target)
-
-    def emptied(self) -> "Observed":
-        return Observed(self.name, self.form, self.values.mask(self.values.notna()), self.dtype, self.is_target)
-
-    def share(self, test: Callable[[str], object]) -> float:
-        """The share of the examples that pass a test."""
-        return sum(bool(test(example)) for example in self.examples) / max(1, len(self.examples))
 
 
 class Column(BaseModel):
@@ -284,15 +193,3 @@ class Column(BaseModel):
     def restore(self, values: pd.Series) -> pd.Series:
         restored = self.form.restore(values)
         return restored.astype("category") if self.categorical else restored
-
-
-def is_present(values: pd.Series) -> np.ndarray:
-    return ~np.asarray(values.array.isna())
-
-
-def parse(form: AnyForm, raw: pd.Series) -> pd.Series:
-    """Plain values, in which an infinity is missing."""
-    values = form.parse(unwrap(raw))
-    values = values if values.index.equals(pd.RangeIndex(len(values))) else values.reset_index(drop=True)
-    has_infinity = values.dtype == "float64" and np.isinf(values.to_numpy()).any()
-    return values.mask(np.isinf(values)) if has_infinity else values

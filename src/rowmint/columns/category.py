@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns.base import UNKNOWN, Column, Draw, Field, Observed
+from rowmint.columns.base import UNKNOWN, Column, Draw, Field
 from rowmint.columns.codes import are_acronyms
 from rowmint.columns.forms import BooleanForm, NumberForm
 from rowmint.columns.forms.words import Words
 from rowmint.columns.masks import MAX_LENGTH, Mask, bare_mask, find_masks, match_masks
+from rowmint.columns.observed import Observed
 from rowmint.columns.personal import CONTACT
 from rowmint.columns.scale import nearest_among
 from rowmint.columns.stand_ins import ANY, invented_codes, invented_labels, match_keywords

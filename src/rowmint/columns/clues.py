@@ -5,11 +5,12 @@ import re
 import numpy as np
 import pandas as pd
 
-from rowmint.columns.base import Column, Observed, Ranked
+from rowmint.columns.base import Column
 from rowmint.columns.datetime import Datetime
 from rowmint.columns.forms.words import among
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.number import Number
+from rowmint.columns.observed import Observed, Ranked
 from rowmint.columns.sentinels import find_sentinels
 from rowmint.columns.vocabulary import IDENTIFIERS, MEASURES, NUMBERED, PEOPLE, THINGS
 from rowmint.privacy import Protection

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from rowmint.columns.base import Observed
+from rowmint.columns.observed import Observed
 from rowmint.columns.vocabulary import IDENTIFIERS, MEASURES, POSTCODES
 
 MIN_CODES = 20  # fewer values are all kept as they are, whatever their kind

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rowmint.columns.base import Name, Observed
+from rowmint.columns.base import Name
+from rowmint.columns.observed import Observed
 
 MAX_PAIRS = 3000  # in one table, since their count grows with the square of its width
 MIN_COMPANIONS = 4

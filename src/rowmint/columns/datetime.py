@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns.base import Axis, Column, Draw, Field, Observed
+from rowmint.columns.base import Axis, Column, Draw, Field
 from rowmint.columns.binning import measure_scale
 from rowmint.columns.forms import ClockForm, DateForm
 from rowmint.columns.forms.ticks import DAY, HOUR, month_starts, months_of
 from rowmint.columns.number import DRAWN_IN
+from rowmint.columns.observed import Observed
 from rowmint.columns.scale import Scale
 from rowmint.privacy import Protection
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from rowmint.columns.base import Observed
 from rowmint.columns.companions import find_companions
 from rowmint.columns.identifier import Identifier
-from rowmint.columns.invented import Invented, as_text, holding
+from rowmint.columns.invented import Invented, holding
+from rowmint.columns.observed import Observed, as_text
 from rowmint.columns.personal import Personal
 from rowmint.columns.personal.casting import fit_persona, group_by_person
 from rowmint.columns.personal.column import NAME_PARTS, OfPersona

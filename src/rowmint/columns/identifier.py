@@ -6,9 +6,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from rowmint.columns.base import Draw, Observed
+from rowmint.columns.base import Draw
 from rowmint.columns.codes import are_acronyms, are_epoch_times
-from rowmint.columns.invented import Invented, salted
+from rowmint.columns.invented import Invented
+from rowmint.columns.keyed_random import salted
+from rowmint.columns.observed import Observed
 from rowmint.columns.patterns import Serial, Template, fit_pattern
 from rowmint.columns.scale import EXACT
 from rowmint.columns.vocabulary import IDENTIFIERS, MEASURES, NUMBERED, PEOPLE, THINGS

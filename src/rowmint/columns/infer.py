@@ -14,7 +14,8 @@ from rowmint.columns.forms import Habits, habits_of, infer_form, unwrap
 from rowmint.columns.forms.words import without_blanks
 from rowmint.columns.holders import fit_invented
 from rowmint.columns.identifier import Identifier
-from rowmint.columns.invented import InTable, Invented
+from rowmint.columns.invented import Invented
+from rowmint.columns.observed import InTable
 from rowmint.columns.recognition import ASKED, Recognised, recognise
 from rowmint.columns.references import as_reference, find_references
 from rowmint.errors import RowmintError

@@ -1,23 +1,16 @@
 """What identifiers, personal values and free text share: no real value is kept, and new ones follow from a number."""
 
-import hashlib
-import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from rowmint.columns.base import Column, Draw, Field, Observed
+from rowmint.columns.base import Column, Draw, Field
 from rowmint.columns.forms import NumberForm
+from rowmint.columns.keyed_random import scramble
+from rowmint.columns.observed import Observed
 from rowmint.privacy import Protection
-
-SCRAMBLE_LIMIT = 2**31
-GOLDEN = (5**0.5 - 1) / 2
-MAX_WITNESSES = 3000  # enough to find every stencil that one value in a few hundred has
-SLOTS = 64  # common variants are listed about this many times in all, in proportion to their shares
 
 
 class Invented(Column):
@@ -78,50 +71,6 @@ class Invented(Column):
         return laps * len(ends) + np.searchsorted(ends, places, side="right")
 
 
-@dataclass
-class InTable(Observed):
-    """A real column, with what the rest of its table adds."""
-
-    taken: pd.Series = field(default_factory=pd.Series)  # the real identifiers of every column, as text
-    learnt: Sequence[Observed] = ()  # the columns whose values `Draw.row` will hold
-
-    @classmethod
-    def of(cls, seen: Observed, taken: pd.Series | None = None, learnt: Sequence[Observed] = ()) -> Self:
-        if isinstance(seen, cls):
-            return seen
-        taken = as_text(seen.distinct) if taken is None else taken
-        placed = cls(seen.name, seen.form, seen.values, seen.dtype, taken=taken, learnt=learnt)
-        vars(placed).update(vars(seen))  # with the views that are already made
-        return placed
-
-
-def as_text(values: pd.Series) -> pd.Series:
-    """Text as it is, and whole numbers as bare digits."""
-    if values.dtype.kind == "f":
-        return pd.Series([f"{value:.0f}" for value in values], values.index, "str")
-    return values.astype("str")
-
-
-def witnesses(seen: Observed, protection: Protection) -> pd.Series:
-    """Some distinct values as text, each of another person. What many of these have in common, as many people have.
-
-    `protection` is that of the present values.
-    """
-    rows = np.random.default_rng(0).permutation(len(seen.present))[: 30 * MAX_WITNESSES]
-    if protection.person is not None:
-        rows = rows[~pd.Series(protection.person[rows]).duplicated().to_numpy()]
-    return as_text(seen.present.iloc[rows].drop_duplicates().iloc[:MAX_WITNESSES])
-
-
-def common(variants: Any, min_holders: int, most: int = SLOTS) -> list[Any]:
-    """The variants that enough witnesses have, each listed in proportion to its share."""
-    counts = pd.Series(list(variants), dtype=object).value_counts()
-    counts = counts[counts >= min_holders].iloc[:most]
-    if len(counts) < 2:
-        return counts.index.tolist()
-    return counts.index.repeat(np.ceil(counts / counts.sum() * most).astype(int)).tolist()
-
-
 def holding(holder: np.ndarray, min_holders: int) -> dict[str, Any]:
     """An invented column's `repeats`, `filled` and `is_scattered`, from each row's holder or -1.
 
@@ -147,45 +96,3 @@ def _last_rows(repeats: tuple[tuple[int, int], ...], key: int) -> np.ndarray:
     """
     sizes = np.repeat(*np.transpose(repeats).tolist())
     return sizes[scramble(np.arange(len(sizes)), len(sizes), key)].cumsum()
-
-
-def secret_rng(real: Iterable[str]) -> np.random.Generator:
-    """Randomness that only the holder of the real values can replay, so nobody else learns what was passed over."""
-    return np.random.default_rng(int.from_bytes(hashlib.sha256("\n".join(real).encode(errors="replace")).digest()))
-
-
-def salted(key: int, salt: int) -> int:
-    """An unrelated key for each salt."""
-    return (key + salt * int(GOLDEN * 2**62 + 1)) % 2**62
-
-
-def scramble(numbers: np.ndarray, size: int, key: int) -> np.ndarray:
-    """A one-to-one shuffle of range(size), for sizes up to SCRAMBLE_LIMIT. Larger numbers wrap."""
-    stride = next(each for each in range(int(size * GOLDEN) + 1, 2 * size + 2) if math.gcd(each, size) == 1)
-    return (numbers % size * stride + key % size) % size
-
-
-def noise(holders: np.ndarray, size: int, salt: int) -> np.ndarray:
-    """A number below `size` for each holder, as if at random."""
-    hashes = pd.util.hash_array(pd.util.hash_array(holders) ^ np.uint64(salt % 2**64))
-    return (hashes % np.uint64(size)).astype(np.int64)
-
-
-def uniform(holders: np.ndarray, salt: int) -> np.ndarray:
-    """A number from 0 to below 1 for each holder, as if at random."""
-    return noise(holders, 2**53, salt) / 2**53
-
-
-def pick(options: Any, holders: np.ndarray, salt: int) -> np.ndarray:
-    """One of the options for each holder, as if at random."""
-    return np.asarray(options)[noise(holders, len(options), salt)]
-
-
-def deal(slots: list[int], holders: np.ndarray, key: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each holder the variant in one of the slots, and a number from 0 that no other holder of that variant has."""
-    variants = pd.Series(slots)
-    rounds, place = np.divmod(holders, len(slots))
-    place = scramble(place + noise(rounds, len(slots), key), len(slots), 0)
-    alike = variants.groupby(variants)
-    ranks = rounds * alike.transform("size").to_numpy()[place] + alike.cumcount().to_numpy()[place]
-    return variants.to_numpy()[place], ranks

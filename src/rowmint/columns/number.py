@@ -6,11 +6,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from rowmint.columns.base import Axis, Column, Draw, Field, Observed
+from rowmint.columns.base import Axis, Column, Draw, Field
 from rowmint.columns.binning import measure_scale
 from rowmint.columns.category import has_few_classes
 from rowmint.columns.codes import are_codes
 from rowmint.columns.forms import NumberForm
+from rowmint.columns.observed import Observed
 from rowmint.columns.scale import EXACT, Scale
 from rowmint.columns.sentinels import find_sentinels
 from rowmint.privacy import Protection

@@ -6,8 +6,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from rowmint.columns.base import Column, Draw, Field, Observed
+from rowmint.columns.base import Column, Draw, Field
 from rowmint.columns.binning import measure_scale
+from rowmint.columns.observed import Observed
 from rowmint.columns.scale import Scale
 from rowmint.privacy import Protection
 

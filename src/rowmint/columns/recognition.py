@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import KINDS
-from rowmint.columns.base import Column, Name, Observed, parse
+from rowmint.columns.base import Column, Name
 from rowmint.columns.category import Category
 from rowmint.columns.forms import Habits, infer_form
 from rowmint.columns.forms.infer import READERS
 from rowmint.columns.identifier import Identifier
+from rowmint.columns.observed import Observed, parse
 from rowmint.columns.point import Point
 from rowmint.errors import RowmintError, unknown
 from rowmint.privacy import Entity, Protection

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from rowmint.columns.base import Column, Name, Observed
+from rowmint.columns.base import Column, Name
 from rowmint.columns.identifier import Identifier
+from rowmint.columns.observed import Observed
 from rowmint.columns.recognition import ASKED, Recognised
 from rowmint.columns.vocabulary import IDENTIFIERS, NUMBERED, PEOPLE
 

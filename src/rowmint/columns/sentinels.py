@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from rowmint.columns.base import Ranked
+from rowmint.columns.observed import Ranked
 from rowmint.privacy import Protection
 
 MAX_SENTINELS = 4  # at either end: a survey may use -9, -8, -7 and -1

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import rel_entr
 
-from rowmint.columns.base import Observed
-from rowmint.columns.invented import InTable, secret_rng
+from rowmint.columns.keyed_random import secret_rng
 from rowmint.columns.lexicon import fold, words_of
 from rowmint.columns.masks import Mask, fill_masks, match_masks
+from rowmint.columns.observed import InTable, Observed
 from rowmint.columns.towns import invented_places
 from rowmint.columns.words import Writer, find_cues
 from rowmint.columns.words.fillers import UNFILLED

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns.backoff import Backoff, nested
-from rowmint.columns.base import Draw, Name, Observed
+from rowmint.columns.base import Draw, Name
 from rowmint.columns.codes import are_acronyms
-from rowmint.columns.invented import InTable, Invented, noise, salted, uniform
+from rowmint.columns.invented import Invented
+from rowmint.columns.keyed_random import hash_below, salted, uniform
+from rowmint.columns.observed import InTable, Observed
 from rowmint.columns.towns import kind_of_place
 from rowmint.columns.words import Cue, Writer, find_cues
 from rowmint.columns.words.styles import find_styles
@@ -83,7 +85,7 @@ class Text(Invented):
             holders = np.where(
                 keys.isna(), holders, pd.util.hash_pandas_object(keys, index=False).to_numpy().view("int64")
             )
-        seeds = noise(holders, 2**62, salted(draw.key, self.salt))
+        seeds = hash_below(holders, 2**62, salted(draw.key, self.salt))
         row = draw.row if self.is_unique else {}  # a holder's rows differ, and its text must not
         topics = _stacked([cue.read(row, seeds) for cue in self.cues], len(holders))
         if self.styles:

@@ -4,8 +4,8 @@ import re
 from functools import cache
 from typing import Any
 
-from rowmint.columns.base import Observed
 from rowmint.columns.lexicon import fold, lists, locales
+from rowmint.columns.observed import Observed
 
 TOWN_HEADERS = {"city", "town", "village"}
 STATE_HEADERS = {"state", "province"}

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from rowmint.columns.base import parse
 from rowmint.columns.forms import AnyForm, DateForm, NumberForm, unwrap
 from rowmint.columns.forms.dtypes import holds_text
 from rowmint.columns.forms.words import without_blanks
+from rowmint.columns.observed import parse
 from rowmint.sources.cells import TEXT
 
 BELOW_MICROSECONDS = r"([.,]\d{6}|^\d{20})\d+"

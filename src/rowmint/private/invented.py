@@ -11,7 +11,8 @@ from faker import Faker
 from rowmint.columns import Column, Name, Observed
 from rowmint.columns.holders import fit_invented
 from rowmint.columns.identifier import Identifier
-from rowmint.columns.invented import Invented, as_text
+from rowmint.columns.invented import Invented
+from rowmint.columns.observed import as_text
 from rowmint.columns.patterns import Serial, Template
 from rowmint.columns.patterns.stencil import Stencil
 from rowmint.columns.personal import Personal

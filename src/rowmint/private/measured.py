@@ -8,7 +8,7 @@ import pandas as pd
 
 from rowmint.columns import UNKNOWN, Column
 from rowmint.columns.category import OTHER, Categories, Category
-from rowmint.columns.invented import noise
+from rowmint.columns.keyed_random import uniform
 from rowmint.privacy.budget import Noisy
 from rowmint.private.public import Public
 from rowmint.private.survey import CLEAR
@@ -49,7 +49,7 @@ class Measured:
         if isinstance(self.column, Category) and OTHER not in self.column.domain.labels:
             codes[values.notna().to_numpy() & ~self.column.permits(values)] = UNKNOWN
         for own, single, field in zip(codes.T, self.singles, self.column.fields):
-            uniforms = noise(row_hashes[own == UNKNOWN], 2**32, zlib.crc32(field.name.encode())) / 2**32
+            uniforms = uniform(row_hashes[own == UNKNOWN], zlib.crc32(field.name.encode()))
             own[own == UNKNOWN] = np.searchsorted(single.shares.cumsum()[:-1], uniforms, "right")
         return codes
 

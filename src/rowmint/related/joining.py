@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import Draw, Name
-from rowmint.columns.invented import scramble
+from rowmint.columns.keyed_random import scramble
 from rowmint.related.layout import Level, first_rows, is_dealt
 from rowmint.related.variables import Coding
 from rowmint.schema import Values, take

@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import BaseModel, NonNegativeInt
 
 from rowmint.columns import Draw, Name
-from rowmint.columns.invented import SCRAMBLE_LIMIT, scramble
+from rowmint.columns.keyed_random import SCRAMBLE_LIMIT, scramble
 from rowmint.engines.base import Engine
 from rowmint.errors import RowmintError
 from rowmint.rules import Condition

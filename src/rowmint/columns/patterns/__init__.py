@@ -1,9 +1,9 @@
 """Fresh, unique values that look like the real ones and are none of them."""
 
-from rowmint.columns.base import Observed
-from rowmint.columns.invented import InTable, witnesses
+from rowmint.columns.observed import InTable, Observed
 from rowmint.columns.patterns.serial import Serial
 from rowmint.columns.patterns.template import Template
+from rowmint.columns.witnesses import witnesses
 from rowmint.privacy import Protection
 
 

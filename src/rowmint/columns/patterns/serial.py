@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns.base import Observed
-from rowmint.columns.invented import InTable, common, pick
+from rowmint.columns.keyed_random import pick
+from rowmint.columns.observed import InTable, Observed
 from rowmint.columns.patterns.vacancy import Stretch, Vacancy, count_through, free_stretches
 from rowmint.columns.scale import EXACT
+from rowmint.columns.witnesses import common_variants
 
 MAX_HEAD_DIGITS = 4  # a year; more may be somebody's number
 DENSE = 0.1  # real numbers that fill more of their range were counted out, and new ones go on after them
@@ -31,7 +32,7 @@ class Serial(BaseModel):
         heads, width = [""], 0
         if seen.is_text:
             fronts, digits = _split(sample)
-            heads = _without_identifiers(common(fronts, min_holders), seen.taken) or heads
+            heads = _without_identifiers(common_variants(fronts, min_holders), seen.taken) or heads
             fitting = fronts.isin(heads) & digits.str.len().between(1, 18)
             has_ending = len(sample) >= 4 * min_holders and digits.str[-2:].value_counts(normalize=True).max() > 0.9
             if fitting.mean() < 0.9 or has_ending:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns.invented import SCRAMBLE_LIMIT, noise, scramble
+from rowmint.columns.keyed_random import SCRAMBLE_LIMIT, hash_below, scramble
 from rowmint.columns.patterns.vacancy import Vacancy
 
 VAST = 2**100  # among so many values, no output of any size meets a real one
@@ -69,7 +69,7 @@ class Stencil(BaseModel):
         number, weight = scramble(ranks, self.room, key), 1
         for at, (where, size) in enumerate(reversed(self._digits())):
             # Shifting a digit by a hash of the lower ones keeps values unique, and fills places that no rank reaches.
-            digit = (number // weight + noise(number % weight, size, key + at)) % size
+            digit = (number // weight + hash_below(number % weight, size, key + at)) % size
             weight = min(weight * size, SCRAMBLE_LIMIT)
             if isinstance(where, Guard):
                 spelled = where.vacancy.take(digit, key).astype(np.int64)

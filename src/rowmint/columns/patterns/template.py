@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns.invented import InTable, common, deal
+from rowmint.columns.keyed_random import deal
+from rowmint.columns.observed import InTable
 from rowmint.columns.patterns.stencil import Span, Stencil, joined
+from rowmint.columns.witnesses import common_variants
 
 DIGITS, UPPER, LOWER = string.digits, string.ascii_uppercase, string.ascii_lowercase
 # Letters alone come first. A place for letters that also took digits would let two stencils spell the same value.
@@ -66,7 +68,7 @@ def _common_shapes(sample: pd.Series, min_holders: int) -> tuple[pd.Series, list
     """Each value's shape, and the common ones. Shapes tell letters from digits, unless those mix as in a hash."""
     fine = sample.str.replace(r"[^\x00-\x7f]|[A-Za-z]", "x", regex=True).str.replace("[0-9]", "9", regex=True)
     coarse = fine.str.replace("9", "x")
-    fine_slots, coarse_slots = common(fine, min_holders), common(coarse, min_holders)
+    fine_slots, coarse_slots = common_variants(fine, min_holders), common_variants(coarse, min_holders)
     if fine.isin(fine_slots).sum() >= 0.6 * coarse.isin(coarse_slots).sum():
         return fine, fine_slots
     return coarse, coarse_slots

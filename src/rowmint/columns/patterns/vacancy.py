@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 from pydantic import BaseModel, NonNegativeInt, PositiveInt
 
-from rowmint.columns.invented import SCRAMBLE_LIMIT, noise, scramble
+from rowmint.columns.keyed_random import SCRAMBLE_LIMIT, hash_below, scramble
 
 MAX_CELLS = 1024  # a few kilobytes in a model file
 # Only one empty cell in this many is listed. Most unlisted cells are then empty too, so none points to a real value.
@@ -54,7 +54,7 @@ class Vacancy(BaseModel):
         """Another number for each rank below `room`."""
         within, which = np.divmod(scramble(ranks, self.room, key), len(self.steps))
         spread = self.cell // self._used
-        within = within.astype(np.uint64) * np.uint64(spread) + noise(ranks, spread, key).astype(np.uint64)
+        within = within.astype(np.uint64) * np.uint64(spread) + hash_below(ranks, spread, key).astype(np.uint64)
         return np.cumsum(self.steps).astype(np.uint64)[which] * np.uint64(self.cell) + within + np.uint64(self.origin)
 
 

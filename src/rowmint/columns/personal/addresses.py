@@ -11,13 +11,15 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns.base import Name, Observed
-from rowmint.columns.invented import as_text, common, noise, pick, scramble
+from rowmint.columns.base import Name
+from rowmint.columns.keyed_random import hash_below, pick, scramble
 from rowmint.columns.lexicon import lists, words_of
+from rowmint.columns.observed import Observed, as_text
 from rowmint.columns.personal.persona import People, name_lists, usable_locales
 from rowmint.columns.personal.street_evidence import UNSPACED_STREETS, street_ending, street_shares
 from rowmint.columns.recipes import escaped, fill
 from rowmint.columns.towns import faker_for
+from rowmint.columns.witnesses import common_variants
 
 # A code has a digit or is a few capitals. A phrase is the words between codes, commas and line ends.
 CODE = r"[^\s,]*\d[^\s,]*|\b[A-Z]{2,3}\b(?=\s*(?:$|[,)\n]|\S*\d))"
@@ -61,7 +63,9 @@ class Address(BaseModel):
             recipes=_most_exact(_recipes(addresses, locale, min_holders), min_holders) or ["{house} {street}"],
             streets=_most_exact(forms, min_holders) or ["{name} {kind}"],
             houses=max(20, int(float(f"{highest:.1g}"))),
-            states=common((text for each in addresses for _, text in each if text in states), min_holders, MAX_RECIPES),
+            states=common_variants(
+                (text for each in addresses for _, text in each if text in states), min_holders, MAX_RECIPES
+            ),
             repeated=repeated,
         )
 
@@ -69,7 +73,7 @@ class Address(BaseModel):
         holders = people.holders
         usual, spare = _street_names(self.locale, bare=self.streets[0] == "{name}")
         rounds, street = np.divmod(holders, len(usual))
-        town = noise(holders, len(_places(self.locale, "town")), key + 2)
+        town = hash_below(holders, len(_places(self.locale, "town")), key + 2)
 
         def part(field: str) -> np.ndarray:
             match field.rstrip("0123456789"):
@@ -80,7 +84,7 @@ class Address(BaseModel):
                     is_own = np.strings.find(usual[at].astype(str), people.last().astype(str)) >= 0
                     return np.where(is_own, spare[at], usual[at])
                 case "house":
-                    house = scramble(rounds + noise(street, self.houses, key), self.houses, 0)
+                    house = scramble(rounds + hash_below(street, self.houses, key), self.houses, 0)
                     return (1 + house + rounds // self.houses * self.houses).astype(str)
                 case "number":
                     return (holders + 1).astype(str)
@@ -95,7 +99,7 @@ class Address(BaseModel):
                     low, high = np.transpose([ranges.get(state, (501, 99950)) for state in part("state")]).reshape(
                         2, -1
                     )
-                    return np.strings.zfill((low + noise(town, 10**5, key) % (high - low + 1)).astype(str), 5)
+                    return np.strings.zfill((low + hash_below(town, 10**5, key) % (high - low + 1)).astype(str), 5)
                 case "cell":
                     cells = row.get(self.repeated[int(field[4:])])
                     return (
@@ -228,7 +232,7 @@ def _most_exact(options: list[list[str]], min_holders: int) -> list[str]:
         counts = Counter(each[level] for each in options)
         chosen += [each[level] for each in options if counts[each[level]] >= min_holders]
         options = [each for each in options if counts[each[level]] < min_holders]
-    return common(chosen, min_holders, MAX_RECIPES)
+    return common_variants(chosen, min_holders, MAX_RECIPES)
 
 
 @cache

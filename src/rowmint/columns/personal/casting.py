@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from rowmint.columns.base import Name, Observed
+from rowmint.columns.base import Name
 from rowmint.columns.lexicon import latin, words_of
+from rowmint.columns.observed import Observed
 from rowmint.columns.personal.name_evidence import UNSPACED
 from rowmint.columns.personal.names import sex_of
 from rowmint.columns.personal.persona import Persona, Sex, likeliest_locale

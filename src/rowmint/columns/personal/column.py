@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field as Tagged
 
-from rowmint.columns.base import Draw, Observed
-from rowmint.columns.invented import InTable, Invented, salted, witnesses
+from rowmint.columns.base import Draw
+from rowmint.columns.invented import Invented
+from rowmint.columns.keyed_random import salted
+from rowmint.columns.observed import InTable, Observed
 from rowmint.columns.patterns import Serial, Template, fit_pattern
 from rowmint.columns.personal.addresses import Address
 from rowmint.columns.personal.names import FullName
@@ -17,6 +19,7 @@ from rowmint.columns.personal.numbers import Numbers
 from rowmint.columns.personal.online import Handle, IpAddress
 from rowmint.columns.personal.persona import Persona
 from rowmint.columns.personal.recognition import recognise, what_it_holds
+from rowmint.columns.witnesses import witnesses
 from rowmint.privacy import Protection, Reveals
 
 NAME_PARTS = {"first name": "{first}", "last name": "{last}"}

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from rowmint.columns.base import Observed
 from rowmint.columns.lexicon import fold, known_names, known_places, latin_names, words_of
+from rowmint.columns.observed import Observed
 from rowmint.columns.vocabulary import PEOPLE, THINGS
 
 NAME_WORD = re.compile(r"\w*(?:names?|naam|navn|namn)|nom|nombres?|nome|姓名|氏名|名前|이름|имя|фио")

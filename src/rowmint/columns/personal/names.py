@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns.invented import common, pick
+from rowmint.columns.keyed_random import pick
 from rowmint.columns.lexicon import fold, known_names, words_of
 from rowmint.columns.personal.name_evidence import UNSPACED
 from rowmint.columns.personal.persona import People
 from rowmint.columns.recipes import fill, initials
+from rowmint.columns.witnesses import common_variants
 
 # Titles tell the sex better than first names do, as in "Mrs. John Smith".
 FEMALE_TITLES = {"mrs", "miss", "ms", "mme", "mlle", "frau", "sra", "srta", "pani", "lady"}
@@ -36,9 +37,11 @@ class FullName(BaseModel):
         recipes = [_recipe(name, last_first) for name in names]
         sexes = [sex_of(name) for name in names]
         bare = "{last} {first}" if last_first else "{first} {last}"
-        untitled = common((each for each in recipes if each and not re.search(r"(?:^|[ ,])\w", each)), min_holders)
+        untitled = common_variants(
+            (each for each in recipes if each and not re.search(r"(?:^|[ ,])\w", each)), min_holders
+        )
         male, female = (
-            common((each for each, sex in zip(recipes, sexes) if each and sex == wanted), min_holders)
+            common_variants((each for each, sex in zip(recipes, sexes) if each and sex == wanted), min_holders)
             for wanted in ("male", "female")
         )
         return cls(recipes=(male or untitled or [bare], female or untitled or [bare]))

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns.invented import InTable, common, deal, pick
+from rowmint.columns.keyed_random import deal, pick
+from rowmint.columns.observed import InTable
 from rowmint.columns.patterns.stencil import Stencil, joined
 from rowmint.columns.personal.phones import NORTH_AMERICAN_KIND, phone_parts, unassigned_masks
 from rowmint.columns.personal.schemes import (
@@ -23,6 +24,7 @@ from rowmint.columns.personal.schemes import (
     complete,
     find_scheme,
 )
+from rowmint.columns.witnesses import common_variants
 
 # No social security number starts with 9, and no taxpayer number, which does, has a middle group below 50.
 SSN_MASK = "9##[0-4]#####"
@@ -115,9 +117,9 @@ def _other_ranges(
         masks = [MAC_MASK]
     elif what == "IBAN" or _mostly(numbers, IBAN):
         check, taken = "IBAN", taken.str[:2] + taken.str[4:]
-        masks = common(numbers.map(_iban_mask), min_holders) or ["XX" + "#" * 18 + "??"]
+        masks = common_variants(numbers.map(_iban_mask), min_holders) or ["XX" + "#" * 18 + "??"]
     elif what == "card number" or _mostly(sample, r"\d{4}(?:[ -]\d{4}){3}"):
-        check, masks = "Luhn", common(numbers.map(_card_mask), min_holders) or [_card_mask("4" * 16)]
+        check, masks = "Luhn", common_variants(numbers.map(_card_mask), min_holders) or [_card_mask("4" * 16)]
     elif _mostly(sample, SSN) or ({"ssn", "social"} & {*seen.header} and _mostly(numbers, r"\d{8,9}")):
         masks = [SSN_MASK]
     elif check := find_scheme(numbers.iloc[:300].tolist()):
@@ -127,7 +129,7 @@ def _other_ranges(
 
     def fit(mask: str) -> Range:
         length = len(alphabets(mask)) + mask.count("?")
-        usual = common(spellings[spellings.str.count("#") == length], min_holders, most=16)
+        usual = common_variants(spellings[spellings.str.count("#") == length], min_holders, most=16)
         return Range.fit([mask], taken, usual or ["#" * length], check)
 
     return masks, {mask: fit(mask) for mask in dict.fromkeys(masks)}
@@ -160,13 +162,13 @@ def _phone_ranges(
     parts = phone_parts(sample.tolist(), region)
     if len(parts) <= len(sample) / 2:
         return [], {}
-    kinds = common((part.kind for part in parts), min_holders) or [NORTH_AMERICAN_KIND]  # too few share any
+    kinds = common_variants((part.kind for part in parts), min_holders) or [NORTH_AMERICAN_KIND]  # too few share any
     ranges = {}
     for kind in dict.fromkeys(kinds):
         country, length, first = kind.split()
         alike = [part.spelling for part in parts if part.kind.startswith(f"{country} {length} ")]
         bare = "#" * int(length)
-        spellings = common(alike, min_holders, most=16) or [
+        spellings = common_variants(alike, min_holders, most=16) or [
             bare if sample.str.isdigit().all() else f"+{country} {bare}"
         ]
         # A real number may be written with any prefix, and with an extension after it.

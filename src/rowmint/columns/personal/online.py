@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns.invented import InTable, common, noise, pick, scramble
+from rowmint.columns.keyed_random import hash_below, pick, scramble
 from rowmint.columns.lexicon import latin_names
+from rowmint.columns.observed import InTable
 from rowmint.columns.patterns.vacancy import Stretch, count_through, free_stretches
 from rowmint.columns.personal.persona import People
 from rowmint.columns.recipes import fill, initials
+from rowmint.columns.witnesses import common_variants
 
 DOMAINS = ["example.com", "example.org", "example.net", "mail.example", "mail.invalid"]  # reserved by RFC 2606
 # For documentation (RFC 5737), for benchmarks (RFC 2544), and never assigned.
@@ -49,7 +51,7 @@ class Handle(BaseModel):
 
     @classmethod
     def fit_url(cls, seen: InTable, sample: pd.Series, min_holders: int) -> "Handle":
-        starts = common(sample.str.extract(r"^((?:https?://)?(?:www\.)?)")[0], min_holders) or ["https://"]
+        starts = common_variants(sample.str.extract(r"^((?:https?://)?(?:www\.)?)")[0], min_holders) or ["https://"]
         domain = _unused_domain(seen)
         return cls(recipes=[start + domain + "/{last}/{number}" for start in starts])
 
@@ -65,7 +67,9 @@ class Handle(BaseModel):
 
 
 def _recipes(handles: pd.Series, min_holders: int) -> list[str]:
-    return common(filter(None, map(_recipe, handles.str.lower().str.rstrip("0123456789"))), min_holders, most=16)
+    return common_variants(
+        filter(None, map(_recipe, handles.str.lower().str.rstrip("0123456789"))), min_holders, most=16
+    )
 
 
 def _recipe(handle: str) -> str | None:
@@ -106,7 +110,8 @@ class IpAddress(BaseModel):
         subnets = set(seen.taken.str.extract(r"(?i)^2001:0?db8:([0-9a-f]{1,4}):")[0].dropna().map(lambda x: int(x, 16)))
         return cls(
             networks=[str(each) for each in ipaddress.collapse_addresses(free)] or NETWORKS,  # type: ignore[type-var]
-            versions=common(np.where(sample.str.contains("::|:.*:"), 6, 4).tolist(), min_holders, most=16) or [4],
+            versions=common_variants(np.where(sample.str.contains("::|:.*:"), 6, 4).tolist(), min_holders, most=16)
+            or [4],
             subnet=next(each for each in range(0xA000, 0x20000) if each not in subnets) % 0x10000,
         )
 
@@ -125,7 +130,7 @@ class IpAddress(BaseModel):
             groups = np.array([f"{each:x}" for each in range(0x1000, 0x10000)], object)
             if at < 2:  # these spell the holder
                 rounds, place = np.divmod(holders, len(groups))
-                return groups[scramble(rounds + noise(place, len(groups), key) if at else place, len(groups), key)]
+                return groups[scramble(rounds + hash_below(place, len(groups), key) if at else place, len(groups), key)]
             return pick(groups, holders, key + at)
 
         version_4 = "{octet3}.{octet2}.{octet1}.{octet0}"

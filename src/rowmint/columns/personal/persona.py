@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from rowmint.columns.base import Draw, Name
-from rowmint.columns.invented import noise, salted, scramble
+from rowmint.columns.keyed_random import hash_below, salted, scramble
 from rowmint.columns.lexicon import known_names, latin, lists, locales
 
 ENOUGH_FIRST, ENOUGH_LAST = 200, 1000  # shorter lists are filled up from countries with the same names
@@ -37,7 +37,7 @@ class Persona(BaseModel):
     def people(self, holders: np.ndarray, draw: Draw, use_row: bool) -> "People":
         """`use_row` is for holders with one row each. Several rows of one holder need not agree on a sex."""
         key = salted(draw.key, -1 - self.salt)
-        female = noise(holders, 100, key) < 100 * self.female_share
+        female = hash_below(holders, 100, key) < 100 * self.female_share
         if use_row and self.sex and self.sex.column in draw.row:
             said = draw.row[self.sex.column]
             female = (female | said.isin(self.sex.female).to_numpy(bool)) & ~said.isin(self.sex.male).to_numpy(bool)
@@ -65,7 +65,7 @@ class People:
         """Each holder's place among the first names and among the last names, and how often the pairs have run out."""
         firsts, lasts = (names.written.shape[1] for names in name_lists(self.locale))
         rounds, last = np.divmod(self.holders, lasts)
-        first = scramble(rounds + noise(last, firsts, self.key + 1), firsts, 0)
+        first = scramble(rounds + hash_below(last, firsts, self.key + 1), firsts, 0)
         return first, scramble(last, lasts, self.key), rounds // firsts
 
     @property
@@ -96,7 +96,7 @@ class People:
         return self._any(name_lists(self.locale)[1], salt)
 
     def _any(self, names: Names, salt: int) -> np.ndarray:
-        return names.written[self.female, noise(self.holders, names.written.shape[1], self.key + 2 + salt)]
+        return names.written[self.female, hash_below(self.holders, names.written.shape[1], self.key + 2 + salt)]
 
 
 def likeliest_locale(words: list[str]) -> str:

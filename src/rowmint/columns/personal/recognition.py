@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from rowmint.columns.base import Observed
+from rowmint.columns.observed import Observed
 from rowmint.columns.personal.name_evidence import are_user_names, name_part
 from rowmint.columns.personal.phones import PHONE, are_phone_numbers
 from rowmint.columns.personal.schemes import NINO, SSN, compact, find_scheme, is_card, is_iban, mostly_valid

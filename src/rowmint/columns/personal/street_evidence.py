@@ -3,8 +3,8 @@
 import re
 from functools import cache
 
-from rowmint.columns.base import Observed
 from rowmint.columns.lexicon import fold, lists, locales, words_of
+from rowmint.columns.observed import Observed
 
 # What Faker's lists lack: abbreviations, and the words of countries for which it lists only whole names.
 MORE_STREET_WORDS = {

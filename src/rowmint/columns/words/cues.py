@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from rowmint.columns.base import Name, Observed
-from rowmint.columns.invented import pick
+from rowmint.columns.base import Name
+from rowmint.columns.keyed_random import pick
+from rowmint.columns.observed import Observed
 from rowmint.columns.personal import CONTACT
 from rowmint.columns.words.tokens import Corpus
 from rowmint.privacy import Protection

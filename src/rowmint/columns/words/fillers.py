@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from rowmint.columns.backoff import ESCAPE, Backoff
-from rowmint.columns.invented import pick, secret_rng, uniform
+from rowmint.columns.keyed_random import pick, secret_rng, uniform
 from rowmint.columns.lexicon import fold, lists, locales, words_of
 from rowmint.columns.personal.persona import likeliest_locale, usable_locales
 from rowmint.columns.vocabulary import english_nouns

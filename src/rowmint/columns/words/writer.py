@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from rowmint.columns.backoff import ESCAPE, Backoff, nested
-from rowmint.columns.invented import noise, uniform
+from rowmint.columns.keyed_random import hash_below, uniform
 from rowmint.columns.recipes import fill
 from rowmint.columns.scale import nearest_among
 from rowmint.columns.words.classes import word_classes
@@ -84,7 +84,7 @@ class Writer(BaseModel):
         lengths = np.where(is_free, plans - len(self.stock), pc.list_value_length(stock))
         text = np.repeat(np.arange(len(seeds)), lengths)
         starts = lengths.cumsum() - lengths
-        seeds = noise(seeds, 2**62, 1)[text] + np.arange(len(text)) - starts[text]  # now one for each token
+        seeds = hash_below(seeds, 2**62, 1)[text] + np.arange(len(text)) - starts[text]  # now one for each token
 
         tokens = np.zeros(len(text), int)
         tokens[~is_free[text]] = stock.flatten()

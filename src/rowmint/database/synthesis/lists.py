@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.feather
 
-from rowmint.columns.base import parse
 from rowmint.columns.forms import AnyForm
+from rowmint.columns.observed import parse
 from rowmint.database.rows import NO_ROW
 from rowmint.database.structure import Link
 from rowmint.database.synthesis.reading import Real
