@@ -91,11 +91,10 @@ def summary(description: dict[str, Any]) -> None:
     if len(lines) > MAX_LINES:
         lines[MAX_LINES:] = [f"and {len(lines) - MAX_LINES} more; see rowmint inspect"]
     if description["relations"]:
-        lines.append(f"kept in every row: {counted_list([_printable(each) for each in description['relations']])}")
+        lines.append(f"kept in every row: {counted_list(map(_printable, description['relations']))}")
     if description["histories"]:
-        lines.append(
-            f"kept in every history: {counted_list([_printable(each) for each in description['histories']], separator='; ')}"
-        )
+        histories = counted_list(map(_printable, description["histories"]), separator="; ")
+        lines.append(f"kept in every history: {histories}")
     for line in lines:
         log.info("  %s", line)
 
