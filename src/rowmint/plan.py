@@ -126,7 +126,12 @@ def find_name(name: Name, names: Iterable[Name], required: bool = True) -> Any:
     for simplify in (str, lambda each: str(each).strip().lower()):
         matches = [each for each in names if simplify(each) == simplify(name)]
         if len(matches) == 1:
-            return matches[0].item() if isinstance(matches[0], np.generic) else matches[0]
+            return own_name(matches[0])
     if required:
         raise unknown("column", name, names)
     return None
+
+
+def own_name(label: Any) -> Any:
+    """A DataFrame's column label as Python's own type, since JSON cannot hold NumPy's numbers."""
+    return label.item() if isinstance(label, np.generic) else label

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from rowmint.columns.base import UNKNOWN, Column, Draw, Field
 from rowmint.columns.codes import are_acronyms
-from rowmint.columns.forms import BooleanForm, NumberForm
+from rowmint.columns.forms import AnyForm, BooleanForm, NumberForm
 from rowmint.columns.forms.words import Words
 from rowmint.columns.masks import MAX_LENGTH, Mask, bare_mask, find_masks, match_masks
 from rowmint.columns.observed import Observed
@@ -28,6 +28,10 @@ NO_OTHER = ("interval", "period")  # dtypes that are read as text but cannot hol
 MAX_CLASSES = 20
 MAX_CATEGORIES = 1_000_000
 MIN_RARE, MIN_RARE_SHARE = 10, 0.01  # distinct rare labels, and their share of the rows, in an open list
+
+
+def can_hold_other(form: AnyForm) -> bool:
+    return form.type == "text" and not form.dtype.startswith(NO_OTHER)
 
 
 def has_few_classes(seen: Observed) -> bool:
@@ -67,7 +71,7 @@ class Categories(BaseModel):
             domain.levels = levels[~levels.isin(distinct[~kept])].tolist()
         if is_rare.any() and is_code:
             domain._add_codes(_as_text(seen.present[is_rare]), _as_text(distinct[kept]), protection.rows(is_rare))
-        elif is_rare.any() and seen.is_text and not seen.form.dtype.startswith(NO_OTHER):
+        elif is_rare.any() and can_hold_other(seen.form):
             domain._add_labels(seen, is_rare, protection)
         elif is_rare.any() and not labels:
             raise RowmintError(f"Every value of {seen.name!r} is too rare to keep as a category. Give it another kind.")

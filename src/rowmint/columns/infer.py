@@ -3,7 +3,6 @@
 import logging
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from rowmint.columns.base import Column, Name
@@ -16,12 +15,13 @@ from rowmint.columns.holders import fit_invented
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.invented import Invented
 from rowmint.columns.observed import InTable
-from rowmint.columns.recognition import ASKED, Recognised, recognise
+from rowmint.columns.recognition import Recognised, recognise_all
 from rowmint.columns.references import as_reference, find_references
 from rowmint.errors import RowmintError
 from rowmint.plan import Plan
 from rowmint.privacy import MIN_PEOPLE, Entity, Protection, find_entity
 from rowmint.privacy.clues import Clue
+from rowmint.privacy.entity import ASKED
 from rowmint.sources import Source
 
 
@@ -51,7 +51,7 @@ def fit_columns(
 
     A dropped column may be what tells people apart. It is then among the columns, with nothing learnt of it.
     """
-    found = _recognise_all(table, source, plan)
+    found = recognise_all(table, habits_of(table.drop(columns=plan.drop), source), source.is_text, plan)
     references = find_references(found, [*plan.keep, *plan.drop, *(plan.entity or [])])
     found = [Recognised(each.seen, Identifier, ASKED) if each.seen.name in references else each for each in found]
     clues = [clue_of(each.seen, each.kind) for each in found]
@@ -101,15 +101,3 @@ def fit_recognised(
     unwritten = [each.seen for each in found if each.seen.name in plan.drop and each.seen.name in entity.keys]
     columns += [Category.fit(seen.emptied(), protection) for seen in unwritten]
     return columns, {column.name: values[column.name] for column in columns}
-
-
-def _recognise_all(table: pd.DataFrame, source: Source, plan: Plan) -> list[Recognised]:
-    habits, found = habits_of(table.drop(columns=plan.drop), source), []
-    for name, raw in table.reset_index(drop=True).items():
-        name = name.item() if isinstance(name, np.generic) else name
-        try:
-            found.append(recognise(name, raw, habits, source.is_text, plan.columns.get(name), name == plan.target))
-        except RowmintError:
-            if name not in plan.drop or name in (plan.entity or []):
-                raise
-    return found

@@ -14,10 +14,11 @@ from rowmint.columns.identifier import Identifier
 from rowmint.columns.observed import Observed, parse
 from rowmint.columns.point import Point
 from rowmint.errors import RowmintError, unknown
+from rowmint.plan import Plan, own_name
 from rowmint.privacy import Entity, Protection
 from rowmint.privacy.clues import Clue
+from rowmint.privacy.entity import ASKED
 
-ASKED = "as you asked"
 OWN = 0.9  # the share of values with a single holder from which a column describes people one by one
 
 
@@ -81,6 +82,19 @@ class Recognised:
         ]
         told = {"reason": self.reason, "protection": "; ".join(filter(None, notes))}
         return column.model_copy(update=told | {"lost": 1.0 if self.is_withheld else column.lost})
+
+
+def recognise_all(table: pd.DataFrame, habits: Habits, from_file: bool, plan: Plan) -> list[Recognised]:
+    """A dropped column that cannot be read is left out, unless it is needed to tell people apart."""
+    found = []
+    for label, raw in table.reset_index(drop=True).items():
+        name = own_name(label)
+        try:
+            found.append(recognise(name, raw, habits, from_file, plan.columns.get(name), name == plan.target))
+        except RowmintError:
+            if name not in plan.drop or name in (plan.entity or []):
+                raise
+    return found
 
 
 def recognise(

@@ -6,8 +6,9 @@ import pandas as pd
 from rowmint.columns.base import Column, Name
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.observed import Observed
-from rowmint.columns.recognition import ASKED, Recognised
+from rowmint.columns.recognition import Recognised
 from rowmint.columns.vocabulary import IDENTIFIERS, NUMBERED, PEOPLE
+from rowmint.privacy.entity import ASKED
 
 CONTAINED = 0.9  # of a reference's distinct values are keys; real data has orphans
 POINTING_WORDS = {"by", "to", "via", "parent"}  # `created_by`, `reports_to`

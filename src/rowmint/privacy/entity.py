@@ -13,6 +13,7 @@ Name = str | int | float  # of a column
 # What a personal value reveals: one person, as a full name does; only a part of a name; or a place or device that
 # someone can be reached at, of which a person may have many.
 Reveals = Literal["person", "name part", "contact"]
+ASKED = "as you asked"  # the reason for whatever the user has decided
 
 
 class Entity(BaseModel):

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from rowmint.privacy.clues import FIXED, Clue, Grouping, combined
-from rowmint.privacy.entity import Entity, Name
+from rowmint.privacy.entity import ASKED, Entity, Name
 from rowmint.privacy.protection import MIN_PEOPLE
 from rowmint.privacy.time import find_time, is_panel
 
@@ -31,7 +31,7 @@ def find_entity(table: Sequence[Clue], entity: Sequence[Name] | None, time: Name
         people, reason = _choose(list(_candidates(keys, table)))
     else:
         basis = [clue for name in entity for clue in table if clue.name == name]
-        people, reason = Grouping(basis, table) if basis else None, "as you asked"
+        people, reason = Grouping(basis, table) if basis else None, ASKED
     if people is None or people.sizes.max(initial=0) < 2:
         return Entity(count=len(table[0].codes), reason=reason)
     found = Entity(columns=[clue.name for clue in people.basis], count=len(people), reason=reason)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import Name
-from rowmint.columns.category import NO_OTHER, OTHER, Categories, Category
+from rowmint.columns.category import OTHER, Categories, Category, can_hold_other
 from rowmint.columns.personal import CONTACT
 from rowmint.errors import RowmintError
 from rowmint.privacy.budget import Noisy, Purpose
@@ -41,7 +41,7 @@ def common_values(
 def measure_category(
     public: Public, values: pd.Series, labels: pd.Series, may_add_other: bool, survey: Survey, rho: float
 ) -> Measured:
-    dtype = public.parse(pd.Series([], dtype="str")).dtype
+    dtype = public.plain_dtype
     listed = pd.Index(labels.astype(dtype).unique()).sort_values()
     places = listed.get_indexer(values)
     codes = np.select([values.isna(), places < 0], [len(listed) + 1, len(listed)], places)
@@ -50,7 +50,7 @@ def measure_category(
     counts, unlisted = census.counts[:-2].copy(), census.counts[-2]
     domain = Categories(dtype=str(dtype), labels=listed.tolist())
     is_lossy = unlisted > OTHER_SIGMAS * census.sigma
-    holds_other = public.form.type == "text" and not public.form.dtype.startswith(NO_OTHER)
+    holds_other = can_hold_other(public.form)
     if holds_other and OTHER in domain.labels:
         counts[domain.labels.index(OTHER)] += unlisted
     elif holds_other and is_lossy and (may_add_other or listed.empty):

@@ -31,7 +31,7 @@ class Measured:
     @classmethod
     def empty(cls, public: Public, census: Noisy, way_out: str) -> "Measured":
         """A column of which nothing stands out from the noise."""
-        domain = Categories(dtype=str(public.parse(pd.Series([], dtype="str")).dtype), labels=[])
+        domain = Categories(dtype=str(public.plain_dtype), labels=[])
         note = f"written empty, since noise hides its values; {way_out}"
         column = Category(**public.attributes(has_missing=True), domain=domain, protection=note, lost=1)
         return cls(column, [Noisy(np.ones(1), census.sigma)], census)

@@ -19,20 +19,20 @@ from rowmint.columns.identifier import Identifier
 from rowmint.columns.number import Number
 from rowmint.columns.personal import Personal
 from rowmint.columns.personal.recognition import what_it_holds
-from rowmint.columns.recognition import Recognised, recognise
+from rowmint.columns.recognition import Recognised, recognise_all
 from rowmint.errors import RowmintError, unknown
-from rowmint.plan import Plan
+from rowmint.plan import Plan, own_name
 from rowmint.privacy import Entity, Protection, find_entity
 from rowmint.privacy.budget import ONE_TABLE_ONLY
+from rowmint.privacy.entity import ASKED
 from rowmint.private.cells import plain_values, strays
 from rowmint.sources import Reading, Source, Style, TableLike
+from rowmint.sources.cells import NULLABLE
 from rowmint.sources.tables import is_database
 
 QUANTITIES: dict[str, type[Column]] = {"number": Number, "date": Datetime, "clock": Datetime}  # by type of form
 KIND_NAMES = {kind: name for name, kind in KINDS.items()}
-INTEGERS = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
-NULLABLE = {name.lower(): name for name in INTEGERS} | {"bool": "boolean"}
-ASKED, READ = "as you asked", "read from the table, and treated as public"
+READ = "read from the table, and treated as public"
 NOISY = "learnt through noise"
 
 
@@ -61,6 +61,10 @@ class Public:
 
     def parse(self, raw: pd.Series) -> pd.Series:
         return plain_values(self.form, raw, is_quantity=self.kind is Number)
+
+    @property
+    def plain_dtype(self) -> Any:
+        return self.parse(pd.Series([], dtype="str")).dtype
 
     @property
     def reason(self) -> str:
@@ -96,10 +100,12 @@ class PublicTable:
         if table.empty:
             raise RowmintError("The table is empty. Give one with a header and some rows.")
         plan = plan.for_columns(table.columns)
-        names = [name.item() if isinstance(name, np.generic) else name for name in table.columns]
+        names = [own_name(label) for label in table.columns]
         names = [name for name in names if name not in plan.drop or plan.entity is None or name in plan.entity]
         undeclared = [name for name in names if name not in plan.columns or name not in plan.formats]
-        found = _recognise(table, names if plan.entity is None else undeclared, source, plan)
+        looked_at = table[names if plan.entity is None else undeclared]
+        recognised = recognise_all(looked_at, habits_of(looked_at, source), source.is_text, plan)
+        found = {each.seen.name: each for each in recognised}
         entity = _entity(found, plan)
 
         columns = {}
@@ -171,19 +177,6 @@ class PublicTable:
             "columns": {name: KIND_NAMES[each.kind] for name, each in self.columns.items()},
             "formats": {name: each.format for name, each in self.columns.items()},
         }
-
-
-def _recognise(table: pd.DataFrame, names: list[Name], source: Source, plan: Plan) -> dict[Name, Recognised]:
-    habits, found = habits_of(table[names], source), {}
-    for name in names:
-        try:
-            found[name] = recognise(
-                name, table[name], habits, source.is_text, plan.columns.get(name), name == plan.target
-            )
-        except RowmintError:
-            if name not in plan.drop or name in (plan.entity or []):
-                raise
-    return found
 
 
 def _entity(found: dict[Name, Recognised], plan: Plan) -> Entity:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rowmint.sources.cells import TEXT
+from rowmint.sources.cells import NULLABLE, TEXT
 from rowmint.sources.limits import check_width
 
 BATCH_ROWS = 100_000
@@ -33,8 +33,7 @@ def to_frame(table: pa.Table, start: int = 0) -> pd.DataFrame:
         frame.columns = table.column_names
     for at, column in enumerate(table.columns):
         # Integers and booleans with gaps become nullable, not floats or objects.
-        if column.null_count and (pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)):
-            nullable = str(column.type).replace("uint", "UInt").replace("int", "Int").replace("bool", "boolean")
+        if column.null_count and (nullable := NULLABLE.get(str(column.type))):
             mapper = {column.type: pd.api.types.pandas_dtype(nullable)}.get
             frame.isetitem(at, column.to_pandas(types_mapper=mapper).array)
     for level in reversed(saved.get("index_columns", [])):

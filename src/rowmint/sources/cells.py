@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 # Text in Arrow whose gaps are NaN. Before pandas 3, "str" would turn a gap into the word "nan".
 TEXT = pd.api.types.pandas_dtype("string[pyarrow_numpy]" if pd.__version__.startswith("2.") else "str")
 USUAL_TEXT = pd.Series([""]).dtype  # what callers expect text in: the same, or objects before pandas 3
+INTEGERS = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
+NULLABLE = {name.lower(): name for name in INTEGERS} | {"bool": "boolean"}  # by a dtype that cannot hold a gap
 
 
 def to_arrow(values: pd.Series | pd.Index) -> pa.Array:

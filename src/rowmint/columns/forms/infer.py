@@ -22,7 +22,7 @@ from rowmint.columns.forms.words import BLANK_WORDS, SAMPLE_WORDS, Words
 from rowmint.errors import RowmintError
 from rowmint.privacy import MIN_HOLDERS
 from rowmint.sources import Source
-from rowmint.sources.cells import TEXT, to_arrow
+from rowmint.sources.cells import NULLABLE, TEXT, to_arrow
 
 MAX_CELL = 100_000
 FEW_WORDS = 20  # a column with no more distinct values than this does well as categories
@@ -152,7 +152,7 @@ def _text_form(
             if not from_file:
                 form.dtype = dtype
             elif blanks or cells.null_count:
-                form.dtype = {"int64": "Int64", "bool": "boolean"}.get(form.dtype, form.dtype)
+                form.dtype = NULLABLE.get(form.dtype, form.dtype)
             return form
     return TextForm(dtype=dtype, trim=from_file, padding=padding if from_file else ("", ""))
 
