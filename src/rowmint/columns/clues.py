@@ -1,40 +1,22 @@
 """What a column's header and values hint at, for the search for who the people are."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
 from rowmint.columns.base import Column
+from rowmint.columns.codes import CODE_WORD, unevenness
 from rowmint.columns.datetime import Datetime
 from rowmint.columns.forms.words import among
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.number import Number
 from rowmint.columns.observed import Observed, Ranked
 from rowmint.columns.sentinels import find_sentinels
-from rowmint.columns.vocabulary import IDENTIFIERS, MEASURES, NUMBERED, PEOPLE, THINGS
+from rowmint.columns.vocabulary import IDENTIFIERS, MEASURES, NUMBERED, PEOPLE, PLACES, THINGS, TIMES
 from rowmint.privacy import Protection
 from rowmint.privacy.clues import Clue, Hint
 
-TIMES = {
-    "year",
-    "yr",
-    "month",
-    "week",
-    "day",
-    "date",
-    "hour",
-    "time",
-    "timestamp",
-    "period",
-    "wave",
-    "visit",
-    "quarter",
-}
-PLACES = {"place", "zip", "zipcode", "postcode", "postal"}
 SEXES = [{"f", "m"}, {"w", "m"}, {"female", "male"}, {"woman", "man"}, {"women", "men"}, {"girl", "boy"}]
-LONG = 100_000
-CODE = re.compile(r"\S*\d\S*")
+LONG = 100_000  # evenly spread numbers from here on are serial numbers, however sparse
 
 
 def clue_of(seen: Observed, kind: type[Column]) -> Clue:
@@ -123,7 +105,7 @@ def _is_code(seen: Observed, kind: type[Column]) -> bool:
     ):
         return True
     if seen.is_text:
-        return seen.share(CODE.fullmatch) > 0.8
+        return seen.share(CODE_WORD.fullmatch) > 0.8
     return bool((np.diff(seen.ranked.codes) >= 0).all()) or _are_serial_numbers(seen.ranked)
 
 
@@ -132,8 +114,7 @@ def _are_serial_numbers(numbers: Ranked) -> bool:
     distinct, counts = numbers.distinct.astype(float), np.bincount(numbers.codes)
     if len(distinct) < 3 or not 0 <= distinct[0] < distinct[-1]:  # floats may not tell huge integers apart
         return False
-    unevenness = np.abs((distinct - distinct[0]) / np.ptp(distinct) - np.linspace(0, 1, len(distinct))).max()
-    if unevenness > max(0.1, 1.4 / len(distinct) ** 0.5):  # the second is Kolmogorov's test at 4%
+    if unevenness(distinct) > max(0.1, 1.4 / len(distinct) ** 0.5):  # the second is Kolmogorov's test at 4%
         return False
     return bool(distinct[0] >= LONG or (_fills_range(distinct) and not _is_bell(counts)))
 

@@ -7,6 +7,7 @@ import numpy as np
 from rowmint.columns.observed import Observed
 from rowmint.columns.vocabulary import IDENTIFIERS, MEASURES, POSTCODES
 
+CODE_WORD = re.compile(r"\S*\d\S*")
 MIN_CODES = 20  # fewer values are all kept as they are, whatever their kind
 REPEATED = 0.6  # the share of the rows whose value is in three rows or more
 DENSE = 0.5  # numbers that fill more of their range count or measure something
@@ -41,9 +42,8 @@ def _look_assigned(numbers: np.ndarray) -> bool:
         return False
     if repeated[0] >= 10_000 and np.ptp(repeated) < NARROW * repeated[0]:
         return True
-    unevenness = np.abs((repeated - repeated[0]) / np.ptp(repeated) - np.linspace(0, 1, len(repeated))).max()
     gaps = np.diff(inner)
-    is_even = len(repeated) >= 5 * MIN_CODES and unevenness < 1.6 / len(repeated) ** 0.5  # Kolmogorov's test at 1%
+    is_even = len(repeated) >= 5 * MIN_CODES and unevenness(repeated) < 1.6 / len(repeated) ** 0.5  # the test at 1%
     return bool(is_even or np.median(gaps) < 0.15 * gaps.mean())
 
 
@@ -57,3 +57,8 @@ def are_acronyms(seen: Observed) -> bool:
     if not seen.is_text or seen.cardinality < MIN_CODES:
         return False
     return any(seen.share(re.compile(rf"[A-Z\d]{{{length}}}").fullmatch) > 0.9 for length in (2, 3, 4))
+
+
+def unevenness(rising: np.ndarray) -> float:
+    """Kolmogorov's distance between some distinct numbers and as many that lie evenly over their range."""
+    return float(np.abs((rising - rising[0]) / np.ptp(rising) - np.linspace(0, 1, len(rising))).max())

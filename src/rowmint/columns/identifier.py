@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns.base import Draw
-from rowmint.columns.codes import are_acronyms, are_epoch_times
+from rowmint.columns.codes import CODE_WORD, are_acronyms, are_epoch_times
 from rowmint.columns.invented import Invented
 from rowmint.columns.keyed_random import salted
 from rowmint.columns.observed import Observed
@@ -72,7 +72,7 @@ def _named(seen: Observed) -> str | None:
 
 def _codes(seen: Observed) -> str | None:
     distinct = seen.uniqueness > UNIQUE and len(seen.present) >= MIN_ROWS / 2
-    are_codes = distinct and (seen.share(re.compile(r"\S*\d\S*").fullmatch) > 0.8 or are_acronyms(seen))
+    are_codes = distinct and (seen.share(CODE_WORD.fullmatch) > 0.8 or are_acronyms(seen))
     if are_codes or seen.share(UUID.fullmatch) > 0.8:
         return "its values are codes that tell rows apart"
     return None

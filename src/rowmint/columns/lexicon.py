@@ -1,4 +1,4 @@
-"""Faker's lists of names and streets, for every locale that it has. They are loaded only when a column needs them."""
+"""Faker's lists of names, places and words, for every locale that it has. They are loaded only when needed."""
 
 import pkgutil
 import re
@@ -93,3 +93,17 @@ def known_places() -> frozenset[str]:
     """Folded names of countries, their regions and their towns."""
     attributes = "countries|states|provinces|regions|counties|cities|city_names"
     return _folded([place for locale in locales("address") for place in lists("address", locale, attributes)])
+
+
+@cache
+def english_nouns() -> list[str]:
+    return list(import_module("faker.providers.lorem.en_US").Provider.parts_of_speech["noun"])
+
+
+def faker_for(locale: str) -> Any:
+    """A generator that gives the same values each time."""
+    from faker import Faker
+
+    faker = Faker(locale)
+    faker.seed_instance(0)
+    return faker

@@ -2,9 +2,8 @@
 
 import re
 from functools import cache
-from typing import Any
 
-from rowmint.columns.lexicon import fold, lists, locales
+from rowmint.columns.lexicon import faker_for, fold, lists, locales
 from rowmint.columns.observed import Observed
 
 TOWN_HEADERS = {"city", "town", "village"}
@@ -51,11 +50,3 @@ def _cased(names: list[str], seen: Observed) -> list[str]:
         if seen.share(has_case) > 0.8:
             return [*map(to_case, names)]
     return names
-
-
-def faker_for(locale: str) -> Any:
-    from faker import Faker
-
-    faker = Faker(locale)
-    faker.seed_instance(0)
-    return faker

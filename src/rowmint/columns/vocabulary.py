@@ -1,7 +1,4 @@
-"""The words by which headers tell what a column holds, and the words that invented values are made of."""
-
-from functools import cache
-from importlib import import_module
+"""The words by which headers tell what a column holds."""
 
 
 def _words(text: str) -> frozenset[str]:
@@ -20,6 +17,8 @@ THINGS = _words(
     "department dept team school course campaign channel plan project company bank currency language file day month "
     "event drug species breed airport hospital supplier vendor"
 )
+PLACES = _words("place zip zipcode postcode postal")
+TIMES = _words("year yr month week day date hour time timestamp period wave visit quarter")
 IDENTIFIERS = _words("id uuid guid identifier key pk mrn")
 NUMBERED = _words("no nr num number code ref reference serial token hash index")
 POSTCODES = _words("zip zipcode postcode postal plz")
@@ -27,8 +26,3 @@ POSTCODES = _words("zip zipcode postcode postal plz")
 MEASURES = POSTCODES | _words(
     "year age day week month date time timestamp epoch amount price cost total count value score salary income rank of"
 )
-
-
-@cache
-def english_nouns() -> list[str]:
-    return list(import_module("faker.providers.lorem.en_US").Provider.parts_of_speech["noun"])

@@ -153,3 +153,8 @@ def combined(clues: Sequence[Clue]) -> np.ndarray:
 def _codes_at(clues: Sequence[Clue], rows: np.ndarray) -> np.ndarray:
     """(columns, rows)"""
     return np.array([clue.codes[rows] for clue in clues], np.int32).reshape(len(clues), len(rows))
+
+
+def chance_agreement(codes: np.ndarray) -> float:
+    """How often two random rows have the same code. Missing (-1) counts as one more value."""
+    return float(np.square(np.bincount(codes + 1) / len(codes)).sum())

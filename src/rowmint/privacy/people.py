@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from rowmint.privacy.clues import FIXED, Clue, Grouping, combined
+from rowmint.privacy.clues import FIXED, Clue, Grouping, chance_agreement, combined
 from rowmint.privacy.entity import ASKED, Entity, Name
 from rowmint.privacy.protection import MIN_PEOPLE
 from rowmint.privacy.time import find_time, is_panel
@@ -241,7 +241,7 @@ def _are_few_flags(grouping: Grouping) -> bool:
     flags = grouping.basis + grouping.facts
     if any(clue.distinct > 2 for clue in flags):
         return False
-    by_chance = np.prod([np.square(np.bincount(clue.codes + 1) / len(clue.codes)).sum() for clue in flags])
+    by_chance = np.prod([chance_agreement(clue.codes) for clue in flags])
     return bool(by_chance >= NEAR_MISSES * np.square(grouping.sizes / grouping.sizes.sum()).sum())
 
 

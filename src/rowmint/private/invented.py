@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from faker import Faker
 
 from rowmint.columns import Column, Name, Observed
 from rowmint.columns.holders import fit_invented
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.invented import Invented
+from rowmint.columns.lexicon import faker_for
 from rowmint.columns.observed import as_text
 from rowmint.columns.patterns import Serial, Template
 from rowmint.columns.patterns.stencil import Stencil
@@ -84,8 +84,7 @@ def measure_invented(
 
 
 def _from_stand_ins(columns: list[Public]) -> dict[Name, Invented]:
-    faker, table = Faker(), {}
-    faker.seed_instance(0)
+    faker, table = faker_for("en_US"), {}
     for public in columns:
         make = getattr(faker, PROVIDERS.get(public.holds, "sentence"))
         values = pd.Series([make() for _ in range(STAND_INS)], dtype="str")

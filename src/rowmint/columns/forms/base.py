@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from rowmint.columns.forms.dtypes import cast
-from rowmint.columns.forms.words import Words, among, by_row
+from rowmint.columns.forms.words import Words, among, by_row, cased_like
 from rowmint.errors import RowmintError
 from rowmint.privacy import Protection
 from rowmint.sources.cells import TEXT, composed, from_arrow, to_arrow
@@ -120,8 +120,7 @@ class BooleanForm(Form):
     def read(cls, words: Words, habits: Habits) -> "BooleanForm | None":
         if not words.all_fit("(?i:true|false)"):
             return None
-        first = words.sample[0]
-        case = str.upper if first.isupper() else str.lower if first.islower() else str.title
+        case = cased_like(words.sample[0])
         return cls(dtype="bool", false_true=(case("false"), case("true")))
 
     def parse(self, raw: pd.Series) -> pd.Series:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
-from rowmint.columns.forms.words import Words
+from rowmint.columns.forms.words import Words, cased_like
 
 Table = tuple[str, ...]
 
@@ -91,7 +91,7 @@ def _spelled(tables: list[Table], seen: dict[str, str], english: Table) -> list[
     found = [seen[_key(name)] for name in table if _key(name) in seen and len(name) > 1]
     if all(name in english or name in (each[:3] for each in english) for name in found):
         return []
-    case = str.upper if found[0].isupper() else str.lower if found[0].islower() else str.title
+    case = cased_like(found[0])
     dotted = any(name.endswith(".") for name in found)
     return [seen.get(_key(name), case(name if dotted else name.rstrip("."))) for name in table]
 

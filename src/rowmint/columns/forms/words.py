@@ -1,6 +1,7 @@
 """A column's distinct cells, from which its form is found and its values are parsed."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -118,3 +119,8 @@ def _is_blank(cells: pa.Array) -> np.ndarray:
     if len(cells) <= FEW:
         return np.array([cell is None or cell.lower() in BLANK_WORDS for cell in cells.to_pylist()], bool)
     return pc.is_in(pc.ascii_lower(cells), options=_BLANKS).to_numpy(zero_copy_only=False)
+
+
+def cased_like(example: str) -> Callable[[str], str]:
+    """What gives another word the example's letter case."""
+    return str.upper if example.isupper() else str.lower if example.islower() else str.title

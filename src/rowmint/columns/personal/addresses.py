@@ -13,12 +13,11 @@ from pydantic import BaseModel
 
 from rowmint.columns.base import Name
 from rowmint.columns.keyed_random import hash_below, pick, scramble
-from rowmint.columns.lexicon import lists, words_of
+from rowmint.columns.lexicon import faker_for, lists, words_of
 from rowmint.columns.observed import Observed, as_text
 from rowmint.columns.personal.persona import People, name_lists, usable_locales
 from rowmint.columns.personal.street_evidence import UNSPACED_STREETS, street_ending, street_shares
 from rowmint.columns.recipes import escaped, fill
-from rowmint.columns.towns import faker_for
 from rowmint.columns.witnesses import common_variants
 
 # A code has a digit or is a few capitals. A phrase is the words between codes, commas and line ends.

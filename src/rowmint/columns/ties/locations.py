@@ -16,6 +16,7 @@ from rowmint.columns.number import Number
 from rowmint.columns.point import Point
 from rowmint.columns.ties.patches import Patches
 from rowmint.privacy import Protection
+from rowmint.privacy.clues import chance_agreement
 
 MAX_SITES, MAX_PATCHES = 20_000, 1000
 LEAST_DEGREES, LEAST_METRES = 0.001, 100  # the radius of a patch, so that it is never one building
@@ -153,7 +154,7 @@ def _area(points: np.ndarray, labels: dict[Name, pd.Series], protection: Protect
     best: tuple[float, Name | None, list[Label]] = (0, None, [])
     for name, values in labels.items():
         codes, distinct = pd.factorize(values, sort=True, use_na_sentinel=False)
-        chance = np.square(np.bincount(codes) / len(codes)).sum()
+        chance = chance_agreement(codes)
         if (codes[sites] == codes[neighbours]).mean() - chance > IN_AREA * (1 - chance):
             is_common = protection.is_common(codes, len(distinct)) & distinct.notna()
             shares = np.bincount(np.where(is_common[codes], codes + 1, 0)) / len(codes)

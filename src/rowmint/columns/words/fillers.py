@@ -8,9 +8,8 @@ from pydantic import BaseModel
 
 from rowmint.columns.backoff import ESCAPE, Backoff
 from rowmint.columns.keyed_random import pick, secret_rng, uniform
-from rowmint.columns.lexicon import fold, lists, locales, words_of
+from rowmint.columns.lexicon import english_nouns, fold, lists, locales, words_of
 from rowmint.columns.personal.persona import likeliest_locale, usable_locales
-from rowmint.columns.vocabulary import english_nouns
 from rowmint.columns.words.tokens import CASES, Corpus, case_of
 
 UNCOMMON = 0.75  # the share of a case's words, from the least used, that stand in for rare ones

@@ -12,6 +12,7 @@ from rowmint.evaluation.findings import Evidence, Figure, listing, severity
 from rowmint.evaluation.metrics import row_hashes
 from rowmint.evaluation.rows import SAMPLE_ROWS
 from rowmint.evaluation.tables import Tables
+from rowmint.privacy.clues import chance_agreement
 
 MANY_VALUES = 20  # a column is many-valued if two random rows agree less often than once in so many
 COMBINED = {2: 24, 3: 10, 4: 6}  # by the size of a combination, among how many many-valued columns each one is tried
@@ -60,8 +61,7 @@ class Combinations(Evidence):
         tables, agreement = self.tables, {}
         for column in tables.in_all():
             if tables.holders(column.name)[tables.fake.codes[column.name]].any():
-                counts = np.bincount(tables.real.codes[column.name] + 1)
-                agreement[column.name] = ((counts / counts.sum()) ** 2).sum()
+                agreement[column.name] = chance_agreement(tables.real.codes[column.name])
         return agreement
 
     def _grown(self, varied: list[Name]) -> Iterator[tuple[Name, ...]]:

@@ -1,11 +1,11 @@
 """Names that any generator may invent by chance."""
 
-import pkgutil
 from functools import cache
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
+
+from rowmint.columns.lexicon import lists, locales
 
 
 def is_common_name(values: pd.Index) -> np.ndarray:
@@ -23,10 +23,5 @@ def recombined(values: pd.Series) -> pd.Series:
 
 @cache
 def _listed_names() -> list[str]:
-    package, names = import_module("faker.providers.person"), set[str]()
-    for locale in pkgutil.iter_modules(package.__path__):
-        provider = import_module(f"{package.__name__}.{locale.name}").Provider
-        for attribute, listed in vars(provider).items():
-            if attribute.startswith(("first_", "last_")) and isinstance(listed, tuple | list | dict):
-                names.update(name.lower() for name in listed if isinstance(name, str))
-    return sorted(names)
+    listed = (lists("person", locale, r"(first|last)_\w*") for locale in locales("person"))
+    return sorted({name.lower() for names in listed for name in names})
