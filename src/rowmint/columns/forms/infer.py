@@ -115,7 +115,7 @@ def _integer_form(present: pd.Series, dtype: str, habits: Habits, readers: Seque
         words = Words.of(present[:100])
         if words.all_fit(r"(?:19|20)\d\d[01]\d+") and (form := DateForm.read(Words.of(present), habits)):
             return form.model_copy(update={"dtype": dtype, "holder": "integer"})
-    return NumberForm.model_validate({"dtype": dtype, "plain_dtype": "UInt64" if high >= 2**63 else "Int64"})
+    return NumberForm(dtype=dtype, plain_dtype="UInt64" if high >= 2**63 else "Int64")
 
 
 def _timestamp_form(present: pd.Series, dtype: str, habits: Habits) -> DateForm:

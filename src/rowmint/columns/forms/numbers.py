@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import Field
 
 from rowmint.columns.forms.base import Form, Habits
 from rowmint.columns.forms.dtypes import holds_text
@@ -64,10 +63,8 @@ def are_versions(words: Words) -> bool:
 
 
 class NumberForm(Form):
-    model_config = {"populate_by_name": True}
-
     type: Literal["number"] = "number"
-    plain_dtype: Literal["Int64", "UInt64", "float64"] = Field(default="float64", alias="plain")
+    plain_dtype: Literal["Int64", "UInt64", "float64"] = "float64"
     decimal: str = "."
     grouping: str = ""
     places: int | None = None  # a fixed count of decimals, where the text has one

@@ -85,9 +85,6 @@ class Words:
             return self
         return Words(pc.replace_substring_regex(self.cells, pattern, replacement), self.name)
 
-    def to_series(self) -> pd.Series:
-        return from_arrow(self.cells, name=self.name)
-
 
 def by_row(values: np.ndarray, places: np.ndarray, raw: pd.Series) -> pd.Series:
     """Each row's value from that of its word. Integers come back nullable, and are missing where a place is -1."""
