@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import Name
+from rowmint.evaluation.findings import severity
 from rowmint.evaluation.metrics import row_hashes
 from rowmint.evaluation.rows import Rows
 from rowmint.evaluation.tables import Tables
@@ -103,11 +104,21 @@ def nudged_rate(tables: Tables) -> float:
 def held_by_others(keys: pd.Series, person: np.ndarray) -> np.ndarray:
     """Whether another person has each row's key."""
     codes, distinct = pd.factorize(keys)
-    holder, shared = np.empty(len(distinct), int), np.zeros(len(distinct), bool)
-    holder[codes] = person
-    shared[codes[holder[codes] != person]] = True
-    return shared[codes]
+    return shared_codes(codes, len(distinct), person)[codes]
+
+
+def shared_codes(codes: np.ndarray, size: int, person: np.ndarray) -> np.ndarray:
+    """Which of `size` codes two people or more have. This takes no hashing, unlike a count of the holders."""
+    last_holder, shared = np.empty(size, int), np.zeros(size, bool)
+    last_holder[codes] = person
+    shared[codes[last_holder[codes] != person]] = True
+    return shared
 
 
 def against(rate: Rate, chance: Rate, what: str) -> str:
     return f"{rate.value:.1%} of its rows {what}, against {chance.value:.1%} by chance"
+
+
+def disclosure_severity(rate: Rate, chance: Rate) -> float:
+    """Of rows that hold something of a few real people. The more chance gives, the less sure is its estimate."""
+    return severity(rate.beyond(chance), 0.005 + 0.5 * chance.value, 0.05 + chance.value)

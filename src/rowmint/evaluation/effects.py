@@ -116,7 +116,7 @@ class Effects(Evidence):
     def _regressions(self) -> Iterator[Regression]:
         """Of the target, and of the columns that depend most on the rest."""
         tables = self.tables
-        target = [] if tables.schema.target is None else [tables.index(tables.schema.target)]
+        target = [] if tables.target is None else [tables.target]
         outcomes = list(dict.fromkeys([*target, *tables.predictable]))[:OUTCOMES]
         columns = dict.fromkeys([*outcomes, *evenly_spaced(len(tables.variables), COLUMNS).tolist()])
         terms = {at: _terms(tables, at) for at in columns}

@@ -17,7 +17,7 @@ from rowmint.evaluation.people import PeopleFidelity
 from rowmint.evaluation.rows import SAMPLE_ROWS, Rows
 from rowmint.evaluation.tables import Tables
 from rowmint.evaluation.texts import TextFidelity
-from rowmint.evaluation.variables import BINS
+from rowmint.evaluation.variables import BINS, joint_shares
 
 DISCRIMINATOR_ROWS, NEIGHBOUR_ROWS = 5000, 2000  # of each table
 MAX_PAIRED, LISTED_PAIRS = 100, 20
@@ -41,10 +41,9 @@ class Marginals:
         self.pairs, self.real_associations, self.associations = np.zeros((3, len(paired), len(paired)))
         self.is_dependent = np.zeros(self.pairs.shape, bool)  # in the real table, beyond doubt
         for (a, one), (b, two) in combinations(enumerate(paired), 2):
-            joints = [metrics.shares(rows.bins[one] * BINS + rows.bins[two], BINS**2) for rows in (real, other)]
-            self.pairs[[a, b], [b, a]] = metrics.total_variation(*joints)
+            ours, theirs = (joint_shares(rows.bins[one], rows.bins[two]) for rows in (real, other))
+            self.pairs[[a, b], [b, a]] = metrics.total_variation(ours, theirs)
             sizes = [rows.effective_sizes[[one, two]].max() for rows in (real, other)]
-            ours, theirs = (joint.reshape(BINS, BINS) for joint in joints)
             self.real_associations[[a, b], [b, a]] = metrics.association(ours, sizes[0])
             self.associations[[a, b], [b, a]] = metrics.association(theirs, sizes[1])
             self.is_dependent[[a, b], [b, a]] = metrics.association(ours, sizes[0], CLEAR_DEVIATIONS) > 0

@@ -8,6 +8,7 @@ import pandas as pd
 from rowmint.columns import Name
 from rowmint.evaluation.metrics import evenly_spaced, ranks_among
 from rowmint.evaluation.rows import Rows
+from rowmint.evaluation.variables import bins_of
 from rowmint.privacy import MIN_PEOPLE
 
 HISTORY_ROWS, HISTORY_PEOPLE = 200_000, 10_000  # that are kept of each table, at most
@@ -33,7 +34,7 @@ class Histories:
     @cached_property
     def bins(self) -> np.ndarray:
         """(variables, rows)"""
-        return np.stack([each.bins(numbers) for each, numbers in zip(self.variables, self.numbers.T)])
+        return bins_of(self.variables, self.numbers)
 
     @cached_property
     def summaries(self) -> np.ndarray:

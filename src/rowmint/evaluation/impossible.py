@@ -10,7 +10,7 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from rowmint.evaluation.chance import Rate, chance_rate
+from rowmint.evaluation.chance import Rate, chance_rate, shared_codes
 from rowmint.evaluation.findings import Evidence, Figure, listing, severity
 from rowmint.evaluation.metrics import evenly_spaced, shares
 from rowmint.evaluation.rows import Rows
@@ -65,11 +65,9 @@ class ImpossibleRows(Evidence):
         for one, two in combinations(evenly_spaced(len(margins), PAIRED), 2):
             expected = np.outer(margins[one], margins[two]).ravel() * real.effective_sizes[[one, two]].min()
             cells = _cells(real, one, two)
-            holder = np.full(BINS**2, -1)
-            holder[cells] = person
-            is_shared = np.bincount(cells, holder[cells] != person, BINS**2) > 0
-            self.is_alone |= ((expected >= EXPECTED) & ~is_shared)[cells]
-            if (never := (expected >= EXPECTED) & (holder < 0)).any():
+            is_expected = expected >= EXPECTED
+            self.is_alone |= (is_expected & ~shared_codes(cells, BINS**2, person))[cells]
+            if (never := is_expected & (np.bincount(cells, minlength=BINS**2) == 0)).any():
                 yield Law((one, two), partial(_has_pair, never, one, two))
 
     def _orders(self, quantities: np.ndarray) -> Iterator[Law]:
@@ -92,8 +90,10 @@ class ImpossibleRows(Evidence):
             for one, two in combinations(chosen[chosen != result], 2):
                 for operation in (np.add, np.multiply):
                     differs = partial(_differs, operation, tolerance)
-                    cells = real.numbers[:PROBE_ROWS, [result, one, two]].T
-                    if differs(*cells).any() or differs(*(cells := real.numbers[:, [result, one, two]].T)).any():
+                    if differs(*real.numbers[:PROBE_ROWS, [result, one, two]].T).any():
+                        continue
+                    cells = real.numbers[:, [result, one, two]].T
+                    if differs(*cells).any():
                         continue
                     by_chance = differs(np.roll(cells[0], 1), *cells[1:]) & ~np.isnan(cells[0])
                     if by_chance.mean() * real.effective_sizes[result] >= EXPECTED:

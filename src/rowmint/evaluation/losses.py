@@ -56,7 +56,7 @@ def _foreign_categories(tables: Tables, other: Rows, column: Column) -> float:
 def _foreign_words(corpus: Corpus) -> float:
     """How many fewer of its words are among half the real people's words than the other half's are."""
     real = corpus.real
-    is_odd = real.rows.person[real.row] % 2 == 1
-    is_known = np.bincount(real.words[is_odd], minlength=len(corpus.vocabulary)) > 0
-    expected, found = (is_known[each].sum() / max(1, len(each)) for each in (real.words[~is_odd], corpus.fake.words))
+    half = real.in_first_half
+    is_known = np.bincount(real.words[half], minlength=len(corpus.vocabulary)) > 0
+    expected, found = (is_known[each].sum() / max(1, len(each)) for each in (real.words[~half], corpus.fake.words))
     return max(0, 1 - found / expected) if expected else 0

@@ -7,7 +7,7 @@ from rowmint.evaluation.findings import Evidence, Figure, Undefined, detection_s
 from rowmint.evaluation.histories import Histories
 from rowmint.evaluation.models import discriminator_auc
 from rowmint.evaluation.tables import Tables
-from rowmint.evaluation.variables import BINS, QUANTITY_BINS
+from rowmint.evaluation.variables import BINS, QUANTITY_BINS, joint_shares
 from rowmint.privacy import MIN_PEOPLE
 
 DISCRIMINATOR_PEOPLE = 2000  # of each table
@@ -120,4 +120,4 @@ def persistence(histories: Histories) -> np.ndarray:
 def _steps(histories: Histories) -> list[np.ndarray]:
     """For each variable, the share of the steps from one row of a person to the next that join each pair of bins."""
     later = histories.later
-    return [metrics.shares(bins[later - 1] * BINS + bins[later], BINS**2) for bins in histories.bins]
+    return [joint_shares(bins[later - 1], bins[later]) for bins in histories.bins]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from rowmint.columns import Name
-from rowmint.evaluation.variables import BINS, Variable
+from rowmint.evaluation.variables import BINS, Variable, bins_of
 from rowmint.schema import Values
 
 SAMPLE_ROWS = 50_000  # that figures rest on, unless they say otherwise
@@ -58,7 +58,7 @@ class Rows:
     @cached_property
     def bins(self) -> np.ndarray:
         """(variables, sampled rows)"""
-        return np.stack([each.bins(numbers) for each, numbers in zip(self.variables, self.numbers.T)])
+        return bins_of(self.variables, self.numbers)
 
     def points(self, rows: int, variables: Sequence[Variable] = ()) -> np.ndarray:
         """(rows, dimensions), of some variables or of all."""

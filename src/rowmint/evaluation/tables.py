@@ -10,11 +10,12 @@ from rowmint.columns import OTHER, Column, Name
 from rowmint.errors import RowmintError
 from rowmint.evaluation.findings import NO_HOLDOUT
 from rowmint.evaluation.histories import Histories
-from rowmint.evaluation.holdout import compared_name, fit_schema, shared_rows
-from rowmint.evaluation.metrics import association, evenly_spaced, shares
+from rowmint.evaluation.holdout import compared_name, fit_schema
+from rowmint.evaluation.metrics import association, evenly_spaced
+from rowmint.evaluation.overlap import shared_rows
 from rowmint.evaluation.parts import add_parts, add_presence
 from rowmint.evaluation.rows import Rows
-from rowmint.evaluation.variables import BINS, Categorical, Quantity, Variable
+from rowmint.evaluation.variables import BINS, Categorical, Quantity, Variable, joint_shares
 from rowmint.evaluation.words import Corpus
 from rowmint.plan import Plan, find_name
 from rowmint.privacy import MIN_PEOPLE, Protection
@@ -75,6 +76,11 @@ class Tables:
         return self.names.index(self.parts[name][0].name if self.parts[name] else name)
 
     @property
+    def target(self) -> int | None:
+        """The index of the target's variable."""
+        return None if self.schema.target is None else self.index(self.schema.target)
+
+    @property
     def has_histories(self) -> bool:
         return self.schema.entity.has_histories
 
@@ -98,8 +104,8 @@ class Tables:
             # The last two bins are missing values and the tail of a many-valued column, which no model is asked for.
             known = bins[:, bins[at] < BINS - 2]
             if known.shape[1] > bins.shape[1] / 2 and len(np.unique(known[at])) > 1:
-                joints = (shares(known[at] * BINS + known[other], BINS**2) for other in spaced if other != at)
-                strength[at] = sum(association(joint.reshape(BINS, BINS), known.shape[1]) for joint in joints)
+                joints = (joint_shares(known[at], known[other]) for other in spaced if other != at)
+                strength[at] = sum(association(joint, known.shape[1]) for joint in joints)
         return sorted(strength, key=lambda at: -strength[at])
 
     def is_showable(self, column: Column) -> np.ndarray:

@@ -34,8 +34,8 @@ class TextFidelity(Evidence):
         meaning = f"Total variation between the shares of the {COMMON_WORDS} commonest real words; 0 is best"
         figure = Figure.measure(f"Vocabulary, {name}", meaning, self._vocabulary_distance, *pair)
         # Two halves of the real people show what noise gives, and that shrinks with the root of the sizes.
-        is_odd = real.rows.person[real.row] % 2 == 1
-        halves = metrics.total_variation(self._shares(real.words[is_odd]), self._shares(real.words[~is_odd]))
+        half = real.in_first_half
+        halves = metrics.total_variation(self._shares(real.words[half]), self._shares(real.words[~half]))
         allowance = 1.2 * halves * noise / (4 / sizes[0]) ** 0.5
         self._add(f"vocabulary:{name}", figure, allowance, f"the texts of '{name}' use other words")
 
@@ -66,7 +66,7 @@ class TextUtility(Evidence):
             return
         noise = corpus.unseen.rows.effective_size(len(corpus.unseen.lengths)) ** -0.5
         bar = MIN_CORRELATION + 2 * noise
-        target = None if tables.schema.target is None else tables.index(tables.schema.target)
+        target = tables.target
         if target is not None and self._correlation(target, corpus.real) >= bar:
             at = target
         else:

@@ -93,7 +93,7 @@ class Utility(Section):
         self.tables, self.estimator = tables, estimator
         self.task: Task | None = None  # of the target
         self.notes += tables.holdout_notes
-        target = None if tables.schema.target is None else tables.index(tables.schema.target)
+        target = tables.target
         try:
             summary = self._columns_in_turn() if target is None else self._target(target)
         except Undefined as reason:

@@ -1,5 +1,6 @@
 """The columns that are compared, as numbers, bins and coordinates. Values are raw: none is protected here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -9,6 +10,7 @@ import pandas as pd
 
 from rowmint.columns import Column, Name
 from rowmint.columns.scale import nearest_among
+from rowmint.evaluation.metrics import shares
 
 QUANTITY_BINS = 10
 BINS = 24  # of any variable: the commonest categories, the rest, and missing values
@@ -139,3 +141,13 @@ class Categorical(Variable):
 
     def coordinates(self, numbers: np.ndarray) -> np.ndarray:
         return self._corners[np.nan_to_num(numbers, nan=-1).astype(int)]
+
+
+def bins_of(variables: Sequence[Variable], numbers: np.ndarray) -> np.ndarray:
+    """(variables, rows), from numbers that are (rows, variables)."""
+    return np.array([each.bins(own) for each, own in zip(variables, numbers.T)], int).reshape(numbers.T.shape)
+
+
+def joint_shares(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """(BINS, BINS): the share of the rows in each pair of two variables' bins."""
+    return shares(one * BINS + other, BINS**2).reshape(BINS, BINS)

@@ -32,6 +32,11 @@ class Texts:
         """Of each word."""
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
+    @property
+    def in_first_half(self) -> np.ndarray:
+        """Which words are those of one random half of the people."""
+        return self.rows.person[self.row] % 2 == 1
+
     def passages(self, length: int) -> tuple[np.ndarray, np.ndarray]:
         """A hash of every run of so many words in one text, and its row."""
         row = self.row

@@ -40,9 +40,9 @@ def _one_row_each(rows: Rows, people: int) -> Rows:
 
 
 def _classes(tables: Tables, sides: list[Rows]) -> tuple[np.ndarray, list[str]]:
-    if tables.schema.target is None:
+    if tables.target is None:
         return np.zeros(2 * len(sides[0]), int), []
-    target = tables.variables[tables.index(tables.schema.target)]
+    target = tables.variables[tables.target]
     numbers = np.concatenate([rows.numbers_of(target) for rows in sides])
     if isinstance(target, Quantity):
         thirds = np.nan_to_num(target.ranks(numbers) * 3 // 1, nan=3).astype(int)

@@ -7,10 +7,10 @@ import numpy as np
 
 from rowmint.database import NO_ROW
 from rowmint.evaluation import metrics
-from rowmint.evaluation.database.joins import Join, bins_of
+from rowmint.evaluation.database.joins import Join
 from rowmint.evaluation.fidelity import CLEAR_DEVIATIONS
 from rowmint.evaluation.rows import SAMPLE_ROWS, effective_sizes
-from rowmint.evaluation.variables import BINS
+from rowmint.evaluation.variables import bins_of, joint_shares
 
 COUNT_BINS = 5  # of parents, by their numbers of children
 MIN_STRENGTH = 0.03
@@ -25,7 +25,7 @@ class Association:
 
     @classmethod
     def of(cls, one: np.ndarray, other: np.ndarray, size: float) -> "Association":
-        joint = metrics.shares(one * BINS + other, BINS**2).reshape(BINS, BINS)
+        joint = joint_shares(one, other)
         return cls(metrics.association(joint, size), size, metrics.association(joint, size, CLEAR_DEVIATIONS) > 0)
 
 

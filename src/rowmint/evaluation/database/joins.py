@@ -8,7 +8,6 @@ import pandas as pd
 from rowmint.database import NO_ROW, Link
 from rowmint.evaluation.database.tables import Databases
 from rowmint.evaluation.rows import SAMPLE_ROWS
-from rowmint.evaluation.variables import Variable
 
 
 class Join:
@@ -48,8 +47,3 @@ class Join:
     def sibling(self) -> np.ndarray:
         """For each child, the place of another with the same parent, or NO_ROW."""
         return pd.Series(np.arange(len(self))).groupby(self.parent).shift(fill_value=NO_ROW).to_numpy()
-
-
-def bins_of(variables: list[Variable], numbers: np.ndarray) -> np.ndarray:
-    """(variables, rows)"""
-    return np.array([each.bins(own) for each, own in zip(variables, numbers.T)], int).reshape(numbers.T.shape)

@@ -52,8 +52,8 @@ class Closeness(Evidence):
         self.variables = [each for each in tables.variables if not self._is_public_name(each)] or tables.variables
         searched = SEARCHED_NUMBERS // tables.real.points(1).shape[1]
         matched = max(MIN_MATCHED_ROWS, MATCHED_CELLS // len(tables.variables))
-        all_rows = [rows for rows in (tables.fake, tables.real, tables.holdout) if rows]
-        points = [rows.points(searched, self.variables) for rows in all_rows]
+        self.all_rows = [rows for rows in (tables.fake, tables.real, tables.holdout) if rows]
+        points = [rows.points(searched, self.variables) for rows in self.all_rows]
         self.distances = self._search(metrics.nearest, *points)
         self.matches = self._search(metrics.best_match, *self._ranks(matched))
 
@@ -87,16 +87,14 @@ class Closeness(Evidence):
 
     def _ranks(self, rows: int) -> list[np.ndarray]:
         """Each table as `best_match` takes it. Ranks and ties are of all tables together, so that none is favoured."""
-        tables = self.tables
-        all_rows = [each for each in (tables.fake, tables.real, tables.holdout) if each]
         columns = []
         for variable in self.variables:
-            numbers = np.concatenate([variable.snapped(each.numbers_of(variable, rows)) for each in all_rows])
+            numbers = np.concatenate([variable.snapped(each.numbers_of(variable, rows)) for each in self.all_rows])
             _, codes, counts = np.unique(numbers, return_inverse=True, return_counts=True)
             ranks = stats.rankdata(codes) / len(codes) if variable.is_quantity else codes
             columns.append([np.where(np.isnan(numbers), -1, ranks), counts[codes] / len(codes)])
         cells = np.array(columns, np.float32).transpose(2, 0, 1)
-        return np.split(cells, np.cumsum([min(rows, len(each)) for each in all_rows])[:-1])
+        return np.split(cells, np.cumsum([min(rows, len(each)) for each in self.all_rows])[:-1])
 
     def _near_copies(self) -> None:
         bar = _bar(self.distances.control, VERY_CLOSE)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rowmint.columns import Column
-from rowmint.evaluation.chance import Rate, against, chance_rate, nudged_rate, repeat_rates
+from rowmint.evaluation.chance import Rate, against, chance_rate, disclosure_severity, nudged_rate, repeat_rates
 from rowmint.evaluation.findings import Evidence, Figure, severity
 from rowmint.evaluation.privacy.names import is_common_name, recombined
 from rowmint.evaluation.rows import SAMPLE_ROWS
@@ -44,7 +44,7 @@ class Copies(Evidence):
                 real = tables.distinct[column.name][tables.holders(column.name)[:-1] > 0]
                 mixed = recombined(tables.fake.values[column.name][:SAMPLE_ROWS])
                 chance = chance.at_least(mixed.isin(real).sum() / min(SAMPLE_ROWS, len(fake)))
-            level = severity(rate.beyond(chance), 0.005 + 0.5 * chance.value, 0.05 + chance.value)
+            level = disclosure_severity(rate, chance)
             self.faults.append((level, against(rate, chance, f"hold a rare real value of '{column.name}'")))
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from rowmint.evaluation.chance import Rate, against, chance_rate
-from rowmint.evaluation.findings import Evidence, Figure, severity
+from rowmint.evaluation.chance import Rate, against, chance_rate, disclosure_severity
+from rowmint.evaluation.findings import Evidence, Figure
 from rowmint.evaluation.tables import Tables
 from rowmint.evaluation.words import Corpus, Texts
 from rowmint.privacy import Protection
@@ -49,5 +49,5 @@ class Passages(Evidence):
         chance = chance_rate(tables, hits(corpus.real), None if corpus.unseen is None else hits(corpus.unseen))
         meaning = f"Share of rows whose text has {what} that few real people wrote"
         self.figures[key] = Figure(f"{title}, {corpus.name}", meaning, rate.value, chance.value)
-        level = severity(rate.beyond(chance), 0.005 + 0.5 * chance.value, 0.05 + chance.value)
+        level = disclosure_severity(rate, chance)
         self.faults.append((level, against(rate, chance, f"repeat {what} from a real '{corpus.name}'")))
