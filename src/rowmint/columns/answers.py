@@ -123,7 +123,7 @@ class Set(Column):
         if listing.brackets:
             in_brackets = seen.present.str.strip().str.startswith(listing.brackets[0]).to_numpy(bool)[answers.index]
             listing.bare = labels[is_lone & ~labels.isin(answers[in_brackets])].tolist()
-        note = f"rare answers become {OTHER!r} ({is_rare.sum():,} of {len(is_rare):,})" * bool(is_rare.any())
+        note = f"rare answers become {OTHER!r} ({is_rare.sum():,} of {len(is_rare):,})" if is_rare.any() else ""
         return {"listing": listing, "domain": domain, "protection": note, "lost": is_rare.mean() if len(codes) else 0}
 
     @cached_property
@@ -180,9 +180,16 @@ class Set(Column):
 
 def _listing(seen: Observed) -> Listing:
     """The first separator that is in nearly as many cells as any."""
-    shares = [seen.share(lambda cell, mark=mark: mark in re.sub(r"\(.*?\)", "", cell)) for mark in SEPARATORS]  # type: ignore[misc]
-    separator = next(mark for mark, share in zip(SEPARATORS, shares) if share >= 0.7 * max(shares))
-    brackets = [pair for pair in BRACKETS if seen.share(lambda cell, pair=pair: cell[:1] + cell[-1:] == pair) > 0.8]  # type: ignore[misc]
+
+    def share_with(mark: str) -> float:
+        return seen.share(lambda cell: mark in re.sub(r"\(.*?\)", "", cell))
+
+    def share_within(pair: str) -> float:
+        return seen.share(lambda cell: cell[:1] + cell[-1:] == pair)
+
+    shares = {mark: share_with(mark) for mark in SEPARATORS}
+    separator = next(mark for mark in SEPARATORS if shares[mark] >= 0.7 * max(shares.values()))
+    brackets = [pair for pair in BRACKETS if share_within(pair) > 0.8]
     return Listing(separator=separator, brackets="".join(brackets))
 
 

@@ -206,12 +206,11 @@ def _is_code(seen: Observed) -> bool:
         return seen.is_whole and not seen.present.empty and seen.present.abs().max() < 1e18
     if are_acronyms(seen) and len(seen.examples[0]) > 2:  # two letters are a state's, for which others would not pass
         return True
-    return (
-        seen.share(
-            lambda word: re.search(r"\d", word) and not re.search("[a-z]{3}|@", word) and len(word) <= MAX_LENGTH
-        )
-        > 0.8
-    )
+    return seen.share(_has_shape_of_code) > 0.8
+
+
+def _has_shape_of_code(word: str) -> bool:
+    return bool(re.search(r"\d", word)) and not re.search("[a-z]{3}|@", word) and len(word) <= MAX_LENGTH
 
 
 def _as_text(values: pd.Series) -> pd.Series:

@@ -16,9 +16,7 @@ def find_companions(table: Sequence[Observed], learnt: Sequence[Observed]) -> di
     worded = [seen.name for seen in table if seen.is_text]
     most = max(MIN_COMPANIONS, MAX_PAIRS // max(1, len(worded)))
     place = {seen.name: at for at, seen in enumerate(table)}
-    places, is_other = (
-        np.array([place[seen.name] for seen in learnt]),
-        np.array([not seen.is_target for seen in learnt]),
-    )
+    places = np.array([place[seen.name] for seen in learnt])
+    is_other = np.array([not seen.is_target for seen in learnt])  # the target counts as nearest of all
     nearest = {name: np.argsort(np.abs(places - place[name]) * is_other, kind="stable")[:most] for name in worded}
     return {name: [learnt[at] for at in sorted(chosen)] for name, chosen in nearest.items()}

@@ -39,10 +39,9 @@ class Holders:
         holders, values = holders[holders >= 0], values[holders >= 0]
         if len(values) <= len(seen.ranked.codes) / 2:
             return np.inf, 0
-        count = np.count_nonzero(np.bincount(holders))
-        return len(pd.unique(holders * seen.cardinality + values)) / count, np.count_nonzero(
-            np.bincount(values)
-        ) / count
+        count, distinct = (np.count_nonzero(np.bincount(codes)) for codes in (holders, values))
+        pairs = len(pd.unique(holders * seen.cardinality + values))
+        return pairs / count, distinct / count
 
 
 def fit_invented(
@@ -54,19 +53,19 @@ def fit_invented(
     """The columns named in `kinds`. `table` has all the columns, since the others may bear on these."""
     if not kinds:
         return {}
-    whats = {name: what_it_holds(table[name]) for name, kind in kinds.items() if kind is Personal}
+    holds = {name: what_it_holds(table[name]) for name, kind in kinds.items() if kind is Personal}
     learnt = [seen for name, seen in table.items() if name not in kinds and name not in dropped]
     taken, companions = _real_identifiers(kinds, table), find_companions([*table.values()], learnt)
     columns: dict[Name, Invented] = {}
-    cast = 0
-    for holders in _find_holders([table[name] for name in kinds], whats, protection):
+    persona_count = 0
+    for holders in _find_holders([table[name] for name in kinds], holds, protection):
         personas: dict[Name, Persona] = {}
         alone = set()
-        for group in filter(None, group_by_person([seen for seen in holders.columns if seen.name in whats], whats)):
-            persona = fit_persona(group, whats, learnt, protection, salt=cast)
+        for group in filter(None, group_by_person([seen for seen in holders.columns if seen.name in holds], holds)):
+            persona = fit_persona(group, holds, learnt, protection, salt=persona_count)
             personas |= {seen.name: persona for seen in group}
-            cast += 1
-            if len(group) == 1 and whats[group[0].name] in NAME_PARTS and not persona.sex:
+            persona_count += 1
+            if len(group) == 1 and holds[group[0].name] in NAME_PARTS and not persona.sex:
                 alone.add(group[0].name)
         present = np.any([seen.is_present for seen in holders.columns], axis=0)
         shared = holding(np.where(present, holders.of_row, -1), protection.min_holders)
@@ -83,22 +82,22 @@ def fit_invented(
     return columns
 
 
-def _find_holders(columns: list[Observed], whats: dict[Name, str], protection: Protection) -> list[Holders]:
+def _find_holders(columns: list[Observed], holds: dict[Name, str], protection: Protection) -> list[Holders]:
     """A column belongs to the people, the rows or another column's values if it goes with them one to one."""
     rows = Holders(np.arange(len(columns[0].values)))
     found = (
         [rows] if protection.person is None else [Holders(protection.person.astype(np.int64), are_people=True), rows]
     )
-    parts = [seen for seen in columns if whats.get(seen.name) in NAME_PARTS]
+    parts = [seen for seen in columns if holds.get(seen.name) in NAME_PARTS]
     for seen in sorted(columns, key=lambda seen: -seen.cardinality):
-        if whats.get(seen.name) in NAME_PARTS:
+        if holds.get(seen.name) in NAME_PARTS:
             continue
         for holders in found[:2] + found[2:][-MAX_TRIED:]:
             if holders is rows:
-                belongs = seen.uniqueness >= (OWN if seen.name in whats else 1)
+                belongs = seen.uniqueness >= (OWN if seen.name in holds else 1)
             else:
                 each, distinct = holders.values_each(seen)
-                belongs = each <= CHANGES and distinct >= (NAMESAKES if whats.get(seen.name) == "name" else OWN)
+                belongs = each <= CHANGES and distinct >= (NAMESAKES if holds.get(seen.name) == "name" else OWN)
             if belongs:
                 holders.columns.append(seen)
                 break

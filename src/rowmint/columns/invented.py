@@ -12,6 +12,8 @@ from rowmint.columns.keyed_random import scramble
 from rowmint.columns.observed import Observed
 from rowmint.privacy import Protection
 
+ONE_UNIT = 1.2  # holders with at most so many times the rows of a unit are taken for the units themselves
+
 
 class Invented(Column):
     """Each row belongs to a numbered holder, and a holder always gets the same value."""
@@ -43,7 +45,7 @@ class Invented(Column):
     def for_units(self, units: int, rows: int) -> Self:
         sizes, holders = np.transpose(self.repeats)
         rows_each = sizes @ holders / holders.sum()
-        if rows_each <= 1.2 * rows / units:
+        if rows_each <= ONE_UNIT * rows / units:
             return self.once_each()
         shared = np.maximum(1, np.round(sizes * units / rows)).astype(int)
         return self.model_copy(update={"repeats": list(zip(shared.tolist(), holders.tolist())), "is_scattered": True})

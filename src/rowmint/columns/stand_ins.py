@@ -83,7 +83,7 @@ def match_keywords(labels: pd.Series, keywords: Sequence[str]) -> np.ndarray:
 
 def _topics(seen: Observed, is_rare: np.ndarray) -> np.ndarray:
     """For each distinct rare label, what the rest of its first row is like."""
-    firsts = np.flatnonzero(seen.values.notna())[is_rare][~seen.present[is_rare].duplicated()]
+    firsts = np.flatnonzero(seen.is_present)[is_rare][~seen.present[is_rare].duplicated()]
     others = [other.rows(firsts) for other in InTable.of(seen).learnt if other.name != seen.name]
     cues = find_cues(Corpus.of(seen.values.iloc[firsts].str.lower(), Protection()), others)
     return cues[0][1] if cues else np.zeros(len(firsts), int)

@@ -62,13 +62,14 @@ class Text(Invented):
         rows = rows[(texts.str.len().cumsum() <= MAX_CHARACTERS).to_numpy()]
         real = Corpus.of(texts[: len(rows)], protection.rows(rows))
         corpus = real.masked()
-        in_table = np.flatnonzero(seen.values.notna())[rows]
+        in_table = np.flatnonzero(seen.is_present)[rows]
         others = [other.rows(in_table) for other in InTable.of(seen).learnt]
         key = _key_of(seen.rows(in_table), others)
         cues = find_cues(corpus, others) if key is None else []
         topics, by_style = _stacked([topics for _, topics in cues], len(rows)), {}
         if (styles := find_styles(corpus)) is not None:
-            at = int(any(other.is_target and cues[0][0].column == other.name for other in others if cues))
+            targets = [other.name for other in others if other.is_target]
+            at = 1 if cues and cues[0][0].column in targets else 0
             by_style = {"styles": Backoff.fit(topics, styles, nested(topics), corpus.protection), "style_at": at}
             topics = np.insert(topics, at, styles, axis=1)
         return super()._learn(seen, protection) | {
@@ -82,9 +83,8 @@ class Text(Invented):
     def invent(self, holders: np.ndarray, draw: Draw) -> pd.Series:
         if self.key is not None and self.key in draw.row:
             keys = draw.row[self.key]
-            holders = np.where(
-                keys.isna(), holders, pd.util.hash_pandas_object(keys, index=False).to_numpy().view("int64")
-            )
+            hashes = pd.util.hash_pandas_object(keys, index=False).to_numpy().view("int64")
+            holders = np.where(keys.isna(), holders, hashes)
         seeds = hash_below(holders, 2**62, salted(draw.key, self.salt))
         row = draw.row if self.is_unique else {}  # a holder's rows differ, and its text must not
         topics = _stacked([cue.read(row, seeds) for cue in self.cues], len(holders))

@@ -13,7 +13,7 @@ from rowmint.evaluation.rows import Rows
 from rowmint.evaluation.tables import Tables
 
 STANDARD_ERRORS = 2.5  # allowed for noise: one test in 160 goes beyond them, and must then pass a threshold too
-NUDGES = [-4, -3, -2, -1, 1, 2, 3, 4]  # in steps between a column's values
+JITTER = [-4, -3, -2, -1, 1, 2, 3, 4]  # in steps between a column's values
 GRID_HITS = 20  # fewer meetings with unseen rows may be a fluke, so they count less two standard errors
 
 
@@ -81,7 +81,7 @@ def repeat_rates(tables: Tables, names: Sequence[Name], rows: int | None = None)
     return Rate.of(hits, tables.fake), chance
 
 
-def nudged_rate(tables: Tables) -> float:
+def jittered_rate(tables: Tables) -> float:
     """How often synthetic rows would equal real ones if their finest number were a few steps off.
 
     Real numbers that are evenly spread, such as one date for each person, never meet, but fresh ones do meet them.
@@ -93,7 +93,7 @@ def nudged_rate(tables: Tables) -> float:
     precision = finest.column.precision or 1
     real, fake = ((rows.numbers_of(finest) / precision).round() for rows in (tables.real, tables.fake))
     step = np.gcd.reduce(np.diff(np.unique(real[np.abs(real) < 2**62])).astype(int))  # such as a day
-    fake += step * np.random.default_rng(0).choice(NUDGES, len(fake))
+    fake += step * np.random.default_rng(0).choice(JITTER, len(fake))
     hashes = []
     for rows, numbers in ((tables.real, real + 0.0), (tables.fake, fake)):  # adding 0 makes -0 into 0
         others = [rows.codes[name] for name in tables.names if name != finest.name]

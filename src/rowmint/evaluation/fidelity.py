@@ -24,6 +24,10 @@ MAX_PAIRED, LISTED_PAIRS = 100, 20
 # Two samples of one population differ by 0.4 standard errors in each bin, as a total variation. This is half more.
 SAMPLING_DISTANCE = 0.6
 CLEAR_DEVIATIONS = 5  # of chi-squared, whose tail is long, and which is tried on many pairs
+# What warns and what fails, beyond sampling noise.
+COLUMN_LIMITS = 0.07, 0.2  # the total variation of one column
+PAIR_LIMITS = 0.25, 0.5  # the change in one pair's Cramér's V
+LOSS_LIMITS = 0.2, 0.5  # the share that is lost of a column's values, or of all clear dependence
 
 
 class Marginals:
@@ -147,7 +151,7 @@ class Fidelity(Section):
 
     def _lost_columns(self) -> Iterator[tuple[float, str]]:
         for name, loss in self.losses.items():
-            level = severity(loss.share - 2 * loss.noise, 0.2, 0.5)
+            level = severity(loss.share - 2 * loss.noise, *LOSS_LIMITS)
             if loss.is_filler:  # no generator can safely keep free text
                 yield min(level, WARN_ONLY), f"the text of '{name}' is lost to filler"
             else:
@@ -156,8 +160,8 @@ class Fidelity(Section):
     def _faults(self) -> Iterator[tuple[float, str]]:
         fake, names = self.fake, self.tables.names
         worst_first = np.argsort(-fake.excess)
-        off = listing(names[at] for at in worst_first if severity(fake.excess[at], 0.07, 0.2) >= 1)
-        yield severity(fake.excess.max(), 0.07, 0.2), f"the values of {off} are distributed differently"
+        off = listing(names[at] for at in worst_first if severity(fake.excess[at], *COLUMN_LIMITS) >= 1)
+        yield severity(fake.excess.max(), *COLUMN_LIMITS), f"the values of {off} are distributed differently"
 
         ours, theirs, noise = fake.real_associations, fake.associations, fake.pair_noise
         change, strong = np.abs(theirs - ours) - 2 * noise, fake.is_dependent & (ours > 2 * noise + 0.03)
@@ -165,7 +169,7 @@ class Fidelity(Section):
         lost = (ours - theirs - deviations * noise)[strong].sum() / ours[strong].sum() if strong.any() else 0
         a, b = (names[self.paired[at]] for at in np.unravel_index(change.argmax(), change.shape))
         # One pair can be a quirk of two rare values, so it takes a broad loss to fail.
-        worst = max(min(WARN_ONLY, severity(change.max(), 0.25, 0.5)), severity(lost, 0.2, 0.5))
+        worst = max(min(WARN_ONLY, severity(change.max(), *PAIR_LIMITS)), severity(lost, *LOSS_LIMITS))
         yield worst, f"columns depend on each other differently, above all '{a}' and '{b}'"
 
         if (auc := self.figures["discriminator"].value) is not None:

@@ -32,7 +32,7 @@ def total_variation(real: np.ndarray, fake: np.ndarray) -> float:
 def association(joint: np.ndarray, rows: float, deviations: float = 0) -> float:
     """Cramér's V of a table of shares, less what chance would give, and less so many standard deviations of that.
 
-    Values of a few rows would sway it, so they go.
+    Values of fewer than five rows would sway it, so they go.
     """
     joint = joint[joint.sum(1) * rows > 4.5][:, joint.sum(0) * rows > 4.5]
     joint = joint[joint.sum(1) > 0][:, joint.sum(0) > 0]

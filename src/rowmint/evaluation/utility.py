@@ -19,6 +19,7 @@ MAX_CLASSES = 20
 TARGETS_IN_TURN, ROWS_IN_TURN, CLASSES_IN_TURN = 3, 5000, 6  # with no target; smaller, since there are several
 MIN_SKILL = 0.05  # that real rows must give for a loss to mean anything
 MIN_SKILL_IN_TURN = 0.1  # below it, models of two real samples often differ by a tenth
+SKILL_LIMITS = 0.1, 0.4  # the share of the real model's skill whose loss warns, and fails
 FIGURES = {
     "accuracy": ("Accuracy", "Share of unseen real rows that get the right class"),
     "f1": ("F1", "Of the rarer of two classes, or the mean over more"),
@@ -41,7 +42,7 @@ class Task:
         self.features = [tables.variables[each] for each in self.inputs]
         if not self.features:
             raise Undefined("There is no column to predict the target from.")
-        self.kinds = [each.is_quantity for each in self.features]
+        self.is_quantity = [each.is_quantity for each in self.features]
         levels = int(np.count_nonzero(tables.holders(self.target.name)))
         self.classes = 0 if self.target.is_quantity and levels != 2 else min(levels, max_classes) + 1
         self.middle = np.nanmean(tables.real.numbers[:, at])  # parts a number that has two values into classes
@@ -49,7 +50,7 @@ class Task:
         self.test = self._labelled(tables.test, TEST_ROWS)
         self.independence = tables.test.effective_sizes[at] / tables.test.bins.shape[1]
         model = boosting(bool(self.classes), len(self.training[1][1]))
-        self.trials = self.train(model if estimator is None else prepared(estimator, self.kinds), rows)
+        self.trials = self.train(model if estimator is None else prepared(estimator, self.is_quantity), rows)
         self.score = "auc" if self.classes else "r2"
 
     def train(self, model: Any, rows: int) -> list[Trial]:
@@ -65,8 +66,8 @@ class Task:
         if figure.value is None or figure.reference is None:
             raise Undefined(f"The holdout's '{name}' does not vary, so no model can be scored on it.")
         fake, real = ((2 * each - 1 if self.classes else each) for each in (figure.value, figure.reference))
-        telling = len(truth) - np.bincount(truth).max() if self.classes else len(truth)
-        noise = 0.5 / np.sqrt(telling * self.independence)
+        informative_rows = len(truth) - np.bincount(truth).max() if self.classes else len(truth)
+        noise = 0.5 / np.sqrt(informative_rows * self.independence)
         scores = f"{figure.title} {figure.value:.3f}, against {figure.reference:.3f} from real rows"
         if len(truth) * self.independence < MIN_TEST_SIZE:
             raise Undefined(f"Too few unseen people have a '{name}' to tell two models apart ({scores}).")
@@ -120,7 +121,7 @@ class Utility(Section):
             )
             loss, scores = task.loss()
             text = f"without {names}, a model trained on it predicts '{target}' worse ({scores})"
-            self.faults.append((severity(loss, 0.1, 0.4), text))
+            self.faults.append((severity(loss, *SKILL_LIMITS), text))
         return f"Warning: '{tables.names[found[0]]}' alone gives '{target}' away, so any model scores well."
 
     def _target(self, at: int) -> str:
@@ -130,7 +131,7 @@ class Utility(Section):
         for name in ("accuracy", "f1", "auc") if task.classes else ("mse", "r2"):
             self.figures[name] = task.figure(name, *FIGURES[name])
         score, meaning = "f1" if task.classes else "rmse", "The difference is MeTGAN's efficacy gap"
-        for name, model in efficacy_models(bool(task.classes), task.kinds).items():
+        for name, model in efficacy_models(bool(task.classes), task.is_quantity).items():
             title = f"{score.upper()}, {name.replace('_', ' ')}"
             self.figures[f"{name}_{score}"] = task.figure(score, title, meaning, task.train(model, EFFICACY_ROWS))
         if max(len(tables.real), len(tables.fake)) > EFFICACY_ROWS:
@@ -139,7 +140,7 @@ class Utility(Section):
                 f"and are tested on at most {TEST_ROWS:,}."
             )
         loss, scores = task.loss()
-        if (level := severity(loss, 0.1, 0.4)) >= 1:
+        if (level := severity(loss, *SKILL_LIMITS)) >= 1:
             fake, real = (trial.importance for trial in task.trials)
             columns = listing(task.features[each].name for each in np.argsort((fake - real).sum(1))[:2])
             text = (
@@ -168,5 +169,5 @@ class Utility(Section):
             raise Undefined(why)
         worst = max(losses, key=losses.__getitem__)
         text = f"models trained on it predict worse, above all '{worst}' ({losses[worst][1]})"
-        self.faults.append((severity(float(np.median([loss for loss, _ in losses.values()])), 0.1, 0.4), text))
+        self.faults.append((severity(float(np.median([loss for loss, _ in losses.values()])), *SKILL_LIMITS), text))
         return f"Models trained on it predict {listing(losses)} about as well."

@@ -23,19 +23,19 @@ def numbered_batches(source: Source) -> Iterator[pd.DataFrame]:
 def uniform_sample(source: Source) -> tuple[pd.DataFrame, int]:
     """The rows that draw the lowest random keys, in the table's order, and the count of all rows."""
     parts: list[pd.DataFrame] = []
-    rng, keys, total, bar = np.random.default_rng(0), np.zeros(0), 0, 1.0
+    rng, keys, total, cutoff = np.random.default_rng(0), np.zeros(0), 0, 1.0
 
     def shrink(slack: float) -> None:
-        nonlocal parts, keys, bar
+        nonlocal parts, keys, cutoff
         size = min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, parts[0].shape[1]))
         if len(keys) > slack * size:
-            bar = np.partition(keys, size)[size]
-            parts, keys = [pd.concat(parts)[keys < bar]], keys[keys < bar]
+            cutoff = np.partition(keys, size)[size]
+            parts, keys = [pd.concat(parts)[keys < cutoff]], keys[keys < cutoff]
 
     for batch in numbered_batches(source):
         drawn = rng.random(len(batch))
-        parts.append(batch[drawn < bar])
-        keys, total = np.r_[keys, drawn[drawn < bar]], total + len(batch)
+        parts.append(batch[drawn < cutoff])
+        keys, total = np.r_[keys, drawn[drawn < cutoff]], total + len(batch)
         shrink(1.5)
     if not parts:
         return pd.DataFrame(), 0

@@ -25,6 +25,7 @@ from rowmint.sources import Source
 from rowmint.sources.cells import NULLABLE, TEXT, to_arrow
 
 MAX_CELL = 100_000
+FIRST_MONTH = 1900_01  # the lowest integer that could be a date
 FEW_WORDS = 20  # a column with no more distinct values than this does well as categories
 AnyForm = Annotated[TextForm | BooleanForm | NumberForm | DateForm | ClockForm, Field(discriminator="type")]
 READERS: list[Any] = [BooleanForm, DateForm, NumberForm, ClockForm]  # each accepts a column's words or declines
@@ -38,7 +39,8 @@ def habits_of(table: pd.DataFrame, source: Source) -> Habits:
         if holds_text(raw) and len(words := Words.of(raw)):
             for tally, options in ((marks, decimal_marks(words)), (orders, day_orders(words))):
                 tally.update(options if len(options) == 1 else [])
-    decimal: Any = marks.most_common(1)[0][0] if marks else "," if source.style.delimiter == ";" else "."
+    by_delimiter = "," if source.style.delimiter == ";" else "."
+    decimal: Any = marks.most_common(1)[0][0] if marks else by_delimiter
     day_first = source.reading.get("day_first")
     if day_first is None and len(orders) == 1:
         [day_first] = orders
@@ -111,7 +113,7 @@ def _typed_form(present: pd.Series, dtype: str, habits: Habits, readers: Sequenc
 
 def _integer_form(present: pd.Series, dtype: str, habits: Habits, readers: Sequence[Any]) -> AnyForm:
     low, high = (present.min(), present.max()) if len(present) else (0, 0)
-    if DateForm in readers and 190_001 <= low < high and str(low)[:2] in ("19", "20"):
+    if DateForm in readers and FIRST_MONTH <= low < high and str(low)[:2] in ("19", "20"):
         words = Words.of(present[:100])
         if words.all_fit(r"(?:19|20)\d\d[01]\d+") and (form := DateForm.read(Words.of(present), habits)):
             return form.model_copy(update={"dtype": dtype, "holder": "integer"})

@@ -133,13 +133,13 @@ class NumberForm(Form):
         return values
 
     def words(self, values: pd.Series) -> pd.Series:
-        code = ("," if self.grouping else "") + (
-            "" if self.places is None else f".{self.places}{'e' if self.exponent else 'f'}"
-        )
+        spec = "," if self.grouping else ""
+        if self.places is not None:
+            spec += f".{self.places}{'e' if self.exponent else 'f'}"
         numbers = [number + 0 for number in values.tolist()]  # without the sign of a negative zero
         if self.places and not self.exponent and values.abs().max() >= 10.0 ** (FLOAT_DIGITS - self.places):
             numbers = [Decimal(repr(number)) for number in numbers]  # or else 0.1 would end in binary noise
-        text = pd.Series([format(number, code) for number in numbers], dtype=TEXT)
+        text = pd.Series([format(number, spec) for number in numbers], dtype=TEXT)
         if not self.pointed:
             text = text.str.removesuffix(".0")
         if self.decimal != "." or self.grouping not in ("", ","):

@@ -42,9 +42,8 @@ class Words:
         """A column's distinct words, and each row's place among them, which is -1 if it has none."""
         encoded = pc.utf8_trim_whitespace(to_arrow(raw)).dictionary_encode()
         is_word = ~_is_blank(encoded.dictionary)
-        return cls(encoded.dictionary, raw.name)[is_word], among(
-            is_word, pc.coalesce(encoded.indices, _NOWHERE).to_numpy()
-        )
+        places = pc.coalesce(encoded.indices, _NOWHERE).to_numpy()
+        return cls(encoded.dictionary, raw.name)[is_word], among(is_word, places)
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -69,9 +68,9 @@ class Words:
         return np.fromiter(map(bool, map(_compiled(pattern).search, self.sample)), bool, len(self))
 
     def any_contains(self, pattern: str) -> bool:
-        return (
-            bool(self.contain(pattern).any()) if len(self) > FEW else any(map(_compiled(pattern).search, self.sample))
-        )
+        if len(self) > FEW:
+            return bool(self.contain(pattern).any())
+        return any(map(_compiled(pattern).search, self.sample))
 
     def fit(self, pattern: str) -> np.ndarray:
         return self.contain(f"^(?:{pattern})$")

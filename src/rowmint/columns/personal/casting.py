@@ -28,23 +28,23 @@ MIN_GAP = 0.6  # between the shares of women's names under its values for women 
 FEMALE, MALE = {"f", "female", "woman", "w"}, {"m", "male", "man"}
 
 
-def group_by_person(columns: list[Observed], whats: dict[Name, str]) -> list[list[Observed]]:
+def group_by_person(columns: list[Observed], holds: dict[Name, str]) -> list[list[Observed]]:
     """Personal columns that have the same holders, as one group for each person that a row describes."""
     named = sorted(
-        (seen for seen in columns if whats[seen.name] in PARTS), key=lambda seen: [*PARTS].index(whats[seen.name])
+        (seen for seen in columns if holds[seen.name] in PARTS), key=lambda seen: [*PARTS].index(holds[seen.name])
     )
     groups: list[list[Observed]] = []
     for seen in named:
         agreeing = [group for group in groups if any(_agree(seen, other) for other in group)]
         # Not agreeing with a full name, a first or last name is somebody else's.
         lacking = [
-            group for group in groups if not any(PARTS[whats[seen.name]] & PARTS[whats[other.name]] for other in group)
+            group for group in groups if not any(PARTS[holds[seen.name]] & PARTS[holds[other.name]] for other in group)
         ]
         if not agreeing + lacking:
             groups.append([])
         (agreeing + lacking + groups[-1:])[0].append(seen)
     groups = groups or [[]]
-    groups[0] += [seen for seen in columns if whats[seen.name] not in PARTS]
+    groups[0] += [seen for seen in columns if holds[seen.name] not in PARTS]
     return groups
 
 
@@ -60,14 +60,14 @@ def _agree(one: Observed, other: Observed) -> bool:
 
 
 def fit_persona(
-    group: list[Observed], whats: dict[Name, str], learnt: Iterable[Observed], protection: Protection, salt: int
+    group: list[Observed], holds: dict[Name, str], learnt: Iterable[Observed], protection: Protection, salt: int
 ) -> Persona:
     """`learnt` are the columns that may say the sex."""
-    named = [seen for seen in group if whats[seen.name] in PARTS]
-    names = [seen for seen in named if "name" in whats[seen.name].replace("user name", "")] or named
+    named = [seen for seen in group if holds[seen.name] in PARTS]
+    names = [seen for seen in named if holds[seen.name] in ("name", "first name", "last name")] or named
     words = [word for seen in names for value in seen.examples[:150] for word in _name_words(value)]
     persona = Persona(locale=likeliest_locale(words) if words else "en_US", salt=salt)
-    firsts = [seen for seen in names if whats[seen.name] != "last name"]
+    firsts = [seen for seen in names if holds[seen.name] != "last name"]
     if not firsts:
         return persona
     rows = _one_row_each(firsts[0], protection)
@@ -92,7 +92,7 @@ def _name_words(value: str) -> list[str]:
 
 def _one_row_each(seen: Observed, protection: Protection) -> np.ndarray:
     """Some rows that have a value, each of another person."""
-    rows = np.flatnonzero(seen.values.notna())
+    rows = np.flatnonzero(seen.is_present)
     if protection.person is not None:
         rows = rows[np.unique(protection.person[rows], return_index=True)[1]]
     return rows[:: len(rows) // ROWS + 1]
@@ -113,7 +113,7 @@ def _sex_by_words(seen: Observed, protection: Protection) -> Sex | None:
     if not seen.is_text:
         return None
     codes, values = pd.factorize(seen.present)
-    values = values[protection.rows(seen.values.notna().to_numpy()).is_common(codes, len(values))]
+    values = values[protection.rows(seen.is_present).is_common(codes, len(values))]
     women, men = ([value for value in values if value.strip().lower() in words] for words in (FEMALE, MALE))
     is_sex = women and men and seen.present.isin(women + men).mean() > 0.8
     return Sex(column=seen.name, female=women, male=men) if is_sex else None

@@ -71,10 +71,11 @@ def _are_full_names(seen: Observed, hinted: bool) -> bool:
 
 def _single_part(seen: Observed, least: float) -> str | None:
     known = known_names()
-    first, last = (
-        seen.share(lambda value, names=names: fold(value) in names or names.issuperset(words_of(value) or [""]))  # type: ignore[misc]
-        for names in (known.first, known.last)
-    )
+
+    def share_among(names: frozenset[str]) -> float:
+        return seen.share(lambda value: fold(value) in names or names.issuperset(words_of(value) or [""]))
+
+    first, last = share_among(known.first), share_among(known.last)
     if max(first, last) < least or (least and _place_share(seen) > 0.5 * max(first, last)):
         return None
     return "first name" if first >= last else "last name"

@@ -18,18 +18,8 @@ BARE = {"US": r"1?[2-9]\d{9}", "CN": r"1[3-9]\d{9}", "GB": r"07\d{9}", "FR": r"0
 MIN_BARE = 18  # half of all ten-digit numbers are valid in North America
 NORTH_AMERICAN = r"(?:(?:00|\+)?1[ .-]?)?\(?[1-9]\d\d\)?[ .-]{0,2}\d{3}[ .-]\d{4}|\+1\d{10}"
 NORTH_AMERICAN_KIND = "1 10 -"  # see `Parts`
-USUAL_REGIONS = [
-    "FR",
-    "GB",
-    "ES",
-    "IT",
-    "NL",
-    "BR",
-    "CN",
-    "IN",
-    "JP",
-    "DE",
-]  # tried first, those with strict plans before the others
+# These are tried first, and those with strict plans before the others.
+USUAL_REGIONS = ["FR", "GB", "ES", "IT", "NL", "BR", "CN", "IN", "JP", "DE"]
 # 555-0100 to 555-0199 are kept for fiction under every area code, and no exchange starts with 0 or 1.
 NORTH_AMERICAN_MASKS = ["[2-9][0-8]#55501##", "[2-9][0-8]#[01]######"]
 FICTION = {  # the ranges that Ofcom and Arcep keep for drama

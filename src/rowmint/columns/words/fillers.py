@@ -1,7 +1,7 @@
 """What fills the slots of rare words: other people's uncommon words, invented names and digits."""
 
 from functools import cache
-from string import ascii_uppercase
+from string import ascii_uppercase, digits
 
 import numpy as np
 from pydantic import BaseModel
@@ -50,8 +50,10 @@ class Fillers(BaseModel):
 
         Where nobody's words fit, `improvise` takes a name or an ordinary word. Without it, the text is UNFILLED.
         """
-        if field.startswith(("lead", "digit")):
-            return pick(list("0123456789"[field == "lead" :]), seeds, int(field[5:] or 0))
+        if field == "lead":
+            return pick(list(digits[1:]), seeds, 0)
+        if field.startswith("digit"):
+            return pick(list(digits), seeds, int(field.removeprefix("digit")))
         if field == "initial":
             return pick(list(ascii_uppercase), seeds, 0)
         if field in CASES:

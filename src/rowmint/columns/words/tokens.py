@@ -145,9 +145,8 @@ def _shape(word: str) -> str:
 
 def _slot(word: str) -> str:
     """What is left of a word that shares nothing with other people's."""
-    case = (
-        "initial"
-        if re.fullmatch("[A-Z]", word.strip())
-        else case_of(word) or (None if re.search(r"\d", word) else "sign")
-    )
-    return _space(word) + (f"{{{case}}}" if case else "{lead}{digit1}")
+    if re.fullmatch("[A-Z]", word.strip()):
+        return _space(word) + "{initial}"
+    if re.search(r"\d", word):
+        return _space(word) + "{lead}{digit1}"
+    return _space(word) + "{" + (case_of(word) or "sign") + "}"

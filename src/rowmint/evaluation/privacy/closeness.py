@@ -97,16 +97,18 @@ class Closeness(Evidence):
         return np.split(cells, np.cumsum([min(rows, len(each)) for each in self.all_rows])[:-1])
 
     def _near_copies(self) -> None:
-        bar = _bar(self.distances.control, VERY_CLOSE)
-        rate, chance = self._rates(self.distances, lambda distances: distances <= bar)
+        threshold = _distance_quantile(self.distances.control, VERY_CLOSE)
+        rate, chance = self._rates(self.distances, lambda distances: distances <= threshold)
         meaning = f"Share of rows that are as close to a real row as the closest {VERY_CLOSE:.0%} of unseen rows"
         self.figures["very_close"] = Figure("Very close rows", meaning, rate.value, chance.value)
         self.faults += [self._distances_beyond(share) for share in NEAR_LIMITS]
 
     def _distances_beyond(self, share: float) -> tuple[float, str]:
         """Rows that coincide with real ones are left to the count of copies."""
-        bar = _bar(self.distances.control if share == VERY_CLOSE else self.distances.pooled_control(), share)
-        rate, chance = self._rates(self.distances, lambda distances: (distances > 0) & (distances <= bar))
+        threshold = _distance_quantile(
+            self.distances.control if share == VERY_CLOSE else self.distances.pooled_control(), share
+        )
+        rate, chance = self._rates(self.distances, lambda distances: (distances > 0) & (distances <= threshold))
         return severity(rate.beyond(chance), *NEAR_LIMITS[share]), against(rate, chance, "are very close to a real row")
 
     def _partial_copies(self) -> None:
@@ -117,8 +119,8 @@ class Closeness(Evidence):
         self.faults.append((level, text))
 
     def _matches_beyond(self, share: float) -> tuple[float, Rate, Rate]:
-        bar = np.quantile(self.matches.pooled_control(), share)
-        rate, chance = self._rates(self.matches, lambda scores: scores < bar)
+        threshold = np.quantile(self.matches.pooled_control(), share)
+        rate, chance = self._rates(self.matches, lambda scores: scores < threshold)
         return severity(rate.beyond(chance), *MATCH_LIMITS[share]), rate, chance
 
     def _rates(self, nearest: Nearest, is_near: Callable[[np.ndarray], np.ndarray]) -> tuple[Rate, Rate]:
@@ -151,7 +153,8 @@ class Closeness(Evidence):
             self.faults.append(tell_members(figure, fake, real, unseen, sizes, text))
 
 
-def _bar(distances: np.ndarray, share: float) -> float:
+def _distance_quantile(distances: np.ndarray, share: float) -> float:
+    """Among the rows that coincide with no real one."""
     apart = distances[distances > 0]
     return float(np.quantile(apart, share)) if len(apart) else 0
 
@@ -167,5 +170,5 @@ def tell_members(
     distances = metrics.nearest(np.r_[members, unseen], fake)
     auc = float(roc_auc_score(np.arange(len(distances)) < len(members), -distances))
     figure.value, figure.reference, figure.why = auc, 0.5, None
-    noise = ((1 / sizes[0] + 1 / sizes[1]) / 12) ** 0.5
+    noise = ((1 / sizes[0] + 1 / sizes[1]) / 12) ** 0.5  # the standard error of an AUC under chance (Mann-Whitney)
     return severity(auc - 2 * noise, 0.55, 0.65), f"{fault} (AUC {auc:.2f})"

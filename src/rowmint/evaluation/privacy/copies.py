@@ -3,7 +3,7 @@
 import numpy as np
 
 from rowmint.columns import Column
-from rowmint.evaluation.chance import Rate, against, chance_rate, disclosure_severity, nudged_rate, repeat_rates
+from rowmint.evaluation.chance import Rate, against, chance_rate, disclosure_severity, jittered_rate, repeat_rates
 from rowmint.evaluation.findings import Evidence, Figure, severity
 from rowmint.evaluation.privacy.names import is_common_name, recombined
 from rowmint.evaluation.rows import SAMPLE_ROWS
@@ -20,7 +20,7 @@ class Copies(Evidence):
     def _whole_rows(self) -> None:
         rate, chance = repeat_rates(self.tables, self.tables.names)
         if rate.beyond(chance) > 0:
-            chance = chance.at_least(nudged_rate(self.tables))
+            chance = chance.at_least(jittered_rate(self.tables))
         meaning = "Share of rows that equal a real row, apart from identifiers, personal values and text"
         self.figures["exact_copies"] = Figure("Exact copies", meaning, rate.value, chance.value)
         level = severity(rate.beyond(chance), 0.002 + 0.3 * chance.value, 0.02 + 0.6 * chance.value)
