@@ -1,11 +1,10 @@
 """Street addresses in the form of the real ones, on streets that are named after nobody who lives there."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import import_module
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -15,23 +14,23 @@ from rowmint.columns.base import Name
 from rowmint.columns.keyed_random import hash_below, pick, scramble
 from rowmint.columns.lexicon import faker_for, lists, words_of
 from rowmint.columns.observed import Observed, as_text
+from rowmint.columns.personal.address_recipes import (
+    MAX_RECIPES,
+    POSTCODE,
+    address_locale,
+    address_recipes,
+    most_exact,
+    state_codes,
+    street_recipes,
+    tokens_of,
+    without_cells,
+)
 from rowmint.columns.personal.persona import People, name_lists, usable_locales
-from rowmint.columns.personal.street_evidence import UNSPACED_STREETS, street_ending, street_shares
+from rowmint.columns.personal.street_evidence import UNSPACED_STREETS
 from rowmint.columns.recipes import escaped, fill
 from rowmint.columns.witnesses import common_variants
 
-# A code has a digit or is a few capitals. A phrase is the words between codes, commas and line ends.
-CODE = r"[^\s,]*\d[^\s,]*|\b[A-Z]{2,3}\b(?=\s*(?:$|[,)\n]|\S*\d))"
-TOKEN = re.compile(rf"(?P<code>{CODE})|(?P<phrase>[^\s,]+(?: (?!{CODE})[^\s,]+)*)|(?P<gap>[\s,]+)")
-MAX_RECIPES = 256
-CELLS, MAX_CELLS = "[\ue000-\ue003]", 4  # private characters, which stand for the values of other columns
-POSTCODE = 99  # in the name of a field, for the place of its code
-USUAL = 0.05  # a phrase in this share of the addresses, such as "Apt.", is part of their form
-
-
-class Token(NamedTuple):
-    kind: str  # "street", "house", "code", "phrase" or "gap"
-    text: str
+ANY_ZIP = 501, 99950  # the lowest and the highest in use
 
 
 class Address(BaseModel):
@@ -46,12 +45,12 @@ class Address(BaseModel):
     @classmethod
     def fit(cls, sample: pd.Series, others: Sequence[Observed], min_holders: int) -> "Address":
         """`sample` has the index of its rows in `others`."""
-        locale = _likeliest_locale(sample.iloc[:100].tolist())
-        values, repeated = _without_cells(sample.iloc[:1500], others)
+        locale = address_locale(sample.iloc[:100].tolist())
+        values, repeated = without_cells(sample.iloc[:1500], others)
         if locale in UNSPACED_STREETS:
             return cls(locale=locale, recipes=_fakers_recipes(locale), streets=["{name}"], houses=30)
-        addresses = [tokens for value in values if (tokens := _tokens(value, locale))]
-        forms = [_street_forms(token.text, locale) for each in addresses for token in each if token.kind == "street"]
+        addresses = [tokens for value in values if (tokens := tokens_of(value, locale))]
+        forms = [street_recipes(token.text, locale) for each in addresses for token in each if token.kind == "street"]
         houses = [int(re.findall(r"\d+", text)[0][:5]) for each in addresses for kind, text in each if kind == "house"]
         states = set(_places(locale, "state"))
         highest = 2 * np.median(houses) if len(houses) >= 2 * min_holders else 100
@@ -59,8 +58,8 @@ class Address(BaseModel):
         forms = named if len(named) > len(forms) / 3 else [each for each in forms if each[0] == "{name}"]
         return cls(
             locale=locale,
-            recipes=_most_exact(_recipes(addresses, locale, min_holders), min_holders) or ["{house} {street}"],
-            streets=_most_exact(forms, min_holders) or ["{name} {kind}"],
+            recipes=most_exact(address_recipes(addresses, locale, min_holders), min_holders) or ["{house} {street}"],
+            streets=most_exact(forms, min_holders) or ["{name} {kind}"],
             houses=max(20, int(float(f"{highest:.1g}"))),
             states=common_variants(
                 (text for each in addresses for _, text in each if text in states), min_holders, MAX_RECIPES
@@ -95,17 +94,13 @@ class Address(BaseModel):
                     return pick(self.states or _places(self.locale, field), town, key)
                 case "zip":
                     ranges = _zip_ranges()
-                    low, high = np.transpose([ranges.get(state, (501, 99950)) for state in part("state")]).reshape(
-                        2, -1
-                    )
+                    low, high = np.reshape([ranges.get(state, ANY_ZIP) for state in part("state")], (-1, 2)).T
                     return np.strings.zfill((low + hash_below(town, 10**5, key) % (high - low + 1)).astype(str), 5)
                 case "cell":
                     cells = row.get(self.repeated[int(field[4:])])
-                    return (
-                        part("town")
-                        if cells is None
-                        else as_text(cells.dropna()).reindex(cells.index).fillna("").to_numpy(object)
-                    )
+                    if cells is None:
+                        return part("town")
+                    return as_text(cells.dropna()).reindex(cells.index).fillna("").to_numpy(object)
             alphabet = {"lead": "123456789", "digit": "0123456789"}.get(field.rstrip("0123456789"), "ABEGHJLNPRSTWXZ")
             place = int(re.sub(r"\D", "", field))
             return pick(list(alphabet), town if place // 10 == POSTCODE else holders, key + 3 + place)
@@ -113,125 +108,6 @@ class Address(BaseModel):
         # A street without a number is unique only as long as no other holder lives there.
         numbered = [recipe for recipe in self.recipes if "{house}" in recipe] or self.recipes
         return fill(np.where(rounds, pick(numbered, holders, key), pick(self.recipes, holders, key)), part)
-
-
-def _likeliest_locale(addresses: list[str]) -> str:
-    """Countries of one language share their words for streets. Towns tell them apart, or else the main one wins."""
-    shares = street_shares(addresses)
-    phrases = {match[0] for address in addresses for match in TOKEN.finditer(address) if match.lastgroup == "phrase"}
-
-    def evidence(locale: str) -> tuple[bool, bool, float]:
-        towns = phrases.intersection(lists("address", locale, "cities|city_names"))
-        return len(towns) > len(addresses) / 5, locale == "en_US" or locale[:2].upper() == locale[3:], shares[locale]
-
-    return max((locale for locale, share in shares.items() if share >= 0.85 * max(shares.values())), key=evidence)
-
-
-def _has_kind(phrase: str, locale: str) -> bool:
-    """Whether a phrase has a kind of street and something more: "Flat" alone is no street."""
-    return any(street_ending(word, locale) not in (None, phrase) for word in phrase.split())
-
-
-def _tokens(address: str, locale: str) -> list[Token]:
-    """An address in pieces, of which one is the street. The number beside that is the house."""
-    tokens = [Token(str(match.lastgroup), match[0]) for match in TOKEN.finditer(address.strip())]
-    phrases = [at for at, token in enumerate(tokens) if token.kind == "phrase"]
-    if not phrases:
-        return []
-    typed = [at for at in phrases if _has_kind(tokens[at].text, locale)]
-    street = (typed or phrases)[0]
-    words = tokens[street].text.split()
-    # "Elm Road Suite": the street ends with its kind, unless it starts with that.
-    ends = [at for at, word in enumerate(words[:4], 1) if at > 1 and street_ending(word, locale)]
-    end = ends[-1] if ends else len(words)
-    rest = [Token("gap", " "), Token("phrase", " ".join(words[end:]))] if words[end:] else []
-    tokens[street : street + 1] = [Token("street", " ".join(words[:end])), *rest]
-    for at in (street - 2, street + 2, street + 4):
-        if 0 <= at < len(tokens) and tokens[at].kind == "code" and re.search(r"\d", tokens[at].text):
-            tokens[at] = Token("house", tokens[at].text)
-            break
-    return tokens
-
-
-def _street_forms(street: str, locale: str) -> list[str]:
-    """Recipes for a street, from the most exact: "Kerkstraat" gives "{name}straat" and "{name}{ending}"."""
-    words = street.split()
-    first, last = street_ending(words[0], locale), street_ending(words[-1], locale)
-    if last and last != words[-1]:
-        return ["{name}" + escaped(last), "{name}{ending}"]
-    if len(words) > 1 and last and not (first and not locale.startswith("en")):
-        return ["{name} " + escaped(last), "{name} {kind}"]
-    if len(words) > 1 and first:
-        particle = f" {words[1]}" if words[1] in ("de", "di", "da", "do") else ""
-        return [escaped(words[0]) + particle + " {name}", "{kind} {name}"]
-    return ["{name}", "{name}"]
-
-
-def _recipes(addresses: list[list[Token]], locale: str, min_holders: int) -> list[list[str]]:
-    """For each address: with its town and postcode; with only its common phrases; and with only the usual ones."""
-    counts = Counter(text for tokens in addresses for kind, text in set(tokens) if kind in ("phrase", "code"))
-    states = set(_places(locale, "state"))
-
-    def recipe(tokens: list[Token], least: float, keep_codes: bool) -> str:
-        pieces = []
-        for at, (kind, text) in enumerate(tokens):
-            kept = counts[text] >= least and (keep_codes or not re.search(r"\d", text))
-            if kind in ("street", "house"):
-                pieces.append(f"{{{kind}}}")
-            elif text in states and "{town}" in pieces:
-                pieces.append("{state}")
-            elif kind == "gap" or kept:
-                pieces.append(re.sub(CELLS, lambda mark: f"{{cell{ord(mark[0]) - ord(CELLS[1])}}}", escaped(text)))
-            elif locale == "en_US" and "{state}" in pieces and re.fullmatch(r"\d{5}", text):
-                pieces.append("{zip}")
-            else:
-                pieces.append("{town}" if kind == "phrase" else "{state}" if text in states else _mask(text, at))
-        return "".join(pieces)
-
-    usual = max(min_holders, USUAL * len(addresses))
-    levels = [(min_holders, True), (min_holders, False), (usual, False)]
-    return [[recipe(tokens, *level) for level in levels] for tokens in addresses]
-
-
-def _without_cells(addresses: pd.Series, others: Sequence[Observed]) -> tuple[list[str], list[Name]]:
-    """The addresses with a mark for each value that most of them repeat from another column, and those columns."""
-    marked, repeated = addresses.tolist(), list[Name]()
-    for seen in others:
-        if (seen.is_text or seen.is_whole) and len(repeated) < MAX_CELLS:
-            cells = as_text(seen.values[addresses.index].dropna()).reindex(addresses.index).fillna("")
-            mark = chr(ord(CELLS[1]) + len(repeated))
-            new = [_last_replaced(address, cell, mark) for address, cell in zip(marked, cells)]
-            if sum(mark in address for address in new) > 0.8 * len(marked):
-                marked = new
-                repeated.append(seen.name)
-    return marked, repeated
-
-
-def _last_replaced(address: str, words: str, mark: str) -> str:
-    before, found, after = address.rpartition(words) if len(words) > 1 else ("", "", address)
-    is_whole = found and before and not before[-1].isalnum() and not after[:1].isalnum()
-    return before + mark + after if is_whole else address
-
-
-def _mask(code: str, place: int) -> str:
-    """A postcode is the same for all of a town."""
-    place = POSTCODE if 4 <= len(code) <= 10 else place
-
-    def field(at: int, character: str) -> str:
-        kind = "letter" if character.isalpha() else "digit" if at else "lead"
-        return f"{{{kind}{place}{at}}}" if character.isalnum() else escaped(character)
-
-    return "".join(field(at, character) for at, character in enumerate(code))
-
-
-def _most_exact(options: list[list[str]], min_holders: int) -> list[str]:
-    """Of each witness's recipes, the first that enough of those without a better one share."""
-    chosen: list[str] = []
-    for level in range(len(options[0]) if options else 0):
-        counts = Counter(each[level] for each in options)
-        chosen += [each[level] for each in options if counts[each[level]] >= min_holders]
-        options = [each for each in options if counts[each[level]] < min_holders]
-    return common_variants(chosen, min_holders, MAX_RECIPES)
 
 
 @cache
@@ -250,7 +126,7 @@ def _street_names(locale: str, bare: bool) -> tuple[np.ndarray, np.ndarray]:
 @cache
 def _places(locale: str, field: str) -> list[str]:
     if field == "state":
-        return lists("address", locale, r"\w*(states|provinces|territories)_abbr")
+        return state_codes(locale)
     if field == "town":
         faker = faker_for(locale)
         return sorted({faker.city() for _ in range(300)})
