@@ -31,7 +31,7 @@ def test_declared_domains_encode_and_decode():
     scale = Scale(
         dtype="Int64", decimals=0, origin=0, low=[0, 50], high=[49, 99], grain=[1, 1], counts=[1, 1], starts=[0, 1]
     )
-    age = Number(name="age", form=NumberForm(dtype="int64", plain="Int64"), has_missing=False, domain=scale)
+    age = Number(name="age", form=NumberForm(dtype="int64", plain_dtype="Int64"), has_missing=False, domain=scale)
     labels = Categories(dtype="str", labels=["no", "yes"])
     answer = Category(name="answer", form=TextForm(dtype="str"), has_missing=True, domain=labels)
     assert age.encode(pd.Series([3, 50, 140], dtype="Int64"))[:, 0].tolist() == [0, 1, 1]

@@ -52,7 +52,7 @@ def gap_of(
         test = Comparison(left=end, order="==", right=total, slack=column.precision / 2)
     equation = Formula(text="", test=test, when=order.when, computes=end.name)
     gaps = column.conform(_gaps(equation, name, values))
-    form, known = NumberForm(dtype=gaps.dtype.name, plain=gaps.dtype.name), gaps.notna().to_numpy()
+    form, known = NumberForm(dtype=gaps.dtype.name, plain_dtype=gaps.dtype.name), gaps.notna().to_numpy()
     return Number.fit(Observed(name, form, gaps[known], gaps.dtype), protection.rows(known)), equation
 
 

@@ -214,5 +214,5 @@ def _column_for(fact: Fact, name: str, values: pd.Series, real: Real, table: str
         return renamed(base, name, has_missing=True)
     if fact.how == "row":
         return category(name, range(real.sizes[end_of(table, fact.path)]))
-    form = NumberForm(dtype=values.dtype.name, plain=values.dtype.name)
+    form = NumberForm(dtype=values.dtype.name, plain_dtype=values.dtype.name)
     return Number.fit(Observed(name, form, values, values.dtype), protection)

@@ -23,7 +23,7 @@ def guide(name: str, codes: np.ndarray, protection: Protection) -> Guide:
 
 
 def category(name: str, codes: Iterable[int]) -> Category:
-    form, domain = NumberForm(dtype="Int64", plain="Int64"), Categories(dtype="Int64", labels=list(codes))
+    form, domain = NumberForm(dtype="Int64", plain_dtype="Int64"), Categories(dtype="Int64", labels=list(codes))
     return Category(name=name, form=form, has_missing=False, domain=domain)
 
 
