@@ -234,6 +234,7 @@ def test_the_report_says_that_it_is_outside_the_guarantee(command, people, tmp_p
         ({"epsilon": 1, "bounds": {"aeg": "0..9"}}, "Did you mean 'age'"),
         ({"epsilon": 1, "categories": {"member": ["maybe"]}}, "in the column's format"),
         ({"epsilon": 1, "formats": {"age": {"type": "number"}}}, "format of 'age': dtype"),
+        ({"epsilon": 1, "formats": {"age": {"type": "number", "dtype": "int64", "decimals": ","}}}, "'age': decimals"),
     ],
 )
 def test_mistakes_are_named(people, choices, message):

@@ -32,7 +32,7 @@ class Sparsity(BaseModel):
     fill_value: bool | int | float | str | None  # None for a gap
 
 
-class Form(BaseModel):
+class Form(BaseModel, extra="forbid"):  # users write forms in plan files
     """How a column's values are held and written.
 
     Inside rowmint every value is a *plain value*: an integer, a float or a text. Times are microseconds.
