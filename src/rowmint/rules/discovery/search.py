@@ -54,7 +54,7 @@ class Search:
         rows = rng.integers(min(self.rows, PROBE_ROWS), size=(len(rules.names), SCRAMBLED_ROWS))
         values = {name: pd.Series(self.probe[name].array[each]) for name, each in zip(rules.names, rows)}
         faults = rules.settle(values, [{}], self.schema, SCRAMBLED_ROWS)
-        return take(values, ~faults.broken.any(0))
+        return take(values, np.flatnonzero(~faults.broken.any(0)))
 
     def add(self, relation: AnyRelation) -> None:
         self.relations.append(relation)
