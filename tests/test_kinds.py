@@ -7,6 +7,7 @@ from invention import redrawn
 from scipy.spatial import KDTree
 
 import rowmint
+from rowmint.columns.answers import Listing
 
 N = 3000
 rng = np.random.default_rng(0)
@@ -73,6 +74,19 @@ def test_a_set_comes_back_as_it_was_written(separator):
     assert schema.columns[0].kind == "set" and "Zanzibar" not in schema.model_dump_json()
     assert fake.apps[4:].equals(real.apps[4:])
     assert all(set(cell.split(separator)) == {"Email", "Other"} for cell in fake.apps[:4])
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [["a) Email", "b) Maps", "c) Radio"], ["Sad :(", "Calm", "Chess"], ["Calm", "Maps (free, old (v1))", "Ok :)"]],
+)
+def test_only_paired_parentheses_hold_an_answer_together(answers):
+    assert Listing(separator=", ").split(pd.Series([", ".join(answers)])).tolist() == answers
+
+
+def test_lettered_answers_are_a_set():
+    lettered = [f"{letter}) {app}" for letter, app in zip("abcdef", APPS)]
+    assert kind_of(listed(rng.random((N, 6)) < 0.4, lettered, "; ")) == "set"
 
 
 def test_many_tags_keep_their_shares_and_brackets():

@@ -17,6 +17,7 @@ from rowmint.wording import open_list
 
 SEPARATORS = ["; ", ";", " | ", "|", ", ", ",", " / ", "/", " + ", "\n"]
 BRACKETS = ["[]", "{}"]
+PARENTHESES = r"\((?:[^()]|\([^()]*\))*\)"  # a pair, perhaps with others in it
 MAX_FLAGS, MAX_SLOTS = 24, 6  # the commonest answers have a field each, and the others share a few
 MIN_COMBINATIONS = 10  # fewer are learnt exactly, as categories
 PROBE = 5000  # rows
@@ -32,8 +33,9 @@ class Listing(BaseModel):
     def split(self, cells: pd.Series) -> pd.Series:
         """Each cell's answers under its place. A separator in parentheses is part of an answer. Lists nest flat."""
         cells = cells.reset_index(drop=True).str.strip()
-        between = re.compile(re.escape(self.separator) + r"(?![^()]*\))")
-        answers = cells.map(between.split).explode().astype("str").str.strip()
+        mark = re.escape(self.separator)
+        answer = re.compile(rf"((?:{PARENTHESES}|(?!{mark}).)*)(?:{mark}|\Z)", re.DOTALL)
+        answers = cells.map(answer.findall).explode().astype("str").str.strip()
         if self.brackets:
             answers = answers.map({answer: self._unbracketed(answer) for answer in answers.dropna().unique()})
             answers = answers.astype("str")
@@ -182,7 +184,7 @@ def _listing(seen: Observed) -> Listing:
     """The first separator that is in nearly as many cells as any."""
 
     def share_with(mark: str) -> float:
-        return seen.share(lambda cell: mark in re.sub(r"\(.*?\)", "", cell))
+        return seen.share(lambda cell: mark in re.sub(PARENTHESES, "", cell))
 
     def share_within(pair: str) -> float:
         return seen.share(lambda cell: cell[:1] + cell[-1:] == pair)
