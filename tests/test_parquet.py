@@ -70,7 +70,8 @@ def test_parts_that_clash_are_refused(other, message, tmp_path):
 
 def test_partitions_keep_their_values(tmp_path):
     real = TABLE.assign(zip=["02116", "10001", None] * 5, year=2024, place="a/b c")
-    real.to_parquet(tmp_path, partition_cols=["zip", "year", "place"])
+    real["self"] = "yes"
+    real.to_parquet(tmp_path, partition_cols=["zip", "year", "place", "self"])
     assert read_table(tmp_path).sort_values("id").fillna("").to_dict("list") == real.fillna("").to_dict("list")
 
 

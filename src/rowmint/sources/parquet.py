@@ -35,8 +35,10 @@ def read(path: Path) -> Iterator[pd.DataFrame]:
                 columns = [_conformed(batch, field) for field in schema]
                 frame = to_frame(pa.table(columns, schema=saved), start)
                 start += len(batch)
-                keys = {key: values.take([at] * len(frame)) for key, values in partitions.items() if key not in frame}
-                yield frame.assign(**keys)
+                for key, values in partitions.items():
+                    if key not in frame:
+                        frame[key] = values.take([at] * len(frame))
+                yield frame
 
 
 def write(frames: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
