@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.svm import LinearSVC
 
 import rowmint
-from rowmint.evaluation import Fidelity, metrics
+from rowmint.evaluation import Fidelity, Utility, metrics
 from rowmint.evaluation.people import PeopleFidelity
 
 
@@ -57,6 +57,14 @@ def test_another_estimator_and_attacks_on_named_columns():
     for name in ("categorical_cap", "numerical_lr"):
         figure = details["privacy"]["figures"][name]
         assert figure["value"] == pytest.approx(figure["reference"], abs=0.02)
+
+
+def test_f1_is_of_the_rarer_class_whichever_number_stands_for_it():
+    def f1(numbers):
+        real, fake, unseen = (each[:400].assign(rich=each.rich.map(numbers)) for each in (REAL, SECOND, UNSEEN))
+        return Utility(tables_of(real, fake, unseen, target="rich"), None).figures["f1"].value
+
+    assert f1({"yes": 0.5, "no": 1.5}) == f1({"yes": 1.5, "no": 0.5}) == pytest.approx(f1({"yes": "y", "no": "n"}))
 
 
 def test_another_generators_odd_output_is_judged():

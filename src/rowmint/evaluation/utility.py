@@ -45,7 +45,7 @@ class Task:
         self.is_quantity = [each.is_quantity for each in self.features]
         levels = int(np.count_nonzero(tables.holders(self.target.name)))
         self.classes = 0 if self.target.is_quantity and levels != 2 else min(levels, max_classes) + 1
-        self.middle = np.nanmean(tables.real.numbers[:, at])  # parts a number that has two values into classes
+        self.real_values = tables.real.numbers[:, at]
         self.training = [self._labelled(each, SAMPLE_ROWS) for each in (tables.fake, tables.real)]
         self.test = self._labelled(tables.test, TEST_ROWS)
         self.independence = tables.test.effective_sizes[at] / tables.test.bins.shape[1]
@@ -81,8 +81,13 @@ class Task:
             raise Undefined(f"One of the tables has almost no values of '{self.target.name}'.")
         features, labels = numbers[:, self.inputs], numbers[:, self.at]
         if self.classes and self.target.is_quantity:
-            labels = labels > self.middle
+            labels = self._is_rarer(labels)
         return features, (np.minimum(labels, self.classes - 1).astype(int) if self.classes else labels)
+
+    def _is_rarer(self, numbers: np.ndarray) -> np.ndarray:
+        """For a number that has two real values, which of some are on the rarer one's side of the real mean."""
+        mean = np.nanmean(self.real_values)
+        return numbers < mean if np.nanmedian(self.real_values) > mean else numbers > mean
 
 
 class Utility(Section):
