@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from importlib.metadata import version
@@ -9,6 +10,7 @@ import pytest
 from conftest import make_people
 
 from rowmint.cli import main
+from rowmint.columns import KINDS
 
 FAST = ("--set", "steps=20")
 
@@ -48,7 +50,7 @@ def test_synth(command, files, out):
     fake = pd.read_parquet(out) if "parquet" in out else pd.read_csv(out)
     assert (status, stdout, len(fake)) == (0, "", 50)
     assert fake.dtypes.equals(pd.read_csv("real.csv").dtypes)
-    assert "extreme values are drawn in" in stderr
+    assert "extreme values become milder" in stderr
     assert json.loads(command("inspect", "saved", "--json")[1])["options"]["steps"] == 20
 
 
@@ -93,6 +95,17 @@ def test_steering(command, files):
 def test_inspect(command, files):
     shown = command("inspect", "real.csv", "--column", "age=category", "--rule", "pay > 0")[1]
     assert "300 rows" in shown and "as you asked" in shown and "pay > 0" in shown
+
+
+def test_a_run_lists_its_relations_one_to_a_line(command, files):
+    rules = [f"age > -{at}" for at in range(1, 7)]
+    lines = command("fit", "real.csv", "-o", "saved", *(f"--rule={rule}" for rule in rules), *FAST)[2].splitlines()
+    *shown, rest = (line.strip() for line in lines[lines.index("  kept in every row:") + 1 :][:5])
+    assert shown == rules[:4] and rest.endswith("more; see rowmint inspect")
+
+
+def test_help_names_every_kind_of_column(command):
+    assert set(KINDS) <= set(re.findall(r"\w+", command("inspect", "--help")[1]))
 
 
 def test_evaluate(command, files):

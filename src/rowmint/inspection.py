@@ -22,12 +22,12 @@ from rowmint.table.metadata import Metadata
 
 
 def read_table(table: TableLike, **reading: Unpack[Reading]) -> pd.DataFrame:
-    """A CSV, TSV, Excel, Parquet or JSON Lines file, with each column in its natural type.
+    """A file such as CSV, Excel, Parquet, JSON or Stata, with each column in its natural type.
 
     Args:
         table: The path of a file or of a folder of Parquet parts, or a table in memory.
-        **reading: Answers to what a file leaves open: its `encoding`, a workbook's `sheet`, the `decimal` mark, and
-            whether dates are `day_first`.
+        **reading: Answers to what a file leaves open: its `encoding`, a workbook's `sheet`, a database's `table_name`,
+            the `decimal` mark, whether dates are `day_first`, and that the first row is a `header`.
     """
     frame = typed_table(Source(table, **reading))
     if frame.columns.empty:

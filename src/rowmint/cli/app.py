@@ -11,7 +11,7 @@ from rowmint.cli.options import grouped
 from rowmint.cli.sampling import impute, predict, sample
 
 app = typer.Typer(
-    help="Turn a real table into a synthetic one that looks the same and gives away no real row.",
+    help="Turn a real table or database into a synthetic one that looks the same and gives away nobody.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

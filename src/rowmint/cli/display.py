@@ -10,7 +10,7 @@ from rich.table import Table
 
 from rowmint.wording import counted_list
 
-MAX_LINES = 8
+MAX_LINES, MAX_RELATIONS = 8, 4
 ROLES = {"list": "copied", "people": "people", "child": "child", "other": "synthesised"}
 LINK_NOTES = {
     "is_owner": "owner",
@@ -90,11 +90,10 @@ def summary(description: dict[str, Any]) -> None:
     ]
     if len(lines) > MAX_LINES:
         lines[MAX_LINES:] = [f"and {len(lines) - MAX_LINES} more; see rowmint inspect"]
-    if description["relations"]:
-        lines.append(f"kept in every row: {counted_list(map(_printable, description['relations']))}")
-    if description["histories"]:
-        histories = counted_list(map(_printable, description["histories"]), separator="; ")
-        lines.append(f"kept in every history: {histories}")
+    for part, where in (("relations", "row"), ("histories", "history")):
+        if kept := description[part]:  # a line each, since they have commas and "and" of their own
+            lines += [f"kept in every {where}:", *(f"  {_printable(each)}" for each in kept[:MAX_RELATIONS])]
+            lines += [f"  and {len(kept) - MAX_RELATIONS} more; see rowmint inspect"] * (len(kept) > MAX_RELATIONS)
     for line in lines:
         log.info("  %s", line)
 

@@ -15,7 +15,7 @@ log = logging.getLogger("rowmint")
 
 
 def synth(
-    table: o.Table,
+    table: o.Source,
     out: o.Target,
     *,
     rows: o.Rows = None,
@@ -57,7 +57,7 @@ def synth(
 
 
 def fit(
-    table: o.Table,
+    table: o.Source,
     out: Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The model file to write.")],
     *,
     resume: Annotated[bool, Option("--resume", help="Go on from where a stopped fit left off.")] = False,
@@ -65,7 +65,7 @@ def fit(
     training: o.Training,
     reading: o.Reading,
 ) -> None:
-    """Learn a table and save the model."""
+    """Learn a table or a database and save the model."""
     from rowmint.cli import inputs
     from rowmint.sources.tables import is_database
 

@@ -32,6 +32,14 @@ def source(text: str) -> Any:
 
 
 Table = Annotated[Any, Argument(parser=source, help="A file such as CSV, Excel or Parquet, or - for stdin.")]
+Source = Annotated[
+    Any,
+    Argument(
+        parser=source,
+        metavar="SOURCE",
+        help="A file such as CSV or Excel, - for stdin, or a database's file, folder or URL.",
+    ),
+]
 Model = Annotated[Path, Argument(help="A model file from `rowmint fit`.")]
 Out = Annotated[Path, Option("--out", "-o", help="The file to write; its extension sets the format.")]
 Target = Annotated[
@@ -52,7 +60,9 @@ Seed = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write the evidence as one HTML page.")]
-Device = Annotated[str | None, Option(help="cpu, cuda or cuda:N. By default a GPU if there is one.")]
+Device = Annotated[
+    str | None, Option("--device", metavar="DEVICE", help="cpu, cuda or cuda:N. By default a GPU if there is one.")
+]
 Settings = Annotated[list[str] | None, Option("--set", metavar="OPTION=VALUE", help="An option of the engine.")]
 Names = list[str] | None
 
@@ -63,7 +73,8 @@ class Columns:
 
     target: Annotated[str | None, _fitting(metavar="COLUMN", help="The column that models will predict.")] = None
     column: Annotated[
-        Names, _fitting(metavar="NAME=KIND", help="number, datetime, category, identifier, personal or text.")
+        Names,
+        _fitting(metavar="NAME=KIND", help="number, datetime, category, identifier, personal, text, set or point."),
     ] = None
     entity: Annotated[
         Names, _protection(metavar="COLUMN|none", help="Who a row is about. By default it is found from the table.")
@@ -71,8 +82,10 @@ class Columns:
     time: Annotated[
         str | None, _protection(metavar="COLUMN", help="What orders a person's rows. By default it is found too.")
     ] = None
-    keep: Annotated[Names, _protection(metavar="NAME", help="A public column, whose real values may be used.")] = None
-    drop: Annotated[Names, _protection(metavar="NAME", help="A column to leave out.")] = None
+    keep: Annotated[
+        Names, _protection(metavar="NAME", help="A public column or table, whose real values may be used.")
+    ] = None
+    drop: Annotated[Names, _protection(metavar="NAME", help="A column or table to leave out.")] = None
     min_holders: Annotated[
         int | None, _protection(min=1, metavar="N", help="How many people must hold a value for it to be used (5).")
     ] = None

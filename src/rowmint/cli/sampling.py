@@ -42,7 +42,7 @@ def sample(
     loaded = rowmint.load(model, device)
     if "tables" not in loaded.describe():  # a database checks its own target
         o.check_outputs([model, given], out, rows=None if shard else rows)
-    loaded.set_options(**o.pairs("--set", settings, last=False)).sample_to(
+    written = loaded.set_options(**o.pairs("--set", settings, last=False)).sample_to(
         out,
         rows,
         people=people,
@@ -55,7 +55,7 @@ def sample(
         seed=secrets.randbits(52) if seed is None and shard is None else seed,  # shards share the model's own seed
         reading=reading.arguments(),
     )
-    log.info("Wrote %s.", out)
+    log.info("Wrote %s rows to %s.", f"{written:,}", out)
 
 
 def impute(

@@ -16,7 +16,7 @@ from rowmint.columns.scale import EXACT, Scale
 from rowmint.columns.sentinels import find_sentinels
 from rowmint.privacy import Protection
 
-DRAWN_IN = "the most extreme values are drawn in"
+DRAWN_IN = "the most extreme values become milder ones"
 
 
 class Number(Column):
