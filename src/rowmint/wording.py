@@ -6,11 +6,11 @@ from itertools import islice
 MOST_EXAMPLES = 12
 
 
-def counted_list(items: Iterable[str], most: int | None = 4, separator: str = ", ") -> str:
+def counted_list(items: Iterable[str], most: int | None = 4) -> str:
     """As in "a, b and 3 more"."""
     items = list(items)
     shown = items[:most]
-    return separator.join(shown) + (f" and {len(items) - len(shown)} more" if len(shown) < len(items) else "")
+    return ", ".join(shown) + (f" and {len(items) - len(shown)} more" if len(shown) < len(items) else "")
 
 
 def open_list(items: Iterable[str], most: int = MOST_EXAMPLES) -> str:
