@@ -251,3 +251,11 @@ def test_a_quota_is_never_exceeded_and_is_met_if_it_can_be(sizes, rows, people):
     kept = wanted.choose(sizes)
     assert (kept <= sizes).all() and kept.sum() <= rows
     assert wanted.is_met(kept) or sizes[: people or len(sizes)].sum() < rows
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_few_long_histories_add_up_without_being_cut(seed):
+    sizes = np.random.default_rng(seed).integers(1, 5000, 75)
+    quota = Quota(rows=90_000, people=40, room=90_000)
+    kept = quota.choose(sizes)
+    assert quota.is_met(kept) and ((kept == 0) | (kept == sizes)).all()

@@ -12,6 +12,7 @@ from rowmint.schema import Schema
 BATCH_ROWS = 100_000
 MIN_BATCH_PEOPLE, MAX_BATCH_ROWS = 400, 1_000_000  # each place in a history costs a fixed time, which people share
 SWAP_ROUNDS, MIN_SWAPS = 60, 50_000  # a few long histories need many tries to add up, and are slow to draw again
+LEEWAY = 0.05  # of a mean history; a swap may miss by so much, since the nearest miss can be a dead end
 
 
 @dataclass(frozen=True)
@@ -83,10 +84,11 @@ def _swap(sizes: np.ndarray, taken: np.ndarray, spare: np.ndarray, missing: int)
     """Swap people in place until no rows are missing. They meet at random, so that no size is favoured."""
     rng, pairs = np.random.default_rng(0), min(len(taken), len(spare))
     rounds = max(SWAP_ROUNDS, MIN_SWAPS // (pairs + 10)) if pairs else 0
+    leeway = LEEWAY * sizes.sum() / max(1, len(sizes))
     for rounds_left in reversed(range(rounds)):
         ins, outs = rng.permutation(len(spare))[:pairs], rng.permutation(len(taken))[:pairs]
         for new, old, gain in zip(ins, outs, (sizes[spare[ins]] - sizes[taken[outs]]).tolist()):
             if not missing:
                 return
-            if abs(missing - gain) < abs(missing) or (not rounds_left and 0 < missing < gain):
+            if abs(missing - gain) < max(abs(missing), leeway) or (not rounds_left and 0 < missing < gain):
                 spare[new], taken[old], missing = taken[old], spare[new], missing - gain
