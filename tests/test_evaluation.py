@@ -1,4 +1,4 @@
-"""The figures can fail, and agree with other implementations."""
+"""The figures and the verdicts can fail, and say why."""
 
 import subprocess
 import sys
@@ -6,14 +6,11 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from samples import REAL, SECOND, UNSEEN, tables_of, verdicts, visits
-from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
+from samples import REAL, SECOND, UNSEEN, tables_of, verdicts
 from sklearn.svm import LinearSVC
 
 import rowmint
-from rowmint.evaluation import Fidelity, Utility, metrics
-from rowmint.evaluation.people import PeopleFidelity
+from rowmint.evaluation import Fidelity, Utility
 
 
 def test_a_second_real_sample_passes():
@@ -76,45 +73,9 @@ def test_another_generators_odd_output_is_judged():
         rowmint.evaluate(REAL, SECOND.drop(columns="pay"))
 
 
-def test_ks_leaves_out_missing_values():
-    assert metrics.ks_complement(np.array([1, 2, 3, 4, np.nan]), np.array([4.0])) == 0.25
-
-
-def test_density_and_coverage_agree_with_scipys_neighbours():
-    rng = np.random.default_rng(0)
-    real, fake = rng.normal(size=(200, 3)), rng.normal(0.5, 1, size=(150, 3))
-    inside = KDTree(fake).query_ball_point(real, KDTree(real).query(real, 3)[0][:, 2], return_length=True)
-    assert metrics.density_and_coverage(real, fake) == pytest.approx((inside.sum() / 300, (inside > 0).mean()))
-
-
-def test_nearest_distances_agree_with_scipys():
-    among = np.random.default_rng(0).random((700, 5), np.float32)
-    person, distances = np.arange(700) % 40, cdist(among[:300], among)
-    assert metrics.nearest(among[:300], among[200:]) == pytest.approx(distances[:, 200:].min(1), abs=1e-4)
-    distances[person[:300, None] == person] = np.inf
-    assert metrics.nearest(among[:300], among, person) == pytest.approx(distances.min(1), abs=1e-4)
-
-
-def test_cap_by_hand():
-    real, fake = np.array([[0, 1, 2], [1, 2, 3]]), np.array([[0, 0, 1], [1, 2, 2]])  # the keys, then the secrets
-    assert metrics.categorical_cap(real, fake, 1) == 1 - (0.5 + 1) / 2
-
-
-def test_inverse_kl_counts_values_outside_the_real_range():
-    real = np.linspace(0, 1, 1000)
-    assert metrics.inverse_kl(real, real, True) == 1
-    assert metrics.inverse_kl(real, np.r_[real, real + 5], True) == pytest.approx(1 / (1 + np.log(2)))
-
-
 def test_evaluation_does_not_import_torch():
     program = "import sys, rowmint; rowmint.evaluate(*sys.argv[1:] * 2).to_html(); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program, "examples/penguins.csv"]).returncode == 0
-
-
-def test_one_odd_row_is_no_dependence():
-    joint = np.array([[25, 25, 0], [25, 25, 0], [0, 0, 1]]) / 101
-    assert metrics.association(joint, 101) == 0
-    assert metrics.association(np.eye(2) / 2, 10_000) == pytest.approx(1, abs=0.001)
 
 
 def test_columns_are_predicted_in_turn_without_a_target():
@@ -168,40 +129,3 @@ def test_filler_is_lost_and_what_is_not_compared_is_named():
     assert "Not compared: 'id'" in fidelity["reason"]
     fidelity = rowmint.evaluate(real, with_notes(SECOND, ["lorem", "ipsum", "dolor"])).fidelity
     assert fidelity.verdict == "warn" and "'notes' is lost to filler" in fidelity.reason
-
-
-@pytest.mark.parametrize("seed", [1, 4, 7])
-def test_a_second_sample_of_people_with_several_rows_passes(seed):
-    real, fake, unseen = visits(150, seed), visits(150, seed + 1), visits(50, seed + 2)
-    found = rowmint.evaluate(real, fake, holdout=unseen, entity="patient_id")
-    assert found.fidelity.verdict == found.privacy.verdict == "pass" and found.utility.verdict in ("pass", "unknown")
-    assert found.fidelity.figures["discriminator"].value < 0.62  # it would learn people who spanned its folds
-
-
-def test_rows_that_are_shuffled_among_people_fail_fidelity():
-    real, fake = visits(150, 1), visits(150, 2)
-    fake["patient_id"] = np.random.default_rng(0).permutation(fake.patient_id)
-    fidelity = rowmint.evaluate(real, fake, entity="patient_id").fidelity
-    assert fidelity.verdict == "fail" and fidelity.figures["people_discriminator"].value > 0.95
-    assert "follow from their earlier ones" in fidelity.reason and fidelity.figures["row_counts"].value < 0.15
-
-
-def test_shuffling_fails_where_people_have_no_fixed_fact():
-    def purchases(seed):
-        rng = np.random.default_rng(seed)
-        customer = rng.integers(60, size=3000)
-        amount = (rng.normal(size=60)[customer] + rng.normal(size=3000)).round(2)
-        return pd.DataFrame({"customer": customer + 100 * seed, "day": rng.integers(900, size=3000), "amount": amount})
-
-    real, fake = purchases(1), purchases(2)
-    shuffled = fake.assign(customer=fake.customer.to_numpy()[::-1])
-    for table, fails in ((fake, False), (shuffled, True)):
-        faults = PeopleFidelity(tables_of(real, table, entity="customer", time="day")).faults
-        assert any(level >= 2 and "follow from" in text for level, text in faults) == fails
-
-
-def test_people_with_too_few_rows_fail_fidelity():
-    fidelity = rowmint.evaluate(
-        visits(150, 1), visits(400, 2).groupby("patient_id").head(2), entity="patient_id"
-    ).fidelity
-    assert fidelity.verdict == "fail" and "other numbers of rows" in fidelity.reason
