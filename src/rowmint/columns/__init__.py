@@ -1,4 +1,4 @@
-"""One file for each kind of column. Nothing outside this package branches on kind."""
+"""The kinds of column, and what they share. docs/architecture.md has a map of the files."""
 
 from typing import Annotated
 
