@@ -8,24 +8,9 @@ import pytest
 from faker import Faker
 from invention import redrawn
 
-GOOD, BAD = ["lovely", "great", "perfect", "superb", "fine"], ["awful", "broken", "late", "dirty", "rude"]
-NOUNS = ["room", "staff", "food", "view", "bed", "pool", "price", "bar", "lift", "garden"]
 COLOURS = ["RED", "BLUE", "GREEN", "PINK", "WHITE", "BLACK", "IVORY", "MINT", "RETRO", "VINTAGE", "SMALL", "LARGE"]
 MOTIFS = ["HEART", "SPOT", "STRIPE", "FLORAL", "BIRD", "SKULL", "PAISLEY", "CHERRY", "SNOW", "OWL", "FAIRY", "ROBOT"]
 WARES = {"kitchen": ["MUG", "BOWL", "PLATE", "JUG"], "bags": ["TOTE", "PURSE"], "lights": ["LAMP", "CANDLE", "LANTERN"]}
-
-
-def reviews(rows=1200):
-    rng = np.random.default_rng(0)
-    happy, topic = rng.random(rows) < 0.7, rng.choice(["hotel", "flight"], rows)
-
-    def review(is_happy, topic):
-        clauses = [f"the {rng.choice(NOUNS)} was {rng.choice(GOOD if is_happy else BAD)}" for _ in range(4)]
-        return f"Our {topic}: " + " and ".join(clauses[: rng.integers(2, 5)]) + "."
-
-    return pd.DataFrame(
-        {"happy": happy, "topic": topic, "age": rng.integers(18, 80, rows), "review": map(review, happy, topic)}
-    )
 
 
 def products(rows=3000):
@@ -94,12 +79,6 @@ def test_every_product_keeps_one_name_whatever_an_engine_draws(entity, quick):
     real.loc[::200, "description"] = "damaged"
     fake = quick(real, entity=entity).sample()
     assert fake.groupby("sku").description.nunique().max() == 1
-
-
-def test_a_text_that_describes_a_code_goes_with_it():
-    real = reviews(400).assign(sku=[f"K{10_000 + 7 * at}" for at in range(400)])[["sku", "review"]]
-    _, fake = redrawn(pd.concat([real, real[:80]], ignore_index=True), entity="none", columns={"sku": "category"})
-    assert not fake.sku.is_unique and fake.groupby("sku").review.nunique().max() == 1
 
 
 def test_rare_states_become_other_states():

@@ -101,6 +101,12 @@ def test_odd_text_is_only_text(texts):
     assert len(fake) == len(real) and (texts[0][0] != "{" or set(fake.note) == set(texts))
 
 
+def test_a_text_that_describes_a_code_goes_with_it():
+    real = reviews(400).assign(sku=[f"K{10_000 + 7 * at}" for at in range(400)])[["sku", "review"]]
+    _, fake = redrawn(pd.concat([real, real[:80]], ignore_index=True), entity="none", columns={"sku": "category"})
+    assert not fake.sku.is_unique and fake.groupby("sku").review.nunique().max() == 1
+
+
 def test_a_wide_table_compares_each_text_with_its_neighbours_and_the_target(monkeypatch):
     monkeypatch.setattr("rowmint.columns.companions.MAX_PAIRS", 10)
     forms = [TextForm(dtype="str") if at in (5, 14) else NumberForm(dtype="int64") for at in range(20)]
