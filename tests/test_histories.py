@@ -71,7 +71,7 @@ def test_inspect_lists_the_relations_with_and_without_training(visits, clinic, t
         "age moves in step with date",
         "date always rises",
         "stage never goes back to an earlier value",
-        "no row follows one where discharged is True",
+        "no row follows one where discharged is true",
     }
 
 

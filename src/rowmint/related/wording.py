@@ -6,6 +6,7 @@ from rowmint.columns import Draw
 from rowmint.related.course import Course
 from rowmint.related.patterns import Ending
 from rowmint.related.variables import Coding
+from rowmint.rules.wording import literal
 from rowmint.schema import Schema
 
 
@@ -34,5 +35,5 @@ def _ending(ending: Ending, coding: Coding) -> str:
     assert variable.column is not None
     cells[:, ending.variable], column = ending.values, coding.schema.by_name[variable.column]
     values = coding.decode([column.name], cells, Draw(np.random.default_rng(0)))[column.name]
-    words = "filled" if column.invented else " or ".join(column.form.words(values))
+    words = "filled" if column.invented else " or ".join(literal(each, column) for each in values.tolist())
     return f"no row follows one where {variable.text} is {words}"
