@@ -9,7 +9,7 @@ from rowmint.engines.options import Compact
 
 # From so many rows on, a width and its learning rate. Only a larger table has the rows to pay for a wider network. The
 # rates are high, since runs are short and the weights are averaged.
-SIZES = {0: (32, 0.03), 4000: (48, 0.025), 20_000: (64, 0.02), 50_000: (128, 0.015)}
+SIZES = {0: (32, 0.03), 4000: (48, 0.025), 50_000: (128, 0.015)}
 # A batch grows with the root of the rows. It is at most a sixth of them, and a larger one than 384 is no faster a row.
 BATCH_PER_ROOT_ROW, MIN_BATCHES_PER_EPOCH, MIN_BATCH, MAX_BATCH = 4, 6, 32, 384
 EPOCHS, MIN_STEPS, MAX_STEPS = 24, 100, 3000
