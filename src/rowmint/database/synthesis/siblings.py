@@ -69,7 +69,7 @@ def join(real: Real, table: str, siblings: dict[str, Shared]) -> Joined:
                 column = real.tables[name].columns[own]
                 columns[joined] = renamed(column, joined, has_missing=column.has_missing or not column.invented)
     order = np.lexsort([numbers_of(values[str(first.time)]), owner])
-    protection = _of_owners(real.tables[link.parent].protection, owner[order])
+    protection = real.tables[link.parent].protection.of_children(owner[order])
     column, codes = guide(MEMBERS, members[order], protection)
     ordered: Values = {name: taken(each, order) for name, each in values.items()}
     ordered[MEMBERS] = codes
@@ -77,10 +77,6 @@ def join(real: Real, table: str, siblings: dict[str, Shared]) -> Joined:
     general = set(names[table]) - {name for shared in siblings.values() for name in shared.values()}
     in_order = sorted(columns.values(), key=lambda each: each.name in general)
     return Joined(names, [column, *in_order], ordered, owner[order], protection)
-
-
-def _of_owners(protection: Protection, owner: np.ndarray) -> Protection:
-    return Protection(protection.min_holders, owner if protection.person is None else protection.person[owner])
 
 
 def _shared(real: Real, table: str, other: str) -> Iterator[tuple[str, str]]:

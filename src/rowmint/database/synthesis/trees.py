@@ -54,8 +54,8 @@ class TreeModel(WithArrays):
         cells_of_rows = {joined.names[name].get(each) for name in joined.names for each in real.tables[name].forms}
         rules = _rules(schema, values, cells_of_rows, _cells_of_owners(real, context), given_rules, joined.protection)
 
-        people = [_people(real.tables[link.parent].protection, count)] if link else []
-        people.append(count + _people(joined.protection, len(owner))[alone])
+        people = [real.tables[link.parent].protection.person_of(np.arange(count))] if link else []
+        people.append(count + joined.protection.person_of(np.arange(len(owner))[alone]))
         variables = [Variable(column=None, part=0, size=2), *context.variables]
         cells = _owner_cells(context, real if link else None, len(alone))
         owners = Owners(variables, cells, Protection(real.min_holders, np.concatenate(people)))
@@ -162,10 +162,6 @@ def _owner_cells(context: Context, tables: Tables | None, ownerless: int) -> np.
     known = np.zeros((0, 0)) if tables is None else context.cells(tables)
     cells = np.vstack([known, np.full((ownerless, known.shape[1]), np.nan)])
     return np.column_stack([np.arange(len(cells)) < len(known), cells])
-
-
-def _people(protection: Protection, rows: int) -> np.ndarray:
-    return np.arange(rows) if protection.person is None else protection.person
 
 
 def _is_learnt(column: Column, values: pd.Series) -> bool:
