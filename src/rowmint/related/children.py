@@ -1,5 +1,6 @@
 """The model of the rows that hang from an owner: how many there are, then the first, then each later one."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
@@ -18,7 +19,8 @@ from rowmint.related.variables import Coding
 from rowmint.rules import Rules
 from rowmint.schema import Schema
 
-THREADS = 4  # at most; scikit-learn grows trees without holding the interpreter's lock
+# scikit-learn grows trees without holding the interpreter's lock, but each thread has its own copy of the features.
+THREADS = min(4, os.cpu_count() or 1)
 
 
 class ChildModel(WithArrays):
