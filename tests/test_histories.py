@@ -259,3 +259,13 @@ def test_a_few_long_histories_add_up_without_being_cut(seed):
     quota = Quota(rows=90_000, people=40, room=90_000)
     kept = quota.choose(sizes)
     assert quota.is_met(kept) and ((kept == 0) | (kept == sizes)).all()
+
+
+def test_a_large_table_is_learnt_from_some_whole_people(visits, monkeypatch):
+    monkeypatch.setattr("rowmint.table.metadata.HISTORY_CELLS", visits.size // 2)
+    monkeypatch.setattr("rowmint.table.metadata.HISTORY_PEOPLE", 10)
+    monkeypatch.setattr("rowmint.related.children.MAX_FEATURE_CELLS", 20_000)
+    fake = rowmint.Synthesizer(rowmint.Compact(steps=1), seed=0).fit(visits).sample()
+    people = fake.groupby("patient")
+    assert (len(fake), people.ngroups) == (len(visits), visits.patient.nunique())
+    assert people.sex.nunique().max() == 1 and (fake.visit == people.cumcount() + 1).all()

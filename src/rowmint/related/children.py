@@ -21,6 +21,7 @@ from rowmint.schema import Schema
 
 # scikit-learn grows trees without holding the interpreter's lock, but each thread has its own copy of the features.
 THREADS = min(4, os.cpu_count() or 1)
+MAX_FEATURE_CELLS = 15_000_000  # rows times features that trees learn from; it bounds the memory and the time
 
 
 class ChildModel(WithArrays):
@@ -66,6 +67,9 @@ def _fit_steps(course: Course, features: Features, rows: Rows, protection: Prote
     is_later = bool(rows.place.any())
     if not len(rows) or (is_later and protection.people(len(rows)) < protection.min_holders):
         return []
+    if len(rows) > (most := MAX_FEATURE_CELLS // len(features.sizes)):
+        some = np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))
+        rows, protection = rows.take(some), protection.rows(some)
     own, matrix = range(course.own, len(course.variables)), features.start(rows)
     for at in own:
         features.fill(matrix, at, rows.now[:, at], rows.last[:, at])

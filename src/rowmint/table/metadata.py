@@ -16,12 +16,13 @@ from rowmint.privacy import MIN_HOLDERS, Entity
 from rowmint.privacy.budget import Guarantee
 from rowmint.rules import Rules, find_rules
 from rowmint.rules.gaps import encode_with_gaps, with_gaps
-from rowmint.schema import Schema, Values
+from rowmint.schema import Schema, Values, take
 from rowmint.sources import Source
 from rowmint.sources.sample import numbered_batches, uniform_sample
 
 CODE_CELLS = 100_000_000  # kept for training, which never sees more
 HISTORY_ROWS, HISTORY_PEOPLE = 300_000, 300  # learnt of a large table: so many rows, but no fewer people
+HISTORY_CELLS = 2_500_000  # and fewer rows of a wide one, since each cell's past takes hundreds of bytes
 MAX_MISSED = 500_000  # rows that are added to the sample for one column
 MUCH_LOST = 0.2
 
@@ -57,7 +58,9 @@ class Metadata:
             schema, values, protection = Schema.fit(pd.concat([sample, missed]), source, plan)
         metadata = cls(*find_rules(schema, values, plan.rules, protection))
         if total == len(sample):
-            return metadata, Learnable(partial(metadata.encode, values), schema.entity.person(values), values)
+            person, share = schema.entity.person(values), metadata._history_share
+            some = take(values, _lot(person) < share) if 0 < share < 1 else values
+            return metadata, Learnable(partial(metadata.encode, values), person, some)
         del sample, values, protection
         metadata.schema.rows = total
         learnable, metadata.schema.entity.count = metadata._read_all(source)
@@ -125,6 +128,13 @@ class Metadata:
                     *(column.name, 100 * column.lost, column.protection),
                 )
 
+    @property
+    def _history_share(self) -> float:
+        """Of the people, whose histories are learnt."""
+        schema = self.schema
+        rows = min(HISTORY_ROWS, HISTORY_CELLS / len(schema.fields))
+        return max(rows / schema.rows, HISTORY_PEOPLE / schema.entity.count) if schema.entity.has_histories else 0
+
     def _read_all(self, source: Source) -> tuple[Learnable, int]:
         """As many whole people as learning can use, and the count of all people.
 
@@ -132,24 +142,27 @@ class Metadata:
         """
         schema, relations = self.schema, self.rules.relations
         code_share, broken = CODE_CELLS / (schema.rows * len(schema.fields)), np.zeros(len(relations), int)
-        value_share = max(HISTORY_ROWS / schema.rows, HISTORY_PEOPLE / schema.entity.count)
-        value_share *= schema.entity.has_histories
         parts, people, everyone, histories = [], [], [], []
         for batch in numbered_batches(source):
             values = self.parse(batch)
             broken += np.array([(~relation.holds_unprotected(values)).sum() for relation in relations], int)
             codes, prints = self.encode(values), schema.entity.fingerprints(values, batch.index[0])
-            lot = pd.util.hash_array(prints) / 2**64
+            lot = _lot(prints)
             chosen = (codes != UNKNOWN).all(1) & (lot < code_share)
             parts.append(codes[chosen])
             people.append(prints[chosen])
             everyone.append(pd.unique(prints))
-            histories.append({name: column[lot < value_share] for name, column in values.items()})
+            histories.append({name: column[lot < self._history_share] for name, column in values.items()})
         self.rules = self.rules.recounted(broken.tolist(), schema.rows)
         values = {name: pd.concat([each[name] for each in histories], ignore_index=True) for name in histories[0]}
         kept = np.concatenate(parts)
         learnable = Learnable(lambda: kept, pd.factorize(np.concatenate(people))[0], values)
         return learnable, len(pd.unique(np.concatenate(everyone)))
+
+
+def _lot(person: np.ndarray) -> np.ndarray:
+    """A number from 0 to 1 for each row, which is random but the same for all of a person's."""
+    return pd.util.hash_array(person) / 2**64
 
 
 def _missed_rows(source: Source, schema: Schema, sampled: pd.Index) -> pd.DataFrame:
