@@ -63,5 +63,8 @@ class Protection:
         if self.person is None:
             return -np.sort(-values)[:count]
         order = np.argsort(-values, kind="stable")
-        firsts = np.sort(np.unique(self.person[order], return_index=True)[1])
-        return values[order[firsts[:count]]]
+        return values[order[self.first_places(order)[:count]]]
+
+    def first_places(self, rows: np.ndarray) -> np.ndarray:
+        """Where each person first comes among some row numbers, in rising order."""
+        return np.sort(np.unique(self.person_of(rows), return_index=True)[1])

@@ -79,8 +79,7 @@ def _with_top_pooled(counts: np.ndarray, protection: Protection) -> np.ndarray:
     if not protection.on or (counts - edge).clip(0).sum() <= MOST_LOST * counts.sum() or highest[-1] < 1:
         return counts.astype(float)
     order = np.argsort(-counts, kind="stable")
-    person = protection.person_of(order)
-    top = order[: np.sort(np.unique(person, return_index=True)[1])[len(highest) - 1] + 1]
+    top = order[: protection.first_places(order)[len(highest) - 1] + 1]
     pooled = counts.astype(float)
     pooled[top] = counts[top].mean().round()
     return pooled

@@ -123,11 +123,11 @@ class Tree(WithArrays):
 
 def _promising(features: np.ndarray, sizes: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """The features that vary. Of a wide table, only those that are most correlated with a target."""
-    some = slice(None, None, len(features) // SCREEN_ROWS + 1)
-    inputs, wanted = np.fmax(features[some], BELOW_ALL), targets[some] - targets[some].mean(0)
     varying = np.flatnonzero(np.ptp(np.fmax(features, BELOW_ALL), axis=0))
     if len(varying) <= MAX_INPUTS:
         return varying
+    some = slice(None, None, len(features) // SCREEN_ROWS + 1)
+    inputs, wanted = np.fmax(features[some], BELOW_ALL), targets[some] - targets[some].mean(0)
     inputs = np.where(inputs > BELOW_ALL, inputs, -3)[:, varying]
     strength = np.abs(wanted.T @ inputs).max(0) / (inputs.std(0) + 1e-9) * np.where(sizes[varying] > 2, 2, 1)
     return np.sort(varying[np.argsort(-strength)[:MAX_INPUTS]])

@@ -152,7 +152,7 @@ class Metadata:
             parts.append(codes[chosen])
             people.append(prints[chosen])
             everyone.append(pd.unique(prints))
-            histories.append({name: column[lot < self._history_share] for name, column in values.items()})
+            histories.append(take(values, lot < self._history_share))
         self.rules = self.rules.recounted(broken.tolist(), schema.rows)
         values = {name: pd.concat([each[name] for each in histories], ignore_index=True) for name in histories[0]}
         kept = np.concatenate(parts)
