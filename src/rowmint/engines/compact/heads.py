@@ -1,5 +1,6 @@
 """A bucket's way into the network and out of it. `fields` counts the bucket's own, and `codes` is its padded size."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -82,8 +83,8 @@ class OutputLayer(NamedTuple):
         inverse_scale = self.inverse_scale / std * narrowing
         # These are the largest tensors of a draw, so each line is one fused operation.
         distance = torch.addcmul(location * inverse_scale, self.scores, inverse_scale, value=-1)
-        log_kernel = torch.addcmul(distance.new_ones(()), distance, distance).log()  # twice as fast as log1p
-        logits = torch.addcmul(residual, log_kernel, self.exponent)
+        log2_kernel = torch.addcmul(distance.new_ones(()), distance, distance).log2()  # twice as fast as log or log1p
+        logits = torch.addcmul(residual, log2_kernel, self.exponent * math.log(2))
         return logits.add_(self.bias)
 
     def of_field(self, row: int, size: int) -> "OutputLayer":

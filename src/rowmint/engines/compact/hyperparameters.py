@@ -1,5 +1,6 @@
 """The compact network's settings, and how they follow a table's size."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,7 +36,7 @@ class Hyperparameters:
     max_grad_norm: float = 1.0  # a small batch with a rare code in it has a wild gradient
     warmup_steps: int = 20  # while Adam's second moment is still a guess
     final_lr_scale: float = 0.02  # reached by a linear decay over the second half
-    patience: int = 2  # scores without a gain, which is a quarter of the longest run
+    patience: int = 2  # scores without a gain
     shuffle_every: int = 3  # the other steps have the own order, which most rows are drawn in
     label_weight: float = 2  # in the loss, beside 1 for each feature
     overfit_penalty: float = 0.35  # what a nat of advantage for trained over held-back rows costs, in nats of fit
@@ -54,6 +55,6 @@ class Hyperparameters:
             steps=steps,
             noise=min(MAX_NOISE, NOISE_FOR_ONE_PERSON / trained.people**0.5),
             weight_decay=min(MAX_WEIGHT_DECAY, TOTAL_WEIGHT_DECAY / steps),
-            check_every=max(MIN_CHECK_STEPS, steps // CHECKS),
+            check_every=max(MIN_CHECK_STEPS, math.ceil(steps / CHECKS)),
             average_steps=max(MIN_AVERAGED_STEPS, AVERAGED_SHARE * steps),
         )
