@@ -91,6 +91,18 @@ def test_rows_do_not_depend_on_the_number_of_cores(people):
     pd.testing.assert_frame_equal(*tables)
 
 
+def test_a_large_table_is_drawn_from_its_smallest_fields_on_and_keeps_its_columns(tmp_path):
+    real = make_people(12_000)
+    model = rowmint.Synthesizer(rowmint.Compact(steps=60), target="rich", seed=0).fit(real)
+    assert [field.name for field in model._model.engine.fields] == ["member", "job", "age", "pay", "height cm", "rich"]
+    fake = model.sample(4000, where="age < 50", seed=1)
+    assert list(fake) == list(real) and fake.age.max() < 50 and "retired" not in set(fake.job)
+    pd.testing.assert_series_equal(*(each.groupby("job").pay.mean() for each in (fake, real[real.age < 50])), rtol=0.1)
+    assert (model.predict(real[:500].drop(columns="rich")) == real.rich[:500]).mean() > 0.9
+    model.save(tmp_path / "large.rowmint")
+    pd.testing.assert_frame_equal(rowmint.load(tmp_path / "large.rowmint").sample(4000, where="age < 50", seed=1), fake)
+
+
 def test_a_logit_bias_reaches_the_shares():
     logits, shares = torch.randn(3, 500, generator=torch.Generator().manual_seed(0)), torch.tensor([0.7, 0.2, 0.1])
     assert (logits + logit_bias(logits, shares)).softmax(0).mean(1).tolist() == pytest.approx(

@@ -29,6 +29,7 @@ CALIBRATION_ROWS_PER_ROW, MIN_CALIBRATION_ROWS, MAX_CALIBRATION_ROWS = 3, 4096, 
 class CompactEngine(AutoregressiveEngine[Compact]):
     small_operations = True
     reuses_memory = True
+    shares_prefixes = True
 
     predictor: CompactPredictor
 

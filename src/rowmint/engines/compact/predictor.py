@@ -5,6 +5,7 @@ cells. For speed, each pools embeddings and regresses scores in its own way. The
 agree.
 """
 
+import pandas as pd
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -97,6 +98,8 @@ class CompactDecoder:
         self.step += 1
         if self.examples is not None:
             rows = len(codes)
-            prefixes, self.prefix_of_row = (codes * rows + self.prefix_of_row).unique(return_inverse=True)
-            examples = prefixes.scatter(0, self.prefix_of_row, torch.arange(rows, device=codes.device))
+            prefix_of_row, prefixes = pd.factorize((codes * rows + self.prefix_of_row).cpu().numpy())
+            self.prefix_of_row = torch.from_numpy(prefix_of_row).to(codes.device)
+            row_numbers = torch.arange(rows, device=codes.device)
+            examples = row_numbers[: len(prefixes)].scatter(0, self.prefix_of_row, row_numbers)
             self.examples = examples if len(examples) < MAX_DISTINCT_SHARE * rows else None

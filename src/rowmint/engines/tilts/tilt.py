@@ -29,7 +29,8 @@ class Tilt:
 
     def logits(self, codes: Tensor) -> Tensor:
         """(codes, rows), for `codes` (rows, fields) that know every predictor."""
-        sums = F.embedding_bag(codes[:, self.predictors] + self.first_token, self.weights, mode="sum")
+        tokens = codes.T.index_select(0, self.predictors).add_(self.first_token[:, None])  # (predictors, rows)
+        sums = F.embedding_bag(tokens.T, self.weights, mode="sum")
         return torch.addmm(self.offset, self.statistics, sums.T)
 
     def to(self, device: torch.device) -> "Tilt":
