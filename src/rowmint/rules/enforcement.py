@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from rowmint.columns import Name
 from rowmint.errors import RowmintError
-from rowmint.rules.exclusions import Exclusions
+from rowmint.rules.exclusions import Codes, Exclusions
 from rowmint.rules.relations import AnyRelation, Consequence, Relation
 from rowmint.rules.repair import Locks, Repair
 from rowmint.rules.systems import solve_together, systems_of
@@ -51,14 +51,22 @@ class Rules(BaseModel):
         faults = self.settle(values, [locks], schema, rows)
         return faults.is_lawful & (faults.excluded == 0)
 
-    def settle(self, values: Values, passes: Sequence[Locks], schema: Schema, rows: int) -> Faults:
-        """Repair rows in place, once under each set of locks."""
+    def names_to_decode(self, schema: Schema) -> list[Name]:
+        """Those whose values must be seen. Excluded pairs can be told by the codes, where values keep to theirs."""
+        related = {name for each in [*self.relations, *schema.ties] for name in each.names}
+        return [name for name in self.names if name in related or len(schema.by_name[name].fields) > 1]
+
+    def settle(
+        self, values: Values, passes: Sequence[Locks], schema: Schema, rows: int, undecoded: Codes | None = None
+    ) -> Faults:
+        """Repair rows in place, once under each set of locks. `undecoded` has the columns that `values` lacks."""
         repair = Repair(values, {}, schema, rows)
         for locks in passes:
             self._repair(repair, locks)
         broken = np.array([~each.holds(values) for each in self.relations], bool).reshape(len(self.relations), rows)
         unsafe = {name: each & values[name].notna().to_numpy() for name, each in repair.unsafe.items()}
-        excluded = list(self.exclusions.offenders(values, schema))
+        codes = {name: schema.by_name[name].encode(values[name]) for name in self.exclusions.names if name in values}
+        excluded = list(self.exclusions.offenders(codes | (undecoded or {})))
         blamed = {name: unsafe.get(name, np.zeros(rows, bool)) for name in self.names}
         for names, offenders in [*zip((each.names for each in self.relations), broken), *excluded]:
             blamed |= {name: blamed[name] | offenders for name in names}

@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from rowmint.columns import Name
-from rowmint.schema import Schema, Values
+
+Codes = dict[Name, np.ndarray]  # by column, (rows, fields)
 
 
 class Partition(BaseModel):
@@ -55,9 +56,8 @@ class Exclusions(BaseModel):
         pairs = dict.fromkeys(tuple(self.names_of(pair)) for pair in self.pairs)
         return [[first, second] for first, second in pairs if first != second]
 
-    def offenders(self, values: Values, schema: Schema) -> Iterator[tuple[list[Name], np.ndarray]]:
-        """For each pair of columns, the rows whose values are excluded."""
-        codes = {name: schema.by_name[name].encode(values[name]) for name in self.names}
+    def offenders(self, codes: Codes) -> Iterator[tuple[list[Name], np.ndarray]]:
+        """For each pair of columns, the rows whose codes are excluded."""
         cells = {at: each.cells(codes[each.name]) for at, each in enumerate(self.partitions) if each.name in codes}
         for pair in self.pairs:
             height, width = self.partitions[pair.first].size + 1, self.partitions[pair.second].size + 1

@@ -80,12 +80,14 @@ def _matching(pool: np.ndarray, drawn: np.ndarray, rng: np.random.Generator) -> 
         return np.bincount(rows.ravel(), minlength=sizes.sum())
 
     wanted, held, is_kept = counts(drawn), counts(pool), np.ones(len(pool), bool)
+    by_field = np.ascontiguousarray(pool.T)
     while (surplus := is_kept.sum() - len(drawn)) > 0:
         by_chance = held * surplus / is_kept.sum()
         log_odds = np.log(((held - wanted).clip(0) + SMOOTHING) / (by_chance + SMOOTHING)).astype(np.float32)
-        race = np.where(is_kept, log_odds[pool].sum(1) + rng.gumbel(size=len(pool)), -np.inf)
+        # Rows leave after an exponential time, at a rate of their odds.
+        log_times = np.log(rng.standard_exponential(len(pool), np.float32) + 1e-30) - sum(map(log_odds.take, by_field))
         count = min(surplus, max(round(STEP * surplus), len(pool) // 500 + 1))
-        dropped = np.argpartition(-race, count - 1)[:count]
+        dropped = np.argpartition(np.where(is_kept, log_times, np.inf), count - 1)[:count]
         is_kept[dropped], held = False, held - counts(pool[dropped])
     return is_kept
 
@@ -98,16 +100,17 @@ def _too_few(lawful: int, tried: int, condition: Condition, faults: Faults) -> R
 
 
 def _checked(codes: np.ndarray, metadata: Metadata, condition: Condition, draw: Draw) -> tuple[Values, Faults]:
-    """The values of the columns that rules and the condition have, repaired.
+    """The values of the columns that the rules and the condition must see, repaired.
 
     Other cells first give way to those that the condition has chosen. A computed one is then worked out again, since
     solving for a rounded cell may miss it narrowly.
     """
     schema, rules = metadata.schema, metadata.rules
-    values = schema.decode(codes, dict.fromkeys(condition.names + rules.names), draw)
+    values = schema.decode(codes, dict.fromkeys(condition.names + rules.names_to_decode(schema)), draw)
     for name, choice in condition.choices.items():
         values[name] = choice.mend(name, values[name], codes[:, schema.places[name].start], draw.rng)
     passes = [dict.fromkeys(condition.choices, np.ones(len(codes), bool))]
     if computed := rules.rounded.intersection(condition.choices):
         passes.append({name: lock for name, lock in passes[0].items() if name not in computed})
-    return values, rules.settle(values, passes, schema, len(codes))
+    undecoded = {name: codes[:, schema.places[name]] for name in rules.names if name not in values}
+    return values, rules.settle(values, passes, schema, len(codes), undecoded)
