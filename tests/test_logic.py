@@ -257,6 +257,19 @@ def test_tendencies_are_not_taken_for_logic():
     assert rowmint.inspect(table)["relations"] == []
 
 
+def test_a_clock_reading_is_its_hour_and_minute_and_no_sum_is_fitted_to_rounding(quick):
+    rng = np.random.default_rng(0)
+    hour, minute, delay = rng.integers(5, 24, 3000), rng.integers(60, size=3000), rng.exponential(40, 3000).round()
+    late = (delay + rng.normal(0, 4, 3000) - minute / 15).round()
+    table = pd.DataFrame({"clock": 100 * hour + minute, "delay": delay, "late": late, "hour": hour})
+    [relation] = rowmint.inspect(table)["relations"]
+    assert relation.startswith("clock -> hour (cut at 600, 700")
+    table["minute"] = minute
+    assert rowmint.inspect(table)["relations"] == ["clock == 100 * hour + minute"]
+    fake = quick(table).sample(1000)
+    assert (fake.clock // 100 == fake.hour).all() and (fake.clock % 100 == fake.minute).all()
+
+
 def test_the_years_of_dates_are_not_multiplied():
     """Where three years are mostly the same, one is the square of the second over the third."""
     rng = np.random.default_rng(0)

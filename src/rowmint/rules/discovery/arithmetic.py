@@ -23,6 +23,7 @@ MAX_DIGITS = 7  # of a factor
 PRODUCTS = [(1, 1), (1, -1), (1, -2), (2, 1), (2, -1)]
 POWERS = (2, 3, -1)
 MAX_TERMS, MAX_DEPENDENT = 30, 50
+EXACT = 1e-9  # of a column's deviation, what a sum with no rounding leaves
 BLOCKS, MIN_BLOCK_ROWS = 5, 50  # that a long sum is sought in, since one typing error hides it
 FEW_VALUES = 40  # a total with no more is a list price or the like, which its parts follow from
 
@@ -262,11 +263,16 @@ def _dependent(operands: list[Operand], centred: np.ndarray) -> Iterator[Guess]:
     lengths = np.linalg.norm(centred, axis=0) + 1e-300
     triangle = np.asarray(np.linalg.qr(centred / lengths, "r"))
     rounding = np.array([each.column.precision or 0 for each in operands]) * 0.35 * len(centred) ** 0.5 / lengths
-    is_dependent = np.abs(triangle.diagonal()) < rounding.clip(1e-9, 0.05)
+    residuals, rounding = np.abs(triangle.diagonal()), rounding.clip(EXACT, 0.05)
+    is_exact, is_dependent = residuals < EXACT, residuals < rounding
     for at in np.flatnonzero(is_dependent)[:MAX_DEPENDENT]:
-        earlier = np.flatnonzero(~is_dependent[:at])
-        weights = np.linalg.lstsq(triangle[:, earlier], triangle[:, at])[0]
-        matters = np.abs(weights) > min(0.01, 5 * abs(triangle[at, at]) + 1e-7)
+        # An exact sum may need a column that others nearly give, as minutes need the clock's reading and its hour.
+        earlier = np.flatnonzero(~(is_exact if is_exact[at] else is_dependent)[:at])
+        inverse = np.linalg.pinv(triangle[:, earlier])
+        sizes = np.abs(inverse @ triangle[:, at])
+        matters = sizes > min(0.01, 5 * residuals[at] + 1e-7)
+        if not is_exact[at]:  # a term that rounding could make up for is only fitted to the rounding
+            matters &= np.hypot(residuals[at], sizes / np.linalg.norm(inverse, axis=1)) > rounding[at]
         if not 2 <= matters.sum() < MAX_TERMS:
             continue
         earlier = earlier[matters]
@@ -275,7 +281,8 @@ def _dependent(operands: list[Operand], centred: np.ndarray) -> Iterator[Guess]:
         rounded = [1 / len(weights) if is_mean else float(f"{each:.2g}") for each in weights]
         total, parts = operands[at], [(weight, operands[each]) for weight, each in zip(rounded, earlier)]
         added = [part for weight, part in parts if weight == 1]
-        if len(added) == 1 and all(abs(weight) == 1 for weight in rounded):  # the total stood before its last part
-            total, parts = added[0], [*((1.0, part) for _, part in parts if part is not added[0]), (1.0, total)]
+        taken = [(-weight, part) for weight, part in parts if weight < 0 and weight % 1 == 0]
+        if len(added) == 1 and len(taken) == len(parts) - 1:  # the total stood before its last part
+            total, parts = added[0], [*taken, (1.0, total)]
         if total.distinct > 2:
             yield from _sum(total, parts)
