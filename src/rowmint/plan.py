@@ -113,7 +113,7 @@ class Plan:
 
 def _as_lists(choices: dict[str, Any]) -> dict[str, Any]:
     lists = {name: value for name, value in choices.items() if name in (*LISTS, "entity")}
-    return choices | {name: [value] if isinstance(value, Name) else list(value) for name, value in lists.items()}
+    return choices | {name: as_list(value) for name, value in lists.items()}
 
 
 def _as_json(value: Any) -> Any:
@@ -135,3 +135,8 @@ def find_name(name: Name, names: Iterable[Name], required: bool = True) -> Any:
 def own_name(label: Any) -> Any:
     """A DataFrame's column label as Python's own type, since JSON cannot hold NumPy's numbers."""
     return label.item() if isinstance(label, np.generic) else label
+
+
+def as_list(names: Name | Iterable[Any] | None) -> list[Any]:
+    """An argument that takes one name, several or none."""
+    return [] if names is None else [names] if isinstance(names, Name) else list(names)

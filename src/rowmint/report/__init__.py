@@ -14,7 +14,7 @@ from rowmint.columns import Name
 from rowmint.evaluation import Fidelity, Privacy, Section, Tables, Utility
 from rowmint.evaluation.database import DatabaseFidelity, DatabasePrivacy, Databases, DatabaseUtility
 from rowmint.evaluation.inputs import name_of, read_inputs
-from rowmint.plan import Plan
+from rowmint.plan import Plan, as_list
 from rowmint.privacy import MIN_HOLDERS
 from rowmint.report.page import render
 from rowmint.sources import Reading, TableLike, atomic_path
@@ -81,8 +81,8 @@ def evaluate(
     *,
     holdout: TableLike = None,
     target: Name | None = None,
-    keys: Sequence[Name] = (),
-    sensitive: Sequence[Name] = (),
+    keys: Name | Sequence[Name] | None = None,
+    sensitive: Name | Sequence[Name] | None = None,
     estimator: Any = None,
     columns: Mapping[Name, str] | None = None,
     entity: Name | Sequence[Name] | None = None,
@@ -122,7 +122,7 @@ def evaluate(
     choices |= {"min_holders": min_holders, "primary_keys": primary_keys, "foreign_keys": foreign_keys}
     chosen = replace(Plan.of(plan, **choices), protect=True)
     tables = read_inputs(real, fake, holdout, chosen, reading)
-    keys, sensitive = ([each] if isinstance(each, Name) else list(each) for each in (keys, sensitive))
+    keys, sensitive = as_list(keys), as_list(sensitive)
     settings = {name: getattr(chosen, name) for name in choices}
     settings |= {
         "keys": keys,
