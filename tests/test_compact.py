@@ -91,7 +91,7 @@ def test_rows_do_not_depend_on_the_number_of_cores(people):
     pd.testing.assert_frame_equal(*tables)
 
 
-def test_a_large_table_is_drawn_from_its_smallest_fields_on_and_keeps_its_columns(tmp_path):
+def test_a_large_table_is_drawn_from_its_least_varied_fields_on_and_keeps_its_columns(tmp_path):
     real = make_people(12_000)
     model = rowmint.Synthesizer(rowmint.Compact(steps=60), target="rich", seed=0).fit(real)
     assert [field.name for field in model._model.engine.fields] == ["member", "job", "age", "pay", "height cm", "rich"]

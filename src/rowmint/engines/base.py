@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
+from scipy.special import entr
 
 from rowmint.columns import UNKNOWN, Field
 from rowmint.engines.dataset import Dataset
@@ -21,8 +22,8 @@ from rowmint.training.randomness import deterministic_kernels
 from rowmint.training.threads import one_thread, side_by_side, sleeping_threads
 
 CONSTANT_BATCH_ROWS = 2**16  # where every field has one code, so that nothing is drawn
-MIN_SORTED_PEOPLE = 10_000  # with fewer, a table is learnt a little better in its own order
-MANY_CODES = 32  # fields with as many keep their order, since few rows share a prefix that has one
+MIN_REORDERED_PEOPLE = 10_000  # with fewer, a table is learnt a little better in the order that it has
+VARIED_ENTROPY = 3  # in nats. Fields with more keep their order, since few rows share a prefix that has one
 
 Settings = TypeVar("Settings", bound=Options)
 Wanted = dict[int, np.ndarray]  # for some fields, (codes,): how far each code meets a condition, from 0 to 1
@@ -39,7 +40,7 @@ class Engine(ABC, Generic[Settings]):
     most_tries: ClassVar[int] = 50_000  # rows that may be turned down before a condition counts as impossible
     small_operations: ClassVar[bool] = False  # so small that training, and each drawn batch, is best left to one core
     reuses_memory: ClassVar[bool] = False  # its tensors are small enough for `Hardware.reuse_memory`
-    shares_prefixes: ClassVar[bool] = False  # rows that start alike are drawn as one, so small fields best go first
+    shares_prefixes: ClassVar[bool] = False  # rows that start alike are drawn as one, so varied fields best go last
 
     def __init__(
         self, options: Settings, fields: Sequence[Field], has_label: bool, hardware: Hardware, context: Sequence[Field]
@@ -53,7 +54,7 @@ class Engine(ABC, Generic[Settings]):
         self.fields = [context[at] for at in self._context_columns] + [fields[at] for at in self._own_columns]
         self.n_context = len(self._context_columns)
         self.label = len(self.fields) - 1 if has_label and fields[-1].size > 1 else None
-        self._is_sorted = False
+        self._order: list[int] = []  # of the fields, if `fit` has changed it
         if self.reuses_memory:
             hardware.reuse_memory()
 
@@ -72,8 +73,8 @@ class Engine(ABC, Generic[Settings]):
     def fit(self, data: Dataset, run: Run, context: np.ndarray | None = None) -> None:
         """Learn the rows of `data`, each given its row of `context`."""
         if self._own_columns:
-            if self.shares_prefixes and not self.n_context and data.people >= MIN_SORTED_PEOPLE:
-                self._sort_features()
+            if self.shares_prefixes and not self.n_context and data.people >= MIN_REORDERED_PEOPLE:
+                self._reorder(self._least_varied_first(data.codes))
             with self._computing():
                 self._fit(replace(data, codes=self._joined(data.codes, context)), run)
 
@@ -112,11 +113,11 @@ class Engine(ABC, Generic[Settings]):
     def save(self) -> tuple[dict[str, Any], Arrays]:
         """What `fit` learnt, as a JSON document and named arrays, which `load` takes back."""
         document, arrays = self._save() if self._own_columns else ({}, {})
-        return document | {"is_sorted": self._is_sorted}, arrays
+        return document | {"order": self._order}, arrays
 
     def load(self, document: dict[str, Any], arrays: Arrays) -> None:
-        if document["is_sorted"]:
-            self._sort_features()
+        if document["order"]:
+            self._reorder(document["order"])
         if self._own_columns:
             with self._computing():
                 self._load(document, arrays)
@@ -151,13 +152,15 @@ class Engine(ABC, Generic[Settings]):
             "Use where or balance, or fit the compact engine."
         )
 
-    def _sort_features(self) -> None:
-        """Put those with the fewest codes first. There is no context, and the label stays last."""
-        order = sorted(
-            range(len(self.fields)), key=lambda at: (at == self.label, min(self.fields[at].size, MANY_CODES))
-        )
+    def _least_varied_first(self, codes: np.ndarray) -> list[int]:
+        """The fields by their entropy, with the label still last."""
+        entropies = [entr(np.bincount(codes[:, column]) / len(codes)).sum() for column in self._own_columns]
+        return sorted(range(len(entropies)), key=lambda at: (at == self.label, min(entropies[at], VARIED_ENTROPY)))
+
+    def _reorder(self, order: list[int]) -> None:
+        """Number the fields anew. There is no context."""
         self.fields, self._own_columns = [self.fields[at] for at in order], [self._own_columns[at] for at in order]
-        self._is_sorted = True
+        self._order = order
 
     def _index(self, field: int) -> int:
         """Where one of the caller's fields is among `self.fields`."""

@@ -44,7 +44,7 @@ def upgrade_engine(learnt: dict[str, Any], arrays: dict[str, np.ndarray]) -> Non
         for name in list(arrays):
             if found := re.fullmatch(pattern, name):
                 arrays[found.expand(replacement)] = arrays.pop(name)
-    learnt["is_sorted"] = False
+    learnt["order"] = []
     if learnt.get("spelling"):  # pred-llm's sentences had every model's tokens read and written as GPT-2's are
         learnt["token_settings"] = {}
     for field in learnt.pop("grouped", []):
