@@ -75,6 +75,8 @@ def test_each_process_takes_a_gpu_of_its_own(monkeypatch):
     assert [Hardware.choose(name, "auto", local_rank=2).device.index for name in (None, "cuda", "cuda:2")] == [2, 2, 2]
     with pytest.raises(RowmintError, match="a GPU of its own"):
         Hardware.choose("cuda:0", "auto", local_rank=2)
+    with pytest.raises(RowmintError, match="Start fewer"):
+        Hardware.choose(None, "auto", local_rank=4)
 
 
 @pytest.mark.parametrize(("backends", "device"), [("cuda:nccl", "cuda"), ("cpu:gloo,cuda:nccl", "cpu")])

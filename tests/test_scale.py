@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from conftest import make_people
 from pandas.testing import assert_frame_equal
 from safetensors.numpy import load_file
@@ -134,7 +135,14 @@ rowmint.Synthesizer(options, target="rich").fit("real.csv").save("rank" + os.env
 """
 
 
-def test_two_processes_learn_the_same_weights(hasty_engine, tmp_path):
+@pytest.fixture
+def two_devices(monkeypatch):
+    """Two processes cannot share a GPU, so with only one they take the CPU."""
+    if torch.cuda.device_count() == 1:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+
+
+def test_two_processes_learn_the_same_weights(hasty_engine, tmp_path, two_devices):
     make_people(300).to_csv(tmp_path / "real.csv", index=False)
     (tmp_path / "each_saves.py").write_text(EACH_SAVES)
     settings = [f"{name}={value}" for name, value in hasty_engine.model_dump(exclude_defaults=True).items()]
@@ -144,7 +152,7 @@ def test_two_processes_learn_the_same_weights(hasty_engine, tmp_path):
     assert matrices and all(np.array_equal(first[name], second[name]) for name in matrices)
 
 
-def test_under_torchrun_only_the_first_process_writes(tmp_path):
+def test_under_torchrun_only_the_first_process_writes(tmp_path, two_devices):
     make_people(300).to_csv(tmp_path / "real.csv", index=False)
     fit = ["-m", "rowmint", "fit", "real.csv", "-o", "model", "--set", "steps=20"]
     done = subprocess.run([*TORCHRUN, *fit], cwd=tmp_path, capture_output=True, text=True, timeout=200)

@@ -24,6 +24,10 @@ class Hardware:
             name = "cuda" if torch.cuda.is_available() else "cpu"
         found = re.fullmatch(r"cpu|cuda(?::([0-9]{1,3}))?", str(name))
         index = int((found and found[1]) or local_rank)
+        if name == "cuda" and 0 < torch.cuda.device_count() <= local_rank:
+            raise RowmintError(
+                "Under torchrun each process needs a GPU of its own. Start fewer, or use the device cpu."
+            )
         if not found or (name != "cpu" and index >= torch.cuda.device_count()):
             raise RowmintError(f"The device {name!r} is not available here. Use cpu or cuda, or leave it out.")
         if name != "cpu" and local_rank and index != local_rank and torch.cuda.device_count() > 1:
