@@ -9,7 +9,7 @@ import pytest
 from databases import frames_of, run
 
 import rowmint
-from rowmint.database.synthesis import sampling
+from rowmint.database.synthesis import reading, sampling
 from rowmint.engines import Compact
 from rowmint.sources.tables import read_database
 
@@ -89,6 +89,16 @@ def test_any_schema_loads_with_its_constraints_on(tmp_path, seed):
 @pytest.fixture(scope="module")
 def shop_model(shop):
     return fitted(shop)
+
+
+def test_a_database_of_many_cells_is_learnt_from_some_people_and_drawn_whole(shop, monkeypatch):
+    real, learnt, is_learnt = frames_of(shop), {}, reading.Real._is_learnt
+    monkeypatch.setattr("rowmint.table.metadata.HISTORY_CELLS", len(real["order_line"]))
+    monkeypatch.setattr("rowmint.table.metadata.HISTORY_PEOPLE", 10)
+    monkeypatch.setattr(reading.Real, "_is_learnt", lambda self, name: learnt.setdefault(name, is_learnt(self, name)))
+    fake = rowmint.Synthesizer(Compact(steps=1), seed=0).fit(shop).sample()
+    assert 0.2 < learnt["customer"].mean() < 0.7 and learnt["product"].all()
+    assert len(fake["customer"]) == len(real["customer"])
 
 
 def test_a_shop_keeps_its_books_across_batches(shop, shop_model, monkeypatch):

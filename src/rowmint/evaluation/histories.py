@@ -15,13 +15,17 @@ HISTORY_ROWS, HISTORY_PEOPLE = 200_000, 10_000  # that are kept of each table, a
 SUMMARISED = 40  # columns
 
 
+def people_kept(people: int, rows: int) -> int:
+    """How many of them are evaluated, if they have so many rows."""
+    return min(people, HISTORY_PEOPLE, max(MIN_PEOPLE, people * HISTORY_ROWS // max(1, rows)))
+
+
 class Histories:
     """The rows of random people, sorted by person and time. Without a time column, by their order in the table."""
 
     def __init__(self, rows: Rows, time: Name | None) -> None:
-        kept = min(HISTORY_PEOPLE, max(MIN_PEOPLE, rows.people * HISTORY_ROWS // len(rows)))
         shuffled = np.random.default_rng(0).permutation(rows.people)[rows.person]
-        chosen = np.flatnonzero(shuffled < kept)
+        chosen = np.flatnonzero(shuffled < people_kept(rows.people, len(rows)))
         when = rows.position if time not in rows.values else rows.values[time].rank().to_numpy(float, na_value=np.inf)
         order = chosen[np.lexsort((rows.position[chosen], when[chosen], shuffled[chosen]))]
         self.variables, self.person = rows.variables, shuffled[order]

@@ -132,8 +132,7 @@ class Metadata:
     def _history_share(self) -> float:
         """Of the people, whose histories are learnt."""
         schema = self.schema
-        rows = min(HISTORY_ROWS, HISTORY_CELLS / len(schema.fields))
-        return max(rows / schema.rows, HISTORY_PEOPLE / schema.entity.count) if schema.entity.has_histories else 0
+        return history_share(schema.rows, len(schema.fields), schema.entity.count) if schema.entity.has_histories else 0
 
     def _read_all(self, source: Source) -> tuple[Learnable, int]:
         """As many whole people as learning can use, and the count of all people.
@@ -158,6 +157,11 @@ class Metadata:
         kept = np.concatenate(parts)
         learnable = Learnable(lambda: kept, pd.factorize(np.concatenate(people))[0], values)
         return learnable, len(pd.unique(np.concatenate(everyone)))
+
+
+def history_share(rows: int, columns: int, people: int) -> float:
+    """The share of its people that a table of histories is learnt from. It is above 1 for a small table."""
+    return max(min(HISTORY_ROWS, HISTORY_CELLS / max(1, columns)) / max(1, rows), HISTORY_PEOPLE / max(1, people))
 
 
 def _lot(person: np.ndarray) -> np.ndarray:

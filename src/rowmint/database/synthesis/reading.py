@@ -29,7 +29,7 @@ from rowmint.privacy.time import find_time
 from rowmint.schema import Values
 from rowmint.sources.sample import numbered_batches
 from rowmint.sources.tables import Database
-from rowmint.table.metadata import HISTORY_PEOPLE, HISTORY_ROWS
+from rowmint.table.metadata import history_share
 
 SPARE = 10  # times as many fresh keys as real ones should fit their type
 FLAGS = [("t", "f"), ("y", "n"), ("yes", "no"), ("true", "false")]
@@ -134,8 +134,8 @@ class Real(Tables):
         if not self.layout.is_batched(name):
             return 1
         tables, people = self.layout.structure.tables, self.layout.lineage(name)[-1]
-        most = max(table.rows for each, table in tables.items() if self.layout.lineage(each)[-1] == people)
-        return max(HISTORY_ROWS / max(1, most), HISTORY_PEOPLE / max(1, tables[people].rows))
+        theirs = [table for each, table in tables.items() if self.layout.lineage(each)[-1] == people]
+        return min(history_share(table.rows, len(table.kinds), tables[people].rows) for table in theirs)
 
     def _places(self, name: str) -> np.ndarray:
         """For each of a source's rows, its place among those that are learnt."""

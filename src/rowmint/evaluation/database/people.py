@@ -8,8 +8,7 @@ import pandas as pd
 from rowmint.database import NO_ROW
 from rowmint.database.rows import looked_up
 from rowmint.evaluation.database.tables import Databases
-from rowmint.evaluation.histories import HISTORY_PEOPLE, HISTORY_ROWS
-from rowmint.privacy import MIN_PEOPLE
+from rowmint.evaluation.histories import people_kept
 
 LEVELS = 3  # the commonest values of a category, whose shares among a person's rows are features
 
@@ -17,8 +16,7 @@ LEVELS = 3  # the commonest values of a category, whose shares among a person's 
 def summaries(databases: Databases, role: str) -> np.ndarray:
     """(people, features), of random people in random order."""
     side, owned = databases.sides[role], [name for name in databases.structure.tables if databases.is_owned(name)]
-    most_rows = max((len(side.tables[name]) for name in owned), default=0)
-    count = min(side.people, HISTORY_PEOPLE, max(MIN_PEOPLE, side.people * HISTORY_ROWS // max(1, most_rows)))
+    count = people_kept(side.people, max((len(side.tables[name]) for name in owned), default=0))
     lots, features = np.random.default_rng(0).permutation(side.people), [pd.Series(0, range(count))]
     for name in owned:
         person = looked_up(lots, side.tables[name].person)
