@@ -270,6 +270,14 @@ def test_a_clock_reading_is_its_hour_and_minute_and_no_sum_is_fitted_to_rounding
     assert (fake.clock // 100 == fake.hour).all() and (fake.clock % 100 == fake.minute).all()
 
 
+@pytest.mark.parametrize("formula", ["gross - 2 * fee", "gross - fee - tax"])
+def test_a_rounded_difference_stays_the_result(formula):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.uniform([100, 0, 0], [500, 30, 50], (800, 3)).round(2), columns=["gross", "fee", "tax"])
+    table["net"] = table.eval(formula).round()
+    assert rowmint.inspect(table)["relations"] == [f"net == {formula}"]
+
+
 def test_the_years_of_dates_are_not_multiplied():
     """Where three years are mostly the same, one is the square of the second over the third."""
     rng = np.random.default_rng(0)

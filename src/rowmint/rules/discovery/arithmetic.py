@@ -282,7 +282,8 @@ def _dependent(operands: list[Operand], centred: np.ndarray) -> Iterator[Guess]:
         total, parts = operands[at], [(weight, operands[each]) for weight, each in zip(rounded, earlier)]
         added = [part for weight, part in parts if weight == 1]
         taken = [(-weight, part) for weight, part in parts if weight < 0 and weight % 1 == 0]
-        if len(added) == 1 and len(taken) == len(parts) - 1:  # the total stood before its last part
+        # The total stood before its last part. A rounded column stays the result, since it cannot give a finer one.
+        if is_exact[at] and len(added) == 1 and len(taken) == len(parts) - 1:
             total, parts = added[0], [*taken, (1.0, total)]
         if total.distinct > 2:
             yield from _sum(total, parts)
