@@ -278,6 +278,19 @@ def test_a_rounded_difference_stays_the_result(formula):
     assert rowmint.inspect(table)["relations"] == [f"net == {formula}"]
 
 
+def test_a_total_that_hardly_varies_is_drawn_and_a_part_follows_from_it(hasty_engine):
+    """Otherwise nearly every drawn row misses the total's range, and the rows of zeros take their place."""
+    rng = np.random.default_rng(0)
+    sand = rng.uniform(10, 90, 1500).round(3)
+    table = pd.DataFrame({"sand": sand, "clay": (100 - sand + rng.normal(0, 0.05, 1500)).round(3)})
+    table[rng.random(1500) < 0.1] = 0
+    table["total"] = (table.sand + table.clay).round(3)
+    fake = rowmint.Synthesizer(hasty_engine, seed=0).fit(table).sample(1500)
+    assert np.allclose(fake.total, fake.sand + fake.clay)
+    assert (fake.total == 0).mean() == pytest.approx(0.1, abs=0.04)
+    assert fake.total[fake.total > 0].std() == pytest.approx(0.05, abs=0.015)
+
+
 def test_the_years_of_dates_are_not_multiplied():
     """Where three years are mostly the same, one is the square of the second over the third."""
     rng = np.random.default_rng(0)

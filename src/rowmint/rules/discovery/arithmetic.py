@@ -26,6 +26,7 @@ MAX_TERMS, MAX_DEPENDENT = 30, 50
 EXACT = 1e-9  # of a column's deviation, what a sum with no rounding leaves
 BLOCKS, MIN_BLOCK_ROWS = 5, 50  # that a long sum is sought in, since one typing error hides it
 FEW_VALUES = 40  # a total with no more is a list price or the like, which its parts follow from
+NARROW = 0.1  # of a part's spread. Drawn parts would seldom add up to a total that varies less, as 99.9 to 100.1 does
 
 
 @dataclass
@@ -40,6 +41,11 @@ class Operand:
     @cached_property
     def distinct(self) -> int:
         return len(np.unique(self.numbers[np.isfinite(self.numbers)]))
+
+    @cached_property
+    def spread(self) -> float:
+        """The width of the middle half."""
+        return float(np.ptp(np.nanquantile(self.numbers, [0.25, 0.75])))
 
     @cached_property
     def slack(self) -> np.ndarray:
@@ -228,13 +234,16 @@ def _plus(term: Term, constant: float) -> Term:
 
 
 def _sum(total: Operand, parts: Sequence[tuple[float, Operand]]) -> Iterator[Guess]:
-    """total = the weighted parts + constant. It is computed from them, unless it is one of a few set values."""
+    """total = the weighted parts + constant. It is computed from them, unless it has few values or hardly varies."""
     finest = max((part for _, part in parts), key=lambda part: part.distinct)
     is_plain = all(abs(weight) == 1 for weight, _ in parts)
+    computes = None
     if is_plain and total.distinct <= FEW_VALUES and total.distinct < finest.distinct:
         sign = next(weight for weight, part in parts if part is finest)
         parts = [(sign, total), *((-sign * weight, part) for weight, part in parts if part is not finest)]
         total = finest
+    elif is_plain and not finest.is_year and total.spread < NARROW * finest.spread:
+        computes = finest.column.name
     parts = sorted(parts, key=lambda part: part[0] < 0)
     is_mean = all(np.isclose(weight * len(parts), 1) for weight, _ in parts)
     term = parts[0][1].term if is_mean else _times(parts[0][0], parts[0][1].term)
@@ -244,7 +253,7 @@ def _sum(total: Operand, parts: Sequence[tuple[float, Operand]]) -> Iterator[Gue
     if is_mean:
         term = Arithmetic(left=term, sign="/", right=Fixed(constant=len(parts)))
     constant = _constant(total, np.sum([weight * part.numbers for weight, part in parts], 0))
-    yield Guess.of(total.column, total.term, _plus(term, constant))
+    yield Guess.of(total.column, total.term, _plus(term, constant), computes)
 
 
 def _long_sums(operands: list[Operand], blocks: int) -> Iterator[Guess]:
