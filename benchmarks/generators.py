@@ -2,7 +2,7 @@
 
 The folder holds job.json and train.csv, and gets a fake table and its timings for each variant of the job.
 Peers run under their own Python, so each generator imports its package itself, before any clock starts.
-Fitting and sampling are timed in CPU seconds, and a training step by the wall clock.
+Fitting and sampling are timed in CPU seconds and by the wall clock, and a training step by the wall clock.
 """
 
 import json
@@ -194,27 +194,36 @@ class PeakMemory(threading.Thread):
 
     @property
     def megabytes(self):
-        torch = sys.modules.get("torch")  # not every peer has it
-        is_on_gpu = torch and torch.cuda.is_available()
-        return (torch.cuda.max_memory_allocated() if is_on_gpu else self.peak - self.floor) / 1e6
+        return (sys.modules["torch"].cuda.max_memory_allocated() if gpu_used() else self.peak - self.floor) / 1e6
+
+
+def gpu_used():
+    """Its name, or nothing."""
+    torch = sys.modules.get("torch")  # not every peer has it
+    return torch.cuda.get_device_name() if torch and torch.cuda.is_initialized() else None
+
+
+def timed(function, *arguments, **options):
+    """The result, its CPU seconds and its seconds by the wall clock."""
+    cpu, wall = time.process_time(), time.perf_counter()
+    return function(*arguments, **options), time.process_time() - cpu, time.perf_counter() - wall
 
 
 def main(folder):
     job, train = json.loads((folder / "job.json").read_text()), pd.read_csv(folder / "train.csv", low_memory=False)
-    generator = GENERATORS[job["generator"]](job)
-    memory, started = PeakMemory(), time.process_time()
-    generator.fit(train)
-    fit = {"fit_s": time.process_time() - started, "fit_mb": memory.megabytes}
+    generator, memory = GENERATORS[job["generator"]](job), PeakMemory()
+    _, cpu, wall = timed(generator.fit, train)
+    fit = {"fit_s": cpu, "fit_wall_s": wall, "fit_mb": memory.megabytes}
     fit["step_s"] = generator.step_seconds / generator.steps if generator.steps else None
     timings = []
     for at, variant in enumerate(job["variants"]):
         options = {name: value for name, value in variant.items() if name not in ("rows", "times")}
-        rows, started = variant.get("rows") or round(variant.get("times", 1) * job["rows"]), time.process_time()
-        fake = generator.sample(rows, **options)
-        timings.append(fit | {"sample_s": (seconds := time.process_time() - started), "rows_per_s": rows / seconds})
+        rows = variant.get("rows") or round(variant.get("times", 1) * job["rows"])
+        fake, cpu, wall = timed(generator.sample, rows, **options)
+        timings.append(fit | {"sample_s": cpu, "rows_per_s": rows / cpu, "rows_per_wall_s": rows / wall})
         if "rows" not in variant:
             fake.to_csv(folder / f"fake{at}.csv", index=False)
-    (folder / "timings.json").write_text(json.dumps(timings))
+    (folder / "timings.json").write_text(json.dumps({"gpu": gpu_used(), "variants": timings}))
 
 
 if __name__ == "__main__":

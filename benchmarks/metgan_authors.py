@@ -18,7 +18,7 @@ FILES = ["data/adult/adult_train.csv", "data/adult/adult_test.csv", "syn/metgan-
 
 def main(folder, clone):
     train, test, fake = (pd.read_csv(Path(clone) / name, skipinitialspace=True) for name in FILES)
-    key = {"suite": "metgan-full", "job": "the authors' file", "table": "adult", "seed": 0}
+    key = {"suite": "metgan", "job": "the authors' file", "table": "adult", "seed": 0}
     record = key | {"variant": "", "task": "classification"} | quality(tables_in(folder)["adult"], train, test, fake)
     with (publish.HERE / "results.jsonl").open("a") as results:
         results.write(json.dumps(record) + "\n")

@@ -79,6 +79,7 @@ def beside_metgan(results):
             "Privacy": by_task("categorical_cap", "numerical_lr"),
             "DCR": results.closest_record,
             "Accuracy": results.xgboost.where(results.task == "classification"),
+            "Peak MB": results.fit_mb.round(),
         }
     )
     measured = measured.groupby(["Table", "Rows from"], sort=False, as_index=False).mean()

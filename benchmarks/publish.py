@@ -98,17 +98,12 @@ def llm_speed(results):
 
 
 def metgan(results):
-    memory = results.assign(job=results.job.str.removesuffix(" 2 epochs")).pivot_table("fit_mb", "table", "job")
-    table("metgan", memory.reset_index(names="Peak MB"), digits=0)
-
-
-def metgan_full(results):
-    table("metgan-full", papers.beside_metgan(results))
+    table("metgan", papers.beside_metgan(results))
 
 
 def main():
     results = pd.read_json(HERE / "results.jsonl", lines=True)
-    for suite in (unseen, speed, quality, ablation, sizes, llm_speed, metgan, metgan_full):
+    for suite in (unseen, speed, quality, ablation, sizes, llm_speed, metgan):
         if len(part := results[results.suite == suite.__name__.replace("_", "-")]):
             suite(part)
 

@@ -34,9 +34,10 @@ def measure(job, table, seed, python, keep):
             return
         if keep:
             shutil.copytree(folder, keep / f"{job.label}, {table.name}, {seed}", dirs_exist_ok=True)
-        for at, (variant, timings) in enumerate(zip(job.variants, json.loads((folder / "timings.json").read_text()))):
+        measured = json.loads((folder / "timings.json").read_text())
+        for at, (variant, timings) in enumerate(zip(job.variants, measured["variants"])):
             record = {"variant": ", ".join(f"{name}={value}" for name, value in variant.items())}
-            record |= {"task": table.spec["task"]} | rounded(timings)
+            record |= {"task": table.spec["task"], "gpu": measured["gpu"]} | rounded(timings)
             if "rows" not in variant:
                 record |= quality(table, learnt, test, pd.read_csv(folder / f"fake{at}.csv", low_memory=False))
             yield record

@@ -63,14 +63,14 @@ SUITES = {
         Job("pred-llm", "pred-llm", {}, [{"rows": 4000}], max_time=20),
         Job("pred-llm float32", "pred-llm", {"precision": "float32"}, [{"rows": 1000}], max_time=20),
     ],
-    # MeTGAN's Tables 2 to 5. News and loan have as many epochs as fit into an hour, and loan has one critic step.
+    # MeTGAN's Tables 2 to 5. CTGAN is slow on news and loan, which have fewer epochs. Loan has one critic step.
     "metgan": [
         Job("metgan paper", "metgan", {"preset": "paper"}, raw=True),
         Job("ctgan", "ctgan"),
         Job("metgan paper 100 epochs", "metgan", {"preset": "paper", "epochs": 100}, raw=True),
         Job("ctgan 100 epochs", "ctgan", {"epochs": 100}),
-        Job("metgan paper 3 epochs", "metgan", {"preset": "paper", "epochs": 3, "critic_steps": 1}, raw=True),
-        Job("ctgan 3 epochs", "ctgan", {"epochs": 3}),
+        Job("metgan paper 2 epochs", "metgan", {"preset": "paper", "epochs": 2, "critic_steps": 1}, raw=True),
+        Job("ctgan 2 epochs", "ctgan", {"epochs": 2}),
         Job("metgan", "metgan", raw=True),
     ],
 }
