@@ -1,210 +1,26 @@
 """Each kind of logic is found by itself, and holds in every row of an engine that has hardly trained."""
 
-import logging
-from collections.abc import Callable
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 import pytest
+from logic import (
+    KINDS,
+    ROWS,
+    ages_at_export,
+    bands,
+    days,
+    deadlines,
+    found_in,
+    is_near,
+    renovations,
+    sensors,
+    skip_logic,
+    staff,
+    wages,
+)
 
 import rowmint
-from rowmint.columns.observed import Ranked
-from rowmint.columns.sentinels import find_sentinels
-from rowmint.plan import Plan
-from rowmint.privacy import Protection
-from rowmint.rules import find_rules
 from rowmint.rules.grammar import parse
-from rowmint.schema import Schema
-from rowmint.sources import Source
-
-ROWS = 600
-
-
-def days(rng, start, span):
-    return pd.Series(pd.Timestamp(start) + pd.to_timedelta(rng.integers(span, size=ROWS), "D"))
-
-
-def whole_years(start, end):
-    return end.dt.year - start.dt.year - (end.dt.strftime("%m%d") < start.dt.strftime("%m%d"))
-
-
-def amounts(rng, mean=100):
-    return pd.Series(rng.gamma(9, mean / 9, ROWS).round(2))
-
-
-def skip_logic(rng):
-    home, age = rng.choice(["rents", "owns", "with family"], ROWS), rng.integers(5, 80, ROWS)
-    note = pd.Series([f"ref-{at:05}" for at in rng.permutation(ROWS)])
-    table = pd.DataFrame({"rent": amounts(rng).where(home == "rents"), "home": home, "age": age})
-    return table.assign(deposit=amounts(rng).where(home == "rents"), pay=amounts(rng).where(age >= 16)).assign(
-        deed=note.where(home == "owns")
-    )
-
-
-def sensors(rng):
-    is_down = rng.random(ROWS) < 0.1
-    return pd.DataFrame({name: amounts(rng).mask(is_down, -200) for name in "abc"}).assign(wind=amounts(rng))
-
-
-def smokers(rng):
-    smokes = rng.random(ROWS) < 0.3
-    habit = np.where(smokes, "now", rng.choice(["never", "once"], ROWS))
-    return pd.DataFrame({"habit": habit, "daily": rng.integers(1, 40, ROWS) * smokes})
-
-
-def renovations(rng):
-    built = rng.integers(1900, 2000, ROWS)
-    renovated = np.where(rng.random(ROWS) < 0.25, rng.integers(built, 2001), 0)
-    return pd.DataFrame({"built": built, "renovated": renovated})
-
-
-def dummies(rng):
-    choices = pd.DataFrame({"zone": rng.choice([*"abcde"], ROWS), "trade": rng.choice([*"abcd"], ROWS)})
-    flags = pd.get_dummies(choices).drop(columns="trade_a")
-    return flags[rng.permutation(flags.columns)].assign(spend=amounts(rng))
-
-
-def bands(rng):
-    table = pd.DataFrame({"weight": rng.normal(75, 12, ROWS).round(1), "height": rng.normal(1.7, 0.1, ROWS).round(2)})
-    table["bmi"] = (table.weight / table.height**2).round(1)
-    return table.assign(band=np.select([table.bmi < 20, table.bmi < 30], ["low", "mid"], "high"))
-
-
-def ages(rng):
-    table = pd.DataFrame({"born": days(rng, "1940-01-01", 15_000), "seen": days(rng, "2015-01-01", 3000)})
-    return table.assign(age=whole_years(table.born, table.seen), month=table.seen.dt.month)
-
-
-def ages_at_export(rng):
-    born = days(rng, "1940-01-01", 20_000)
-    return pd.DataFrame({"born": born, "age": whole_years(born, pd.Series(pd.Timestamp("2024-03-01"), born.index))})
-
-
-def stays(rng):
-    start = days(rng, "2020-01-01", 900) + pd.to_timedelta(rng.integers(24 * 60, size=ROWS), "min")
-    table = pd.DataFrame({"start": start, "nights": rng.geometric(0.2, ROWS)})
-    end = start.dt.normalize() + pd.to_timedelta(table.nights, "D") + pd.to_timedelta(rng.integers(8, 12, ROWS), "h")
-    return table.assign(start=start.dt.tz_localize("Asia/Tokyo"), end=end.dt.tz_localize("Asia/Tokyo"))
-
-
-def deadlines(rng):
-    due = days(rng, "2023-01-10", 300)
-    early = pd.to_timedelta(rng.geometric(0.3, ROWS) - 1, "D") - pd.to_timedelta(rng.integers(8, 22, ROWS), "h")
-    return pd.DataFrame({"sent": due - early, "due": due})
-
-
-def wages(rng):
-    table = pd.DataFrame({"plan": rng.choice(["hourly", "agency", "fixed"], ROWS), "hours": rng.integers(5, 50, ROWS)})
-    table["rate"] = amounts(rng, 20)
-    return table.assign(pay=(table.hours * table.rate).round(2).where(table.plan != "fixed", amounts(rng, 500)))
-
-
-def matches(rng):
-    table = pd.DataFrame({"home": rng.poisson(4, ROWS), "away": rng.poisson(4, ROWS)})
-    return table.assign(result=np.select([table.home > table.away, table.home < table.away], ["won", "lost"], "drawn"))
-
-
-def typing_errors(rng):
-    table = pd.DataFrame({"school": rng.integers(6, 19, ROWS), "work": rng.integers(45, size=ROWS)})
-    table["age"] = table.school + table.work + 6
-    table.loc[[3, 17], "age"] += 40
-    return table
-
-
-def questionnaire(rng):
-    items = pd.DataFrame(rng.integers(4, size=(ROWS, 20))).add_prefix("q")
-    return items.assign(score=items.sum(axis="columns"), mood=items.iloc[:, :3].mean(axis="columns").round(2))
-
-
-def temperatures(rng):
-    celsius = rng.normal(15, 8, ROWS).round(1)
-    return pd.DataFrame({"celsius": celsius, "fahrenheit": (1.8 * celsius + 32).round(1)})
-
-
-def staff(rng):
-    title = rng.integers(40, size=ROWS)
-    department = (title + rng.integers(2, size=ROWS) * (title % 2)) % 20
-    return pd.DataFrame({"title": [f"{each}th clerk" for each in title], "unit": [*map(chr, 97 + department)]})
-
-
-def is_near(one, other, slack=0.0051):
-    return (one - other).abs() <= slack
-
-
-class Kind(NamedTuple):
-    make: Callable
-    found: str
-    holds: Callable
-
-
-KINDS = [
-    Kind(
-        skip_logic,
-        "if age <= 15 then pay is missing",
-        lambda t: (
-            (t.rent.notna() == (t.home == "rents"))
-            & (t.deposit.isna() == t.rent.isna())
-            & (t.pay.isna() == (t.age < 16))
-            & (t.deed.notna() == (t.home == "owns"))
-        ),
-    ),
-    Kind(sensors, "if a == -200 then c == -200", lambda t: t.eq(-200).sum(axis="columns").isin([0, 3])),
-    Kind(smokers, "if habit in ('never', 'once') then daily == 0", lambda t: (t.habit == "now") == (t.daily > 0)),
-    Kind(
-        renovations,
-        "if renovated != 0 then built <= renovated",
-        lambda t: (t.renovated == 0) | (t.renovated >= t.built),
-    ),
-    Kind(
-        dummies,
-        "exactly one of zone_",
-        lambda t: t.filter(like="zone").sum(axis="columns").eq(1) & t.filter(like="trade").sum(axis="columns").le(1),
-    ),
-    Kind(
-        bands,
-        "bmi -> band (cut at 20, 30)",
-        lambda t: (
-            is_near(t.bmi, t.weight / t.height**2, 0.0501)
-            & (t.band == np.select([t.bmi < 20, t.bmi < 30], ["low", "mid"], "high"))
-        ),
-    ),
-    Kind(
-        ages,
-        "age == years(born, seen)",
-        lambda t: (t.age == whole_years(t.born, t.seen)) & (t.month == t.seen.dt.month),
-    ),
-    Kind(
-        ages_at_export,
-        "age == years(born, '2024-03-01",
-        lambda t: t.age == whole_years(t.born, pd.Series(pd.Timestamp("2024-03-01"), t.index)),
-    ),
-    Kind(
-        stays,
-        "nights == days(start, end)",
-        lambda t: t.nights == (t.end.dt.normalize() - t.start.dt.normalize()).dt.days,
-    ),
-    Kind(deadlines, "days(sent, due) >= 0", lambda t: (t.due - t.sent.dt.normalize()).dt.days.between(0, 30)),
-    Kind(
-        wages,
-        "if plan in ('agency', 'hourly') then pay == hours * rate",
-        lambda t: (t.plan == "fixed") | is_near(t.pay, t.hours * t.rate),
-    ),
-    Kind(
-        matches,
-        "if result == 'won' then away < home",
-        lambda t: np.sign(t.home - t.away) == t.result.map({"won": 1, "drawn": 0, "lost": -1}),
-    ),
-    Kind(typing_errors, "age == school + work + 6 (2 real rows break it)", lambda t: t.age == t.school + t.work + 6),
-    Kind(
-        questionnaire,
-        "mood == (q0 + q1 + q2) / 3",
-        lambda t: (t.score == t.filter(like="q").sum(axis="columns")) & is_near(t.mood, (t.q0 + t.q1 + t.q2) / 3),
-    ),
-    Kind(
-        temperatures, "fahrenheit == 1.8 * celsius + 32", lambda t: is_near(t.fahrenheit, 1.8 * t.celsius + 32, 0.0501)
-    ),
-]
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.make.__name__)
@@ -224,11 +40,6 @@ def test_logic_is_found_and_kept(kind, quick, tmp_path):
         assert kind.holds(model.sample(given=sound[[name]], seed=0)).mean() > 0.95
     holes = np.random.default_rng(1).random(sound.shape) < 0.25
     assert kind.holds(model.impute(sound.convert_dtypes().mask(holes), seed=0).astype(real.dtypes)).mean() > 0.95
-
-
-def found_in(table):
-    schema, values, protection = Schema.fit(table, Source(table), Plan())
-    return *find_rules(schema, values, [], protection), values
 
 
 @pytest.mark.parametrize("make", [skip_logic, sensors, renovations, ages_at_export, deadlines, wages, bands])
@@ -336,40 +147,6 @@ def test_a_cut_is_no_real_value():
 
 
 @pytest.fixture(scope="module")
-def households():
-    rng = np.random.default_rng(0)
-    sex, age = rng.choice(["F", "M"], 2000), rng.uniform(0, 80, 2000).round(1)
-    spouse = np.where(sex == "F", "wife", "husband")
-    return pd.DataFrame(
-        {"sex": sex, "age": age, "role": np.where((age > 20) & (rng.random(2000) < 0.6), spouse, "child")}
-    )
-
-
-def test_pairs_that_nobody_has_are_avoided_and_shares_stay(households, quick):
-    model = quick(households, steps=2)
-    fake = model.sample(4000)
-    assert ["sex", "role"] in model.describe()["exclusions"]
-    assert fake.query("sex == 'M' and role == 'wife' or age < 14 and role != 'child'").empty
-    assert fake.age.mean() == pytest.approx(households.age.mean(), abs=1)
-    assert (fake.role == "child").mean() == pytest.approx((households.role == "child").mean(), abs=0.02)
-    assert set(model.impute(pd.DataFrame({"sex": [None] * 9, "age": 40.0, "role": "wife"})).sex) == {"F"}
-
-
-def test_a_condition_may_ask_for_a_pair_that_nobody_has(households, quick, caplog):
-    with caplog.at_level(logging.INFO, "rowmint"):
-        fake = quick(households).sample(20, where="sex == 'M' and role == 'wife'")
-    assert len(fake) == 20 and "20 rows have a pair of values that no real row has" in caplog.text
-
-
-def test_exclusions_seldom_turn_away_unseen_rows():
-    rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.normal(size=(3000, 1)) + 0.5 * rng.normal(size=(3000, 25))).round(3)
-    schema, rules, _ = found_in(table[:1500])
-    assert rules.exclusions.pairs
-    assert rules.enforce(schema.parse(table[1500:]), {}, schema, 1500).mean() > 0.9
-
-
-@pytest.fixture(scope="module")
 def invoices():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"quantity": rng.integers(1, 9, ROWS), "price": rng.uniform(1, 99, ROWS).round(2)})
@@ -417,27 +194,3 @@ def test_users_conditional_rules_are_kept(rule, query, quick):
     real = real.assign(z=real.z.mask(real.kind == "b", real.x + real.y), w=real.w.mask(real.kind == "b"))
     fake = quick(real, rules=[rule]).sample(300)
     assert len(fake.query(query, engine="python")) == 300 and set(fake.kind) == {"a", "b", "c"}
-
-
-@pytest.mark.parametrize(
-    ("values", "sentinels"),
-    [
-        ([*range(1900, 2020)] + [0] * 50, [0]),
-        ([*range(18, 80)] + [-9, -8, 999] * 9, [-9, -8, 999]),
-        ([1, 2, 3, 4, 5] * 9 + [98, 99] * 5, [98, 99]),
-        ([*range(40)] * 2 + [-1] * 30, [-1]),
-        ([*range(18, 80)] + [-1] * 4, []),  # too few hold it
-        ([*range(1, 60)] + [0] * 90, []),
-        ([-2, -1, 0, 1, 2] * 20, []),
-        ([*range(100)] * 5, []),
-        ([0] * 500 + [*range(700, 706)], []),  # the others could not hide among each other
-    ],
-)
-def test_sentinels(values, sentinels):
-    assert find_sentinels(Ranked.of(pd.Series(values, dtype="Int64")), Protection()) == sentinels
-
-
-def test_an_imputed_mean_leaves_sentinels_out(quick):
-    real = sensors(np.random.default_rng(0))
-    filled = quick(real).impute(pd.DataFrame({"a": [np.nan, np.nan], "b": [100, -200], "c": [100, -200], "wind": 90}))
-    assert filled.a.tolist() == [pytest.approx(100, abs=15), -200]
