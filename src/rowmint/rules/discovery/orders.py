@@ -1,6 +1,7 @@
 """One quantity that is never above another."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from rowmint.columns import Column
 from rowmint.columns.forms.ticks import DAY
 from rowmint.rules.discovery.search import EVIDENCE, MIN_GUARD_ROWS, PROBE_ROWS, Search
-from rowmint.rules.expressions import Comparison, Order, Test
+from rowmint.rules.expressions import MIRROR, Comparison, Order, Test
 from rowmint.rules.gaps import gap_of
 from rowmint.rules.relations import Formula
 from rowmint.rules.relations.base import TYPING_ERRORS
@@ -59,21 +60,28 @@ def find_gaps(search: Search) -> list[Column]:
 
 
 def _guarded_orders(columns: list[Column], numbers: np.ndarray, search: Search) -> Iterator[Formula]:
+    @cache
+    def compared(low: int, high: int) -> tuple[np.ndarray, ...]:
+        """The probe's rows in which the first is below, equal to and above the second. Many guards ask again."""
+        known = np.isfinite(numbers[low] + numbers[high])
+        orders: tuple[Order, ...] = ("<", "==", ">")
+        return tuple(known & _comparison(columns[low], each, columns[high]).holds(search.probe) for each in orders)
+
     guards = (guard for guard in search.guards if guard[1].sum() >= MIN_GUARD_ROWS)
     explained = search.in_equations
     for when, rows in islice(guards, MAX_GUARDS):
-        others = numbers[:, ~rows]
         for low, high in _candidates(columns, numbers[:, rows], errors=0):
             names = columns[low].name, columns[high].name
-            if set(names) & set(when.names) or set(names) <= explained or search.are_related(*names, rows=rows):
+            if set(names) & set(when.names) or set(names) <= explained:
                 continue
-            known = np.isfinite(others[low] + others[high]).sum()
-            if (others[low] >= others[high]).sum() <= MIN_BROKEN_ELSEWHERE * known:
+            below, tied, above = compared(low, high)
+            broken = above if tied[rows].any() else above | tied
+            if broken[rows].any() or broken.sum() <= MIN_BROKEN_ELSEWHERE * (below | tied | above)[~rows].sum():
+                continue
+            if search.are_related(*names, rows=rows):
                 continue
             if (order := _order(columns[low], columns[high], when, search)) and not order.exceptions:
-                kept, broken = (test.holds(search.probe)[~rows].sum() for test in (order.test, order.test.negation()))
-                if broken > MIN_BROKEN_ELSEWHERE * (kept + broken):
-                    yield order
+                yield order
 
 
 def _candidates(columns: list[Column], numbers: np.ndarray, errors: float) -> Iterator[tuple[int, int]]:
@@ -94,18 +102,16 @@ def _candidates(columns: list[Column], numbers: np.ndarray, errors: float) -> It
 
 
 def _order(low: Column, high: Column, when: Test | None, search: Search) -> Formula | None:
-    """A timestamp and a day are compared by their days."""
-    by_days = low.form.type == "date" and _has_clock(low) != _has_clock(high)
-
-    def test(order: Order) -> Comparison:
-        if by_days:
-            reverse: Order = ">=" if order == "<=" else ">" if order == "<" else "=="
-            return Comparison(left=Call.of("days", low, high), order=reverse, right=Fixed(constant=0))
-        return Comparison(left=Cell(name=low.name), order=order, right=Cell(name=high.name))
-
-    ties = test("==").holds(search.values) & (when.holds(search.values) if when else True)
+    ties = _comparison(low, "==", high).holds(search.values) & (when.holds(search.values) if when else True)
     ties &= ~search.values[low.name].isin(low.off_scale).to_numpy(bool)
-    return search.formula(test("<=" if ties.any() else "<"), when)
+    return search.formula(_comparison(low, "<=" if ties.any() else "<", high), when)
+
+
+def _comparison(left: Column, order: Order, right: Column) -> Comparison:
+    """A timestamp and a day are compared by their days."""
+    if left.form.type == "date" and _has_clock(left) != _has_clock(right):
+        return Comparison(left=Call.of("days", left, right), order=MIRROR[order], right=Fixed(constant=0))
+    return Comparison(left=Cell(name=left.name), order=order, right=Cell(name=right.name))
 
 
 def _has_hard_edge(order: Formula, search: Search) -> bool:
