@@ -171,12 +171,13 @@ def test_the_round_trip_covers_every_kind():
     assert {kind for _, kind, _ in CASES.values()} == set(KINDS)
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx", ".jsonl"])
-def test_every_kind_can_be_written_and_read_again(suffix, quick, tmp_path):
+@pytest.mark.parametrize(("entity", "suffixes"), [("guest", [".csv"]), ("none", [".parquet", ".xlsx", ".jsonl"])])
+def test_every_kind_can_be_written_and_read_again(entity, suffixes, quick, tmp_path):
     real = pd.DataFrame({name: values for name, (values, _, _) in CASES.items()})
-    entity = "guest" if suffix == ".csv" else "none"  # once as histories, which take far longer to learn
-    quick(real, steps=1, entity=entity).sample_to(tmp_path / f"fake{suffix}", 50)
-    assert rowmint.read_table(tmp_path / f"fake{suffix}").shape == (50, len(CASES))
+    model = quick(real, steps=1, entity=entity)
+    for suffix in suffixes:
+        model.sample_to(tmp_path / f"fake{suffix}", 50)
+        assert rowmint.read_table(tmp_path / f"fake{suffix}").shape == (50, len(CASES))
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from faker.providers.person.en_US import Provider as Names
-from samples import REAL, SECOND, UNSEEN, profiles, verdicts, visits, with_people
+from samples import REAL, SECOND, UNSEEN, profiles, tables_of, visits, with_people
 
 import rowmint
+from rowmint.evaluation import Privacy
 
 
 def privacy(real, fake, holdout=None, **choices):
-    return rowmint.evaluate(real, fake, holdout=holdout, **choices).privacy
+    return Privacy(tables_of(real, fake, holdout, **choices), keys=(), sensitive=())
 
 
 COPIES = {
@@ -25,7 +26,7 @@ COPIES = {
 @pytest.mark.parametrize("name", COPIES)
 @pytest.mark.parametrize("holdout", [UNSEEN, None], ids=["holdout", "alone"])
 def test_copies_fail_privacy(name, holdout):
-    assert verdicts(COPIES[name], holdout=holdout, target=None)[0]["privacy"] == "fail"
+    assert privacy(REAL, COPIES[name], holdout).verdict == "fail"
 
 
 @pytest.mark.parametrize(("copied", "verdict"), [(0, "pass"), (500, "fail")])
@@ -39,7 +40,7 @@ def test_meeting_real_rows_on_a_grid_is_no_copying(copied, verdict):
 
     real = rows(rng.permutation(5000))
     fake = pd.concat([rows(rng.integers(5000, size=4000 - copied)), real[:copied]])
-    assert rowmint.evaluate(real[:4000], fake, holdout=real[4000:]).privacy.verdict == verdict
+    assert privacy(real[:4000], fake, real[4000:]).verdict == verdict
 
 
 def answers(rows, columns, levels, seed, name="answer"):
