@@ -10,7 +10,6 @@ from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
-from scipy.special import entr
 
 from rowmint.columns import UNKNOWN, Field
 from rowmint.engines.dataset import Dataset
@@ -22,8 +21,6 @@ from rowmint.training.randomness import deterministic_kernels
 from rowmint.training.threads import one_thread, side_by_side, sleeping_threads
 
 CONSTANT_BATCH_ROWS = 2**16  # where every field has one code, so that nothing is drawn
-MIN_REORDERED_PEOPLE = 10_000  # with fewer, a table is learnt a little better in the order that it has
-VARIED_ENTROPY = 3  # in nats. Fields with more keep their order, since few rows share a prefix that has one
 
 Settings = TypeVar("Settings", bound=Options)
 Wanted = dict[int, np.ndarray]  # for some fields, (codes,): how far each code meets a condition, from 0 to 1
@@ -40,7 +37,6 @@ class Engine(ABC, Generic[Settings]):
     most_tries: ClassVar[int] = 50_000  # rows that may be turned down before a condition counts as impossible
     small_operations: ClassVar[bool] = False  # so small that training, and each drawn batch, is best left to one core
     reuses_memory: ClassVar[bool] = False  # its tensors are small enough for `Hardware.reuse_memory`
-    shares_prefixes: ClassVar[bool] = False  # rows that start alike are drawn as one, so varied fields best go last
 
     def __init__(
         self, options: Settings, fields: Sequence[Field], has_label: bool, hardware: Hardware, context: Sequence[Field]
@@ -48,7 +44,7 @@ class Engine(ABC, Generic[Settings]):
         if context and not options.takes_context:
             raise RowmintError(f"The {options.name} engine cannot learn related rows. Use the compact engine.")
         self.options, self.hardware = options, hardware
-        self._width = len(fields)
+        self._callers_fields, self._width = fields, len(fields)
         self._own_columns = [at for at, field in enumerate(fields) if field.size > 1]
         self._context_columns = [at for at, field in enumerate(context) if field.size > 1]
         self.fields = [context[at] for at in self._context_columns] + [fields[at] for at in self._own_columns]
@@ -73,8 +69,6 @@ class Engine(ABC, Generic[Settings]):
     def fit(self, data: Dataset, run: Run, context: np.ndarray | None = None) -> None:
         """Learn the rows of `data`, each given its row of `context`."""
         if self._own_columns:
-            if self.shares_prefixes and not self.n_context and data.people >= MIN_REORDERED_PEOPLE:
-                self._reorder(self._least_varied_first(data.codes))
             with self._computing():
                 self._fit(replace(data, codes=self._joined(data.codes, context)), run)
 
@@ -151,11 +145,6 @@ class Engine(ABC, Generic[Settings]):
             f"The {self.options.name} engine draws whole rows, so it cannot complete, impute or predict. "
             "Use where or balance, or fit the compact engine."
         )
-
-    def _least_varied_first(self, codes: np.ndarray) -> list[int]:
-        """The fields by their entropy, with the label still last."""
-        entropies = [entr(np.bincount(codes[:, column]) / len(codes)).sum() for column in self._own_columns]
-        return sorted(range(len(entropies)), key=lambda at: (at == self.label, min(entropies[at], VARIED_ENTROPY)))
 
     def _reorder(self, order: list[int]) -> None:
         """Number the fields anew. There is no context."""

@@ -48,19 +48,24 @@ def all_scores(fields: list[Field], counts: list[np.ndarray], codes: np.ndarray)
     ordered = [each[column] for each, column in zip(scores, codes.T) if each.any()][-MAX_PREDICTORS:]
     if not ordered:
         return scores
-    centred = np.array(ordered) - np.mean(ordered, 1, keepdims=True)  # (predictors, rows)
-    variances, axes = np.linalg.eigh(centred @ centred.T / len(codes))
-    whitened = (axes / np.sqrt(variances + WHITENING_RIDGE)).T @ centred
+    predictors = whitened(np.array(ordered), WHITENING_RIDGE)
     return [
-        each if each.any() else _discriminant_scores(column, len(each), whitened)
+        each if each.any() else _discriminant_scores(column, len(each), predictors)
         for each, column in zip(scores, codes.T)
     ]
 
 
-def _discriminant_scores(column: np.ndarray, size: int, whitened: np.ndarray) -> np.ndarray:
-    """(codes,): each code's place on the first linear discriminant of the predictors, standardised."""
+def whitened(predictors: np.ndarray, ridge: float) -> np.ndarray:
+    """(predictors, rows): the same, centred, and turned and scaled to be uncorrelated with variances near 1."""
+    centred = predictors - predictors.mean(1, keepdims=True)
+    variances, axes = np.linalg.eigh(centred @ centred.T / centred.shape[1])
+    return (axes / np.sqrt(variances + ridge)).T @ centred
+
+
+def _discriminant_scores(column: np.ndarray, size: int, predictors: np.ndarray) -> np.ndarray:
+    """(codes,): each code's place on the first linear discriminant of the whitened predictors, standardised."""
     counts = np.bincount(column, minlength=size)
-    sums = np.stack([np.bincount(column, predictor, size) for predictor in whitened], 1)  # (codes, predictors)
+    sums = np.stack([np.bincount(column, predictor, size) for predictor in predictors], 1)  # (codes, predictors)
     scores = first_component(sums / (counts[:, None] + MEAN_SHRINKAGE), counts)
     scores -= scores @ counts / len(column)
     return (scores / np.sqrt(scores**2 @ counts / len(column) + 1e-12)).clip(-MAX_SCORE, MAX_SCORE)

@@ -1,21 +1,25 @@
 """The compact network, with boosted trees blended into its label."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 
+from rowmint.columns import UNKNOWN
 from rowmint.engines.autoregressive import AutoregressiveEngine, Orders, Sampler
+from rowmint.engines.base import Wanted
 from rowmint.engines.compact.hyperparameters import Hyperparameters
 from rowmint.engines.compact.network import Network
+from rowmint.engines.compact.ordering import LARGE_PEOPLE, SMALL_PEOPLE, cluster_field, least_varied_first
 from rowmint.engines.compact.predictor import CompactPredictor
 from rowmint.engines.compact.task import MaximumLikelihood
 from rowmint.engines.dataset import Dataset
 from rowmint.engines.draws import Draws
 from rowmint.engines.options import Compact
 from rowmint.engines.tilts import TiltFitter
-from rowmint.storage import Arrays
+from rowmint.storage import Arrays, prefixed, under
 from rowmint.training import Purpose, Run, rebuild, torch_generator, train, weights_of
 
 # A batch on the CPU is large enough to hide Python's overhead, and small enough for the cache and for several cores.
@@ -29,9 +33,10 @@ CALIBRATION_ROWS_PER_ROW, MIN_CALIBRATION_ROWS, MAX_CALIBRATION_ROWS = 3, 4096, 
 class CompactEngine(AutoregressiveEngine[Compact]):
     small_operations = True
     reuses_memory = True
-    shares_prefixes = True
 
     predictor: CompactPredictor
+    # Where the label's classes are clusters, new rows take their features from an engine that draws the class first.
+    class_first: "CompactEngine | None" = None
 
     @property
     def orders(self) -> Orders:
@@ -49,6 +54,49 @@ class CompactEngine(AutoregressiveEngine[Compact]):
             self.options.label_temperature,
             balance_label_noise=True,
         )
+
+    def fit(self, data: Dataset, run: Run, context: np.ndarray | None = None) -> None:
+        if not self.n_context:
+            self._choose_order(data, run)
+        super().fit(data, run, context)
+
+    def draw(
+        self, rows: int, rng: np.random.Generator, wanted: Wanted | None = None, context: np.ndarray | None = None
+    ) -> np.ndarray:
+        if self.class_first is None:
+            return super().draw(rows, rng, wanted, context)
+        self.class_first.options = self.options
+        codes = self.class_first.draw(rows, rng, wanted)
+        codes[:, -1] = UNKNOWN  # the label model knows rules that the clusters only approach
+        return self.complete(codes, rng, wanted or {})
+
+    def save(self) -> tuple[dict[str, Any], Arrays]:
+        document, arrays = super().save()
+        if self.class_first:
+            document["class_first"], own = self.class_first.save()
+            arrays |= prefixed("class_first", own)
+        return document, arrays
+
+    def load(self, document: dict[str, Any], arrays: Arrays) -> None:
+        super().load(document, arrays)
+        if "class_first" in document:
+            self.class_first = self._without_label()
+            self.class_first.load(document["class_first"], under("class_first", arrays))
+
+    def _choose_order(self, data: Dataset, run: Run) -> None:
+        own = replace(data, codes=data.codes[:, self._own_columns])
+        if data.people >= LARGE_PEOPLE:
+            self._reorder(least_varied_first(own, self.fields, self.label))
+        elif data.people < SMALL_PEOPLE and (first := cluster_field(own, self.fields)) is not None:
+            if first == self.label:
+                self.class_first = self._without_label()
+                self.class_first.fit(data, replace(run, deadline=run.part_of_time(0.5), checkpoint=None))
+            else:
+                self._reorder(sorted(range(len(self.fields)), key=lambda at: at != first))
+
+    def _without_label(self) -> "CompactEngine":
+        """An engine to which the label is a field like any other, so that it may go first."""
+        return CompactEngine(self.options, self._callers_fields, False, self.hardware, ())
 
     @property
     def _sample_rows(self) -> int:

@@ -1,0 +1,49 @@
+"""Which fields are best drawn first. Each function takes a table's own fields, with no context."""
+
+import numpy as np
+from scipy.special import entr
+
+from rowmint.columns import Field
+from rowmint.engines.dataset import Dataset
+from rowmint.engines.scores import FEW_BINS, MAX_PREDICTORS, normal_scores, whitened
+
+LARGE_PEOPLE = 10_000  # from which speed decides the order; with fewer, a table is learnt a little better in its own
+VARIED_ENTROPY = 3  # in nats. Fields with more keep their order, since few rows share a prefix that has one
+
+SMALL_PEOPLE = 1000  # with more, the network learns clusters without being told them
+MAX_CLUSTERS = 12
+MIN_SEPARATION = 0.6  # of a discriminant's variance that lies between clusters; two equal ones are 2.4 deviations apart
+WHITENING_RIDGE = 0.01
+
+
+def least_varied_first(data: Dataset, fields: list[Field], label: int | None) -> list[int]:
+    """The fields by their entropy, with the label still last. Rows that start alike are drawn as one."""
+    entropies = [entr(counts / len(data)).sum() for counts in data.counts(fields)]
+    return sorted(range(len(fields)), key=lambda at: (at == label, min(entropies[at], VARIED_ENTROPY)))
+
+
+def cluster_field(data: Dataset, fields: list[Field]) -> int | None:
+    """The category that best splits the numbers into separate clusters, as a species does body sizes, if any does.
+
+    A copula is one cloud. Numbers that are drawn before such a category fill the gaps between its clusters, which
+    weakens or turns round the effects within them. Drawn after it, they need only a linear tilt.
+    """
+    numbers = [at for at, field in enumerate(fields) if field.bounds is not None and len(field.bounds) > FEW_BINS]
+    categories = [at for at, field in enumerate(fields) if at not in numbers and field.size <= MAX_CLUSTERS]
+    if len(numbers) < 2 or not categories:
+        return None
+    counts = data.counts(fields)
+    scores = [normal_scores(fields[at], counts[at])[data.codes[:, at]] for at in numbers[:MAX_PREDICTORS]]
+    points = whitened(np.array(scores), WHITENING_RIDGE)
+    separations = {at: _separation(points, data.codes[:, at], data.people) for at in categories}
+    best = max(categories, key=separations.__getitem__)
+    return best if separations[best] >= MIN_SEPARATION else None
+
+
+def _separation(points: np.ndarray, cluster: np.ndarray, people: int) -> float:
+    """The first squared canonical correlation of whitened points (numbers, rows) with their cluster, beyond chance."""
+    sizes = np.bincount(cluster)
+    sums = np.stack([np.bincount(cluster, each) for each in points])  # (numbers, clusters)
+    explained = np.linalg.norm(sums / np.sqrt(sizes.clip(1) * len(cluster)), 2) ** 2
+    by_chance = (len(points) ** 0.5 + (len(sizes) - 1) ** 0.5) ** 2 / people  # at most
+    return (explained - by_chance) / (1 - by_chance) if by_chance < 1 else 0

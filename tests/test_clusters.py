@@ -1,0 +1,62 @@
+"""A small table whose numbers fall into clusters keeps the effects within them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rowmint
+
+
+def make_birds(rows=300, seed=0):
+    """Longer bills are deeper in each species, and shallower over all of them."""
+    rng = np.random.default_rng(seed)
+    species = rng.choice(3, rows, p=[0.45, 0.2, 0.35])
+    centres = np.array([[39, 18, 190], [49, 18.5, 196], [48, 15, 217]])
+    sizes = centres[species] + (rng.normal(size=(rows, 1)) + rng.normal(size=(rows, 3))) * [2, 0.7, 4.5]
+    table = pd.DataFrame(sizes.round(1), columns=["length", "depth", "wing"])
+    return table.assign(ringed=rng.random(rows) < 0.5, species=np.array([*"abc"])[species])
+
+
+def depth_effects(birds):
+    terms = pd.get_dummies(birds[["length", "wing", "species"]]).astype(float)
+    return pd.Series(np.linalg.lstsq(terms, birds.depth)[0], terms.columns)
+
+
+@pytest.fixture(scope="module")
+def classifier():
+    return rowmint.Synthesizer(target="species", seed=0).fit(make_birds())
+
+
+@pytest.mark.parametrize("target", ["species", "ringed", None])
+def test_effects_within_clusters_are_kept(target):
+    real = make_birds()
+    fake = rowmint.Synthesizer(target=target, seed=0).fit(real).sample(3000)
+    ours, theirs = depth_effects(real), depth_effects(fake)
+    assert list(fake) == list(real)
+    assert theirs.wing == pytest.approx(ours.wing, rel=0.25)
+    assert theirs.species_c - theirs.species_a == pytest.approx(ours.species_c - ours.species_a, rel=0.15)
+
+
+def test_classes_keep_their_shares_and_can_be_asked_for_and_predicted(classifier):
+    real, unseen = make_birds(), make_birds(seed=1)
+    shares = [each.species.value_counts(normalize=True).sort_index() for each in (real, classifier.sample(3000))]
+    pd.testing.assert_series_equal(*shares, atol=0.02)
+    fake = classifier.sample(300, where="species == 'b' and wing > 195")
+    assert set(fake.species) == {"b"} and fake.wing.min() > 195
+    assert fake.length.mean() == pytest.approx(real.query("species == 'b' and wing > 195").length.mean(), abs=1)
+    assert (classifier.predict(unseen.drop(columns="species")) == unseen.species).mean() > 0.93
+
+
+def test_the_saved_model_draws_the_same_rows_and_takes_new_options(classifier, tmp_path):
+    classifier.save(tmp_path / "birds")
+    loaded = rowmint.load(tmp_path / "birds")
+    pd.testing.assert_frame_equal(loaded.sample(seed=1), classifier.sample(seed=1))
+    spreads = [loaded.set_options(temperature=each).sample(1000).groupby("species").depth.std() for each in (1, 0.3)]
+    assert spreads[1].mean() < 0.9 * spreads[0].mean()
+
+
+@pytest.mark.parametrize("numbers", [3, 40])
+def test_classes_that_chance_separates_leave_the_order_alone(numbers, quick):
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(rng.normal(size=(70, numbers)).round(2)).assign(kind=rng.choice([*"abcd"], 70))
+    assert quick(real)._model.engine.fields[-1].name == "kind"
