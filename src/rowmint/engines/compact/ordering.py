@@ -11,7 +11,8 @@ LARGE_PEOPLE = 10_000  # from which speed decides the order; with fewer, a table
 VARIED_ENTROPY = 3  # in nats. Fields with more keep their order, since few rows share a prefix that has one
 
 SMALL_PEOPLE = 1000  # with more, the network learns clusters without being told them
-MAX_CLUSTERS = 12
+MAX_CLUSTERS, MAX_NUMBERED_CLUSTERS = 12, 4  # a number with more values is a quantity, and is learnt no better first
+MIN_SHIFT = 0.2  # of the variance of each of two numbers; a tie to one number alone makes no clusters
 MIN_SEPARATION = 0.6  # of a discriminant's variance that lies between clusters; two equal ones are 2.4 deviations apart
 WHITENING_RIDGE = 0.01
 
@@ -29,21 +30,30 @@ def cluster_field(data: Dataset, fields: list[Field]) -> int | None:
     weakens or turns round the effects within them. Drawn after it, they need only a linear tilt.
     """
     numbers = [at for at, field in enumerate(fields) if field.bounds is not None and len(field.bounds) > FEW_BINS]
-    categories = [at for at, field in enumerate(fields) if at not in numbers and field.size <= MAX_CLUSTERS]
+    categories = [
+        at
+        for at, field in enumerate(fields)
+        if field.size <= (MAX_CLUSTERS if field.bounds is None else MAX_NUMBERED_CLUSTERS)
+    ]
     if len(numbers) < 2 or not categories:
         return None
     counts = data.counts(fields)
-    scores = [normal_scores(fields[at], counts[at])[data.codes[:, at]] for at in numbers[:MAX_PREDICTORS]]
-    points = whitened(np.array(scores), WHITENING_RIDGE)
-    separations = {at: _separation(points, data.codes[:, at], data.people) for at in categories}
-    best = max(categories, key=separations.__getitem__)
-    return best if separations[best] >= MIN_SEPARATION else None
+    scores = np.array([normal_scores(fields[at], counts[at])[data.codes[:, at]] for at in numbers[:MAX_PREDICTORS]])
+    points = whitened(scores, WHITENING_RIDGE)
+    shifting = [at for at in categories if (np.square(_means(scores, data.codes[:, at])).sum(1) >= MIN_SHIFT).sum() > 1]
+    separations = {at: _separation(points, data.codes[:, at], data.people) for at in shifting}
+    best = max(shifting, key=separations.__getitem__, default=None)
+    return best if best is not None and separations[best] >= MIN_SEPARATION else None
 
 
 def _separation(points: np.ndarray, cluster: np.ndarray, people: int) -> float:
     """The first squared canonical correlation of whitened points (numbers, rows) with their cluster, beyond chance."""
-    sizes = np.bincount(cluster)
-    sums = np.stack([np.bincount(cluster, each) for each in points])  # (numbers, clusters)
-    explained = np.linalg.norm(sums / np.sqrt(sizes.clip(1) * len(cluster)), 2) ** 2
-    by_chance = (len(points) ** 0.5 + (len(sizes) - 1) ** 0.5) ** 2 / people  # at most
-    return (explained - by_chance) / (1 - by_chance) if by_chance < 1 else 0
+    means = _means(points, cluster)
+    by_chance = (len(points) ** 0.5 + (means.shape[1] - 1) ** 0.5) ** 2 / people  # at most
+    return float(np.linalg.norm(means, 2) ** 2 - by_chance) / (1 - by_chance) if by_chance < 1 else 0
+
+
+def _means(points: np.ndarray, cluster: np.ndarray) -> np.ndarray:
+    """(numbers, clusters): each mean times the root of its cluster's share, so that squares sum to a variance."""
+    sums = np.stack([np.bincount(cluster, each) for each in points])
+    return sums / np.sqrt(np.bincount(cluster).clip(1) * len(cluster))
