@@ -10,7 +10,7 @@ from rowmint.engines.scores import FEW_BINS, MAX_PREDICTORS, normal_scores, whit
 LARGE_PEOPLE = 10_000  # from which speed decides the order; with fewer, a table is learnt a little better in its own
 VARIED_ENTROPY = 3  # in nats. Fields with more keep their order, since few rows share a prefix that has one
 
-SMALL_PEOPLE = 1000  # with more, the network learns clusters without being told them
+SMALL_PEOPLE = 1000  # with more, a second network is dear, and the gain is not shown on real tables
 MAX_CLUSTERS, MAX_NUMBERED_CLUSTERS = 12, 4  # a number with more values is a quantity, and is learnt no better first
 MIN_SHIFT = 0.2  # of the variance of each of two numbers; a tie to one number alone makes no clusters
 MIN_SEPARATION = 0.6  # of a discriminant's variance that lies between clusters; two equal ones are 2.4 deviations apart
