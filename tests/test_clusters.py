@@ -1,4 +1,4 @@
-"""A small table whose numbers fall into clusters keeps the effects within them."""
+"""A table whose numbers fall into clusters keeps the effects within them."""
 
 import numpy as np
 import pandas as pd
@@ -27,10 +27,10 @@ def classifier():
     return rowmint.Synthesizer(target="species", seed=0).fit(make_birds())
 
 
-@pytest.mark.parametrize("target", ["species", "ringed", None])
-def test_effects_within_clusters_are_kept(target):
-    real = make_birds()
-    fake = rowmint.Synthesizer(target=target, seed=0).fit(real).sample(3000)
+@pytest.mark.parametrize(("target", "rows"), [("species", 300), ("ringed", 300), (None, 300), ("species", 12_000)])
+def test_effects_within_clusters_are_kept(target, rows):
+    real = make_birds(rows)
+    fake = rowmint.Synthesizer(target=target, seed=0).fit(real).sample(max(rows, 3000))
     ours, theirs = depth_effects(real), depth_effects(fake)
     assert list(fake) == list(real)
     assert theirs.wing == pytest.approx(ours.wing, rel=0.25)
@@ -53,6 +53,15 @@ def test_the_saved_model_draws_the_same_rows_and_takes_new_options(classifier, t
     pd.testing.assert_frame_equal(loaded.sample(seed=1), classifier.sample(seed=1))
     spreads = [loaded.set_options(temperature=each).sample(1000).groupby("species").depth.std() for each in (1, 0.3)]
     assert spreads[1].mean() < 0.9 * spreads[0].mean()
+
+
+@pytest.mark.parametrize("tied", ["price", "flag"])
+def test_a_quantity_of_few_values_or_a_tie_to_one_number_leaves_the_order_alone(tied, quick):
+    rng = np.random.default_rng(0)
+    level = rng.integers(7 if tied == "price" else 2, size=400)
+    shifts = np.outer(level, [1, 1, 0] if tied == "price" else [3, 0, 0])
+    real = pd.DataFrame((shifts + rng.normal(size=(400, 3))).round(2)).assign(**{tied: level})
+    assert quick(real)._model.engine.fields[-1].name == tied
 
 
 @pytest.mark.parametrize("numbers", [3, 40])

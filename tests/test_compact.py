@@ -94,7 +94,8 @@ def test_rows_do_not_depend_on_the_number_of_cores(people):
 def test_a_large_table_is_drawn_from_its_least_varied_fields_on_and_keeps_its_columns(tmp_path):
     real = make_people(12_000)
     model = rowmint.Synthesizer(rowmint.Compact(steps=60), target="rich", seed=0).fit(real)
-    assert [field.name for field in model._model.engine.fields] == ["member", "job", "age", "pay", "height cm", "rich"]
+    order = [field.name for field in model._model.engine.fields]
+    assert order == ["job", "member", "age", "pay", "height cm", "rich"]  # jobs make clusters of age and pay
     fake = model.sample(4000, where="age < 50", seed=1)
     assert list(fake) == list(real) and fake.age.max() < 50 and "retired" not in set(fake.job)
     pd.testing.assert_series_equal(*(each.groupby("job").pay.mean() for each in (fake, real[real.age < 50])), rtol=0.1)

@@ -12,7 +12,7 @@ from rowmint.engines.autoregressive import AutoregressiveEngine, Orders, Sampler
 from rowmint.engines.base import Wanted
 from rowmint.engines.compact.hyperparameters import Hyperparameters
 from rowmint.engines.compact.network import Network
-from rowmint.engines.compact.ordering import LARGE_PEOPLE, SMALL_PEOPLE, cluster_field, least_varied_first
+from rowmint.engines.compact.ordering import LARGE_PEOPLE, cluster_field, least_varied_first
 from rowmint.engines.compact.predictor import CompactPredictor
 from rowmint.engines.compact.task import MaximumLikelihood
 from rowmint.engines.dataset import Dataset
@@ -85,14 +85,16 @@ class CompactEngine(AutoregressiveEngine[Compact]):
 
     def _choose_order(self, data: Dataset, run: Run) -> None:
         own = replace(data, codes=data.codes[:, self._own_columns])
+        order = list(range(len(self.fields)))
         if data.people >= LARGE_PEOPLE:
-            self._reorder(least_varied_first(own, self.fields, self.label))
-        elif data.people < SMALL_PEOPLE and (first := cluster_field(own, self.fields)) is not None:
-            if first == self.label:
-                self.class_first = self._without_label()
-                self.class_first.fit(data, replace(run, deadline=run.part_of_time(0.5), checkpoint=None))
-            else:
-                self._reorder(sorted(range(len(self.fields)), key=lambda at: at != first))
+            order = least_varied_first(own, self.fields, self.label)
+        first = cluster_field(own, self.fields, run.rng(Purpose.FIT))
+        if first is None or first != self.label:
+            order.sort(key=lambda at: at != first)
+        else:
+            self.class_first = self._without_label()
+            self.class_first.fit(data, replace(run, deadline=run.part_of_time(0.5), checkpoint=None))
+        self._reorder(order)
 
     def _without_label(self) -> "CompactEngine":
         """An engine to which the label is a field like any other, so that it may go first."""

@@ -10,7 +10,7 @@ from rowmint.engines.scores import FEW_BINS, MAX_PREDICTORS, normal_scores, whit
 LARGE_PEOPLE = 10_000  # from which speed decides the order; with fewer, a table is learnt a little better in its own
 VARIED_ENTROPY = 3  # in nats. Fields with more keep their order, since few rows share a prefix that has one
 
-SMALL_PEOPLE = 1000  # with more, a second network is dear, and the gain is not shown on real tables
+CLUSTER_ROWS = 10_000  # enough to see clusters in
 MAX_CLUSTERS, MAX_NUMBERED_CLUSTERS = 12, 4  # a number with more values is a quantity, and is learnt no better first
 MIN_SHIFT = 0.2  # of the variance of each of two numbers; a tie to one number alone makes no clusters
 MIN_SEPARATION = 0.6  # of a discriminant's variance that lies between clusters; two equal ones are 2.4 deviations apart
@@ -23,7 +23,7 @@ def least_varied_first(data: Dataset, fields: list[Field], label: int | None) ->
     return sorted(range(len(fields)), key=lambda at: (at == label, min(entropies[at], VARIED_ENTROPY)))
 
 
-def cluster_field(data: Dataset, fields: list[Field]) -> int | None:
+def cluster_field(data: Dataset, fields: list[Field], rng: np.random.Generator) -> int | None:
     """The category that best splits the numbers into separate clusters, as a species does body sizes, if any does.
 
     A copula is one cloud. Numbers that are drawn before such a category fill the gaps between its clusters, which
@@ -37,6 +37,7 @@ def cluster_field(data: Dataset, fields: list[Field]) -> int | None:
     ]
     if len(numbers) < 2 or not categories:
         return None
+    data = data.rows(rng.permutation(len(data))[:CLUSTER_ROWS])
     counts = data.counts(fields)
     scores = np.array([normal_scores(fields[at], counts[at])[data.codes[:, at]] for at in numbers[:MAX_PREDICTORS]])
     points = whitened(scores, WHITENING_RIDGE)
