@@ -102,6 +102,17 @@ def test_a_total_that_hardly_varies_is_drawn_and_a_part_follows_from_it(hasty_en
     assert fake.total[fake.total > 0].std() == pytest.approx(0.05, abs=0.015)
 
 
+def test_an_order_under_a_condition_leaves_out_the_class_of_its_exceptions():
+    rng = np.random.default_rng(0)
+    is_up, is_manual = rng.random((2, 1200)) < [[0.5], [0.03]]
+    start = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(60 * 86_400, size=1200), "s")
+    seconds = rng.integers(60, 9 * 86_400, 1200) * np.where(is_up, 1, -1)
+    seconds[np.flatnonzero(is_up & is_manual)[:5]] = -3600
+    table = pd.DataFrame({"way": np.where(is_up, "up", "down"), "entry": np.where(is_manual, "manual", "auto")})
+    relations = rowmint.inspect(table.assign(a=start, b=start + pd.to_timedelta(seconds, "s")))["relations"]
+    assert "if way == 'up' and entry != 'manual' then a < b" in relations
+
+
 def test_the_years_of_dates_are_not_multiplied():
     """Where three years are mostly the same, one is the square of the second over the third."""
     rng = np.random.default_rng(0)

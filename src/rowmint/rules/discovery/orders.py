@@ -76,7 +76,7 @@ def _guarded_orders(columns: list[Column], numbers: np.ndarray, search: Search) 
                 continue
             below, tied, above = compared(low, high)
             broken = above if tied[rows].any() else above | tied
-            if broken[rows].any() or broken.sum() <= MIN_BROKEN_ELSEWHERE * (below | tied | above)[~rows].sum():
+            if broken[~rows].sum() <= MIN_BROKEN_ELSEWHERE * (below | tied | above)[~rows].sum():
                 continue
             if search.are_related(*names, rows=rows):
                 continue
