@@ -34,7 +34,7 @@ class HistoryModel:
             if facts := layout.drawn(0):
                 own = metadata.only(facts, rows=metadata.schema.entity.count)
                 codes = own.encode(layout.at_level(0))
-                first_half = replace(run, deadline=run.part_of_time(0.5), checkpoint=None)
+                first_half = replace(run, deadline=run.part_of_time(0.5))
                 people = TableModel.fit(own, codes, np.arange(len(codes)), options, first_half)
             rows = TableModel.fit(metadata, real.codes, real.person, options, replace(run, effort=ROWS_EFFORT))
             return cls(metadata, layout.levels, people, children.result()), rows

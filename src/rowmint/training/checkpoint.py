@@ -10,13 +10,18 @@ import torch
 from rowmint import storage
 from rowmint.errors import RowmintError
 
+State = dict[str, Any]  # where a training stood
+
 
 @dataclass
 class Checkpoint:
+    """A fit may train several networks in turn. The file holds each one's last state."""
+
     path: Path
     fingerprint: str  # of the data and the options
     seed: int
-    saved: tuple[dict[str, Any], storage.Arrays] | None = field(default=None, repr=False)
+    saved: list[tuple[State, storage.Arrays]] = field(default_factory=list, repr=False)  # yet to be restored
+    finished: list[tuple[State, list[torch.Tensor]]] = field(default_factory=list, repr=False)
 
     @classmethod
     def resume(cls, path: Path, fingerprint: str, seed: int) -> "Checkpoint":
@@ -27,19 +32,23 @@ class Checkpoint:
         with storage.opened(path, "checkpoint") as (document, arrays):
             if document["fingerprint"] != fingerprint:
                 raise RowmintError(f"{path} is from other data or options. Use the same, or fit without --resume.")
-            return cls(path, fingerprint, document["seed"], (document["state"], arrays))
+            saved = [(state, storage.under(str(at), arrays)) for at, state in enumerate(document["states"])]
+            return cls(path, fingerprint, document["seed"], saved)
 
-    def write(self, state: dict[str, Any], tensors: list[torch.Tensor]) -> None:
-        arrays = {str(at): tensor.detach().cpu().numpy() for at, tensor in enumerate(tensors)}
-        document = {"fingerprint": self.fingerprint, "seed": self.seed, "state": state}
+    def write(self, state: State, tensors: list[torch.Tensor]) -> None:
+        trainings = [*self.finished, (state, tensors)]
+        arrays: storage.Arrays = {}
+        for number, (_, own) in enumerate(trainings):
+            arrays |= {f"{number}.{at}": tensor.detach().cpu().numpy() for at, tensor in enumerate(own)}
+        document = {"fingerprint": self.fingerprint, "seed": self.seed, "states": [each for each, _ in trainings]}
         storage.write(self.path, "checkpoint", document, arrays)
 
     @torch.no_grad()
-    def restore(self, tensors: list[torch.Tensor]) -> dict[str, Any]:
-        """Fill the tensors, and tell where training stood."""
-        if self.saved is None:
+    def restore(self, tensors: list[torch.Tensor]) -> State:
+        """Fill the next training's tensors, and tell where it stood."""
+        if not self.saved:
             return {}
-        (state, arrays), self.saved = self.saved, None
+        state, arrays = self.saved.pop(0)
         for at, tensor in enumerate(tensors):
             tensor.copy_(torch.from_numpy(arrays[str(at)]))
         return state

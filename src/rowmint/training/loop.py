@@ -89,6 +89,8 @@ def train(task: Task, run: Run) -> None:
                     raise Interrupted(f"Stopped at step {state.step:,}. Run the same command with --resume to go on.")
 
     log.debug("Trained %d steps in %.3f seconds.", state.step - clock.first_step, clock.elapsed)
+    if run.checkpoint:
+        run.checkpoint.finished.append((asdict(state), weights.checkpointed))
     _lerp(weights.current, weights.best, 1)
     task.network.eval()
 
