@@ -1,4 +1,4 @@
-"""Tables of known people for the tests of the evaluation."""
+"""Tables of known people and animals, which several files of tests share."""
 
 import json
 
@@ -50,3 +50,13 @@ def visits(count, seed):
     steps = steps.groupby(table.patient_id).cumsum()
     weight = (table.weight + steps.drift).round(1)
     return table.assign(day=steps.day, weight=weight, ward=rng.choice(list("ABCD"), len(table)))
+
+
+def make_birds(rows=300, seed=0):
+    """Longer bills are deeper in each species, and shallower over all of them."""
+    rng = np.random.default_rng(seed)
+    species = rng.choice(3, rows, p=[0.45, 0.2, 0.35])
+    centres = np.array([[39, 18, 190], [49, 18.5, 196], [48, 15, 217]])
+    sizes = centres[species] + (rng.normal(size=(rows, 1)) + rng.normal(size=(rows, 3))) * [2, 0.7, 4.5]
+    table = pd.DataFrame(sizes.round(1), columns=["length", "depth", "wing"])
+    return table.assign(ringed=rng.random(rows) < 0.5, species=np.array([*"abc"])[species])

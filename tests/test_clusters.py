@@ -3,18 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from samples import make_birds
 
 import rowmint
-
-
-def make_birds(rows=300, seed=0):
-    """Longer bills are deeper in each species, and shallower over all of them."""
-    rng = np.random.default_rng(seed)
-    species = rng.choice(3, rows, p=[0.45, 0.2, 0.35])
-    centres = np.array([[39, 18, 190], [49, 18.5, 196], [48, 15, 217]])
-    sizes = centres[species] + (rng.normal(size=(rows, 1)) + rng.normal(size=(rows, 3))) * [2, 0.7, 4.5]
-    table = pd.DataFrame(sizes.round(1), columns=["length", "depth", "wing"])
-    return table.assign(ringed=rng.random(rows) < 0.5, species=np.array([*"abc"])[species])
 
 
 def depth_effects(birds):
@@ -45,6 +36,28 @@ def test_classes_keep_their_shares_and_can_be_asked_for_and_predicted(classifier
     assert set(fake.species) == {"b"} and fake.wing.min() > 195
     assert fake.length.mean() == pytest.approx(real.query("species == 'b' and wing > 195").length.mean(), abs=1)
     assert (classifier.predict(unseen.drop(columns="species")) == unseen.species).mean() > 0.93
+
+
+def test_a_rare_class_keeps_its_share():
+    real = make_birds(800, seed=3)
+    real.loc[:9, ["length", "depth", "wing"]] += [9, -3, -14]
+    real.loc[:9, "species"] = "d"
+    fake = rowmint.Synthesizer(target="species", seed=3).fit(real).sample(20_000)
+    assert (fake.species == "d").mean() == pytest.approx(10 / 800, rel=0.2)
+
+
+def test_a_class_that_is_asked_for_follows_its_rule_as_other_rows_do():
+    rng = np.random.default_rng(0)
+    z, near, other = rng.normal(size=(3, 1000))
+    real = pd.DataFrame({"x": 10 * z + 50, "y": z + 0.6 * near, "w": other}).round(2)
+
+    def grades(table):
+        return np.array([*"abc"])[np.digitize(table.x + 3 * table.w, [45, 56])]
+
+    model = rowmint.Synthesizer(target="grade", seed=0).fit(real.assign(grade=grades(real)))
+    usual, asked = model.sample(6000).query("grade == 'b'"), model.sample(2500, where="grade == 'b'")
+    assert model._model.engine.class_first
+    assert (grades(asked) != "b").mean() == pytest.approx((grades(usual) != "b").mean(), abs=0.015)
 
 
 def test_the_saved_model_draws_the_same_rows_and_takes_new_options(classifier, tmp_path):

@@ -15,6 +15,7 @@ import torch
 from conftest import make_people
 from pandas.testing import assert_frame_equal
 from safetensors.numpy import load_file
+from samples import make_birds, visits
 
 import rowmint
 from rowmint import RowmintError
@@ -102,6 +103,27 @@ def test_a_resumed_fit_ends_as_an_unbroken_one(hasty_engine, number, tmp_path, m
             other.fit(table, checkpoint=checkpoint, resume=True)
     assert_frame_equal(model.fit(real, checkpoint=checkpoint, resume=True).sample(), unbroken)
     assert steps == list(range(len(steps)))
+
+
+@pytest.mark.parametrize("stop", [3, 13], ids=["first", "second"])
+@pytest.mark.parametrize(
+    ("real", "target"), [(make_birds(), "species"), (visits(60, 0), None)], ids=["clusters", "histories"]
+)
+def test_a_fit_of_two_networks_resumes_in_either(real, target, stop, tmp_path, monkeypatch):
+    model, steps = rowmint.Synthesizer(rowmint.Compact(steps=10), target=target, seed=0), []
+    unbroken = model.fit(real).sample()
+
+    def step(task, run, at, done, original=loop._step):
+        steps.append(at)
+        if len(steps) == stop:
+            signal.raise_signal(signal.SIGTERM)
+        original(task, run, at, done)
+
+    monkeypatch.setattr(loop, "_step", step)
+    with pytest.raises(Interrupted):
+        model.fit(real, checkpoint=tmp_path / "checkpoint")
+    assert_frame_equal(model.fit(real, checkpoint=tmp_path / "checkpoint", resume=True).sample(), unbroken)
+    assert steps == 2 * list(range(10))
 
 
 def test_resume_after_a_kill(command):

@@ -44,7 +44,7 @@ class Engine(ABC, Generic[Settings]):
         if context and not options.takes_context:
             raise RowmintError(f"The {options.name} engine cannot learn related rows. Use the compact engine.")
         self.options, self.hardware = options, hardware
-        self._callers_fields, self._width = fields, len(fields)
+        self._width = len(fields)
         self._own_columns = [at for at, field in enumerate(fields) if field.size > 1]
         self._context_columns = [at for at, field in enumerate(context) if field.size > 1]
         self.fields = [context[at] for at in self._context_columns] + [fields[at] for at in self._own_columns]

@@ -31,7 +31,7 @@ def draw_where(sampler: Sampler, rows: int, allowed: Allowed, rng: np.random.Gen
     else:
         codes = _conditioned_first(sampler, max(rows, MIN_POOL), leading, allowed, rng)
         codes = _checked_by_own_order(sampler, codes, leading, rng)[:rows]
-    return _labelled(sampler, codes, allowed, rng)
+    return labelled(sampler, codes, allowed, rng)
 
 
 def _leading_fields(sampler: Sampler, allowed: Allowed) -> list[int]:
@@ -79,7 +79,7 @@ def _checked_by_own_order(sampler: Sampler, codes: Tensor, leading: list[int], r
     return _accepted(codes, weights, STRICTNESS * weights.mean(), rng)
 
 
-def _labelled(sampler: Sampler, codes: Tensor, allowed: Allowed, rng: np.random.Generator) -> Tensor:
+def labelled(sampler: Sampler, codes: Tensor, allowed: Allowed, rng: np.random.Generator) -> Tensor:
     """Add the label, unless it led. By Bayes' rule, a row stays with the probability that its label is allowed."""
     label = sampler.orders.label
     if label is None or not len(codes) or codes[0, label] != UNKNOWN:

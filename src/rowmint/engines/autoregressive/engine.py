@@ -77,6 +77,7 @@ class AutoregressiveEngine(Engine[Settings]):
             contexts = data.codes[rng.integers(len(data), size=rows), : self.n_context]
             known[:, : self.n_context] = self.hardware.tensor(contexts)
         self.calibration, drawn = self.calibration.fitted(predictor, self.orders, known, fitter, rng)
+        drawn = self._rows_to_label(drawn, rng)
         if self.label_model and self.label is not None:
             network = predictor.logits(drawn, self.label) if self.label_model.uses_network else None
             self.label_model = self.label_model.calibrated(drawn, network)
@@ -84,14 +85,19 @@ class AutoregressiveEngine(Engine[Settings]):
             logits = self.sampler.untempered_logits(drawn, self.label)
             self.calibration.tilts[self.label] = fitter.fit(self.label, logits, drawn)
 
+    def _rows_to_label(self, drawn: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
+        """Rows like those that will be given labels. `drawn` are the network's own."""
+        return drawn
+
     @torch.inference_mode()
     def _draw(self, rows: int, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:
-        if wanted:
-            codes = conditions.draw_where(self.sampler, rows, self._allowed(wanted), rng)
-        else:
-            codes = self.sampler.draw(rows, rng)
+        codes = self._new_rows(rows, self._allowed(wanted), rng)
         shuffled = codes.cpu().numpy()[rng.permutation(len(codes))]  # they were drawn an order at a time
         return self.vocabulary.ungroup(shuffled, wanted, rng)
+
+    def _new_rows(self, rows: int, allowed: Allowed, rng: np.random.Generator) -> torch.Tensor:
+        """(at most `rows`, fields), in the network's codes."""
+        return conditions.draw_where(self.sampler, rows, allowed, rng) if allowed else self.sampler.draw(rows, rng)
 
     @torch.inference_mode()
     def _draw_given_context(self, known: np.ndarray, rng: np.random.Generator, wanted: Wanted) -> np.ndarray:

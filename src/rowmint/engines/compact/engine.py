@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from rowmint.columns import UNKNOWN
 from rowmint.engines.autoregressive import AutoregressiveEngine, Orders, Sampler
-from rowmint.engines.base import Wanted
+from rowmint.engines.autoregressive.conditions import COMMON, labelled
+from rowmint.engines.autoregressive.sampler import Allowed, without_label
 from rowmint.engines.compact.hyperparameters import Hyperparameters
 from rowmint.engines.compact.network import Network
-from rowmint.engines.compact.ordering import LARGE_PEOPLE, cluster_field, least_varied_first
+from rowmint.engines.compact.ordering import cluster_field, own_order
 from rowmint.engines.compact.predictor import CompactPredictor
 from rowmint.engines.compact.task import MaximumLikelihood
 from rowmint.engines.dataset import Dataset
@@ -36,7 +36,9 @@ class CompactEngine(AutoregressiveEngine[Compact]):
 
     predictor: CompactPredictor
     # Where the label's classes are clusters, new rows take their features from an engine that draws the class first.
+    # Its fields are the network's, with the label rolled to the front as an ordinary field.
     class_first: "CompactEngine | None" = None
+    _label_clusters = False
 
     @property
     def orders(self) -> Orders:
@@ -57,48 +59,11 @@ class CompactEngine(AutoregressiveEngine[Compact]):
 
     def fit(self, data: Dataset, run: Run, context: np.ndarray | None = None) -> None:
         if not self.n_context:
-            self._choose_order(data, run)
+            own = replace(data, codes=data.codes[:, self._own_columns])
+            cluster = cluster_field(own, self.fields, run.rng(Purpose.FIT))
+            self._reorder(own_order(own, self.fields, self.label, cluster))
+            self._label_clusters = cluster is not None and cluster == self.label
         super().fit(data, run, context)
-
-    def draw(
-        self, rows: int, rng: np.random.Generator, wanted: Wanted | None = None, context: np.ndarray | None = None
-    ) -> np.ndarray:
-        if self.class_first is None:
-            return super().draw(rows, rng, wanted, context)
-        self.class_first.options = self.options
-        codes = self.class_first.draw(rows, rng, wanted)
-        codes[:, -1] = UNKNOWN  # the label model knows rules that the clusters only approach
-        return self.complete(codes, rng, wanted or {})
-
-    def save(self) -> tuple[dict[str, Any], Arrays]:
-        document, arrays = super().save()
-        if self.class_first:
-            document["class_first"], own = self.class_first.save()
-            arrays |= prefixed("class_first", own)
-        return document, arrays
-
-    def load(self, document: dict[str, Any], arrays: Arrays) -> None:
-        super().load(document, arrays)
-        if "class_first" in document:
-            self.class_first = self._without_label()
-            self.class_first.load(document["class_first"], under("class_first", arrays))
-
-    def _choose_order(self, data: Dataset, run: Run) -> None:
-        own = replace(data, codes=data.codes[:, self._own_columns])
-        order = list(range(len(self.fields)))
-        if data.people >= LARGE_PEOPLE:
-            order = least_varied_first(own, self.fields, self.label)
-        first = cluster_field(own, self.fields, run.rng(Purpose.FIT))
-        if first is None or first != self.label:
-            order.sort(key=lambda at: at != first)
-        else:
-            self.class_first = self._without_label()
-            self.class_first.fit(data, replace(run, deadline=run.part_of_time(0.5), checkpoint=None))
-        self._reorder(order)
-
-    def _without_label(self) -> "CompactEngine":
-        """An engine to which the label is a field like any other, so that it may go first."""
-        return CompactEngine(self.options, self._callers_fields, False, self.hardware, ())
 
     @property
     def _sample_rows(self) -> int:
@@ -110,6 +75,9 @@ class CompactEngine(AutoregressiveEngine[Compact]):
     def _fit_network(
         self, data: Dataset, trained: Dataset, held_back: Dataset, rng: np.random.Generator, run: Run
     ) -> None:
+        if self._label_clusters:
+            self.class_first, first_half = self._new_class_first(), replace(run, deadline=run.part_of_time(0.5))
+            self.class_first._fit(replace(data, codes=np.roll(data.codes, 1, 1)), first_half)
         network = self._trained_network(data, trained, held_back, rng, run)
         self.predictor = CompactPredictor(network, self.hardware.dtype)
         if self.label_model:
@@ -135,9 +103,40 @@ class CompactEngine(AutoregressiveEngine[Compact]):
     def _network_label_logits(self, codes: np.ndarray) -> torch.Tensor:
         return self.predictor.logits(self.hardware.tensor(codes), len(self.fields) - 1)
 
+    def _new_class_first(self) -> "CompactEngine":
+        *features, label = self.vocabulary.fields
+        return CompactEngine(self.options, [label, *features], False, self.hardware, ())
+
+    def _new_rows(self, rows: int, allowed: Allowed, rng: np.random.Generator) -> torch.Tensor:
+        """The label is drawn again after the features, since its model knows rules that clusters only approach."""
+        if self.class_first is None:
+            return super()._new_rows(rows, allowed, rng)
+        label = len(self.fields) - 1
+        rolled = {at + 1: each for at, each in allowed.items() if at != label}
+        # Turning rows down by their label is exact. Asking for the class too is quick, and leaves it a little purer.
+        if label in allowed and self.calibration.shares[label] @ allowed[label] < COMMON:
+            rolled[0] = allowed[label]
+        self.class_first.options = self.options
+        features = without_label(self.class_first._new_rows(rows, rolled, rng).roll(-1, 1))
+        return labelled(self.sampler, features, allowed, rng)
+
+    def _rows_to_label(self, drawn: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
+        if self.class_first is None:
+            return drawn
+        return without_label(self.class_first._new_rows(len(drawn), {}, rng).roll(-1, 1))
+
     def _save_network(self) -> tuple[dict[str, Any], Arrays]:
-        return {"width": self.predictor.network.width}, weights_of(self.predictor.network)
+        document: dict[str, Any] = {"width": self.predictor.network.width}
+        arrays = weights_of(self.predictor.network)
+        if self.class_first:
+            document["class_first"], own = self.class_first._save()
+            arrays |= prefixed("class_first", own)
+        return document, arrays
 
     def _load_network(self, document: dict[str, Any], arrays: Arrays) -> None:
-        network = rebuild(lambda: Network(self.vocabulary.fields, self.n_context, document["width"]), arrays)
+        if "class_first" in document:
+            self.class_first = self._new_class_first()
+            self.class_first._load(document["class_first"], under("class_first", arrays))
+        weights = {name: array for name, array in arrays.items() if not name.startswith("class_first.")}
+        network = rebuild(lambda: Network(self.vocabulary.fields, self.n_context, document["width"]), weights)
         self.predictor = CompactPredictor(network.to(self.hardware.device), self.hardware.dtype)

@@ -13,14 +13,19 @@ VARIED_ENTROPY = 3  # in nats. Fields with more keep their order, since few rows
 CLUSTER_ROWS = 10_000  # enough to see clusters in
 MAX_CLUSTERS, MAX_NUMBERED_CLUSTERS = 12, 4  # a number with more values is a quantity, and is learnt no better first
 MIN_SHIFT = 0.2  # of the variance of each of two numbers; a tie to one number alone makes no clusters
-MIN_SEPARATION = 0.6  # of a discriminant's variance that lies between clusters; two equal ones are 2.4 deviations apart
-WHITENING_RIDGE = 0.01
+MIN_SEPARATION = 0.6  # of a discriminant's variance that lies between clusters, as when two are 2.4 deviations apart
+RIDGE = 0.01  # only keeps collinear numbers invertible, since clusters may part along a faint direction
 
 
-def least_varied_first(data: Dataset, fields: list[Field], label: int | None) -> list[int]:
-    """The fields by their entropy, with the label still last. Rows that start alike are drawn as one."""
-    entropies = [entr(counts / len(data)).sum() for counts in data.counts(fields)]
-    return sorted(range(len(fields)), key=lambda at: (at == label, min(entropies[at], VARIED_ENTROPY)))
+def own_order(data: Dataset, fields: list[Field], label: int | None, cluster: int | None) -> list[int]:
+    """The field that makes clusters goes first, but the label stays last.
+
+    A large table's other fields go by their entropy, since rows that start alike are drawn as one.
+    """
+    entropies = np.zeros(len(fields))
+    if data.people >= LARGE_PEOPLE:
+        entropies += [min(entr(counts / len(data)).sum(), VARIED_ENTROPY) for counts in data.counts(fields)]
+    return sorted(range(len(fields)), key=lambda at: (at == label, at != cluster, entropies[at]))
 
 
 def cluster_field(data: Dataset, fields: list[Field], rng: np.random.Generator) -> int | None:
@@ -40,7 +45,7 @@ def cluster_field(data: Dataset, fields: list[Field], rng: np.random.Generator) 
     data = data.rows(rng.permutation(len(data))[:CLUSTER_ROWS])
     counts = data.counts(fields)
     scores = np.array([normal_scores(fields[at], counts[at])[data.codes[:, at]] for at in numbers[:MAX_PREDICTORS]])
-    points = whitened(scores, WHITENING_RIDGE)
+    points = whitened(scores, RIDGE)
     shifting = [at for at in categories if (np.square(_means(scores, data.codes[:, at])).sum(1) >= MIN_SHIFT).sum() > 1]
     separations = {at: _separation(points, data.codes[:, at], data.people) for at in shifting}
     best = max(shifting, key=separations.__getitem__, default=None)
@@ -50,7 +55,7 @@ def cluster_field(data: Dataset, fields: list[Field], rng: np.random.Generator) 
 def _separation(points: np.ndarray, cluster: np.ndarray, people: int) -> float:
     """The first squared canonical correlation of whitened points (numbers, rows) with their cluster, beyond chance."""
     means = _means(points, cluster)
-    by_chance = (len(points) ** 0.5 + (means.shape[1] - 1) ** 0.5) ** 2 / people  # at most
+    by_chance = (len(points) ** 0.5 + (means.shape[1] - 1) ** 0.5) ** 2 / people  # about the most that noise gives
     return float(np.linalg.norm(means, 2) ** 2 - by_chance) / (1 - by_chance) if by_chance < 1 else 0
 
 
