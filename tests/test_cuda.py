@@ -8,6 +8,7 @@ import torch
 import torch.distributed as dist
 from conftest import make_people
 from pretend_cuda import PretendCuda
+from samples import make_birds
 
 import rowmint
 from rowmint import Compact, MeTGAN, PredLLM, RowmintError, Synthesizer
@@ -58,6 +59,15 @@ def test_every_tensor_is_on_its_device(engine, tiny_llm, monkeypatch, tmp_path):
     assert cuda.operations[True] > 0 and cuda.operations[False] == 0
     assert not torch.are_deterministic_algorithms_enabled()
     assert rowmint.load(tmp_path / "model", device="cpu")._model.engine.batch_rows == model._model.engine.batch_rows
+
+
+def test_so_is_every_tensor_of_a_network_that_draws_the_class_first(monkeypatch, tmp_path):
+    with PretendCuda(monkeypatch) as cuda:
+        Synthesizer(Compact(steps=4), target="species", seed=0).fit(make_birds()).save(tmp_path / "model")
+        model = rowmint.load(tmp_path / "model")
+        assert model._model.engine.class_first
+        assert len(model.sample(8)) == len(model.sample(8, where="species == 'b' and wing > 190")) == 8
+    assert cuda.operations[True] > 0 and cuda.operations[False] == 0
 
 
 @pytest.mark.parametrize("method", ["stratified", "independent"])
