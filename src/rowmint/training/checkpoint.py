@@ -10,7 +10,7 @@ import torch
 from rowmint import storage
 from rowmint.errors import RowmintError
 
-State = dict[str, Any]  # where a training stood
+SavedState = dict[str, Any]  # where a training stood
 
 
 @dataclass
@@ -20,8 +20,8 @@ class Checkpoint:
     path: Path
     fingerprint: str  # of the data and the options
     seed: int
-    saved: list[tuple[State, storage.Arrays]] = field(default_factory=list, repr=False)  # yet to be restored
-    finished: list[tuple[State, list[torch.Tensor]]] = field(default_factory=list, repr=False)
+    saved: list[tuple[SavedState, storage.Arrays]] = field(default_factory=list, repr=False)  # yet to be restored
+    finished: list[tuple[SavedState, list[torch.Tensor]]] = field(default_factory=list, repr=False)
 
     @classmethod
     def resume(cls, path: Path, fingerprint: str, seed: int) -> "Checkpoint":
@@ -35,7 +35,7 @@ class Checkpoint:
             saved = [(state, storage.under(str(at), arrays)) for at, state in enumerate(document["states"])]
             return cls(path, fingerprint, document["seed"], saved)
 
-    def write(self, state: State, tensors: list[torch.Tensor]) -> None:
+    def write(self, state: SavedState, tensors: list[torch.Tensor]) -> None:
         trainings = [*self.finished, (state, tensors)]
         arrays: storage.Arrays = {}
         for number, (_, own) in enumerate(trainings):
@@ -44,7 +44,7 @@ class Checkpoint:
         storage.write(self.path, "checkpoint", document, arrays)
 
     @torch.no_grad()
-    def restore(self, tensors: list[torch.Tensor]) -> State:
+    def restore(self, tensors: list[torch.Tensor]) -> SavedState:
         """Fill the next training's tensors, and tell where it stood."""
         if not self.saved:
             return {}
