@@ -68,6 +68,12 @@ def test_the_saved_model_draws_the_same_rows_and_takes_new_options(classifier, t
     assert spreads[1].mean() < 0.9 * spreads[0].mean()
 
 
+def test_options_for_sampling_do_not_change_what_is_learnt(classifier):
+    other = rowmint.Synthesizer(rowmint.Compact(temperature=0.3, draws="independent"), target="species", seed=0)
+    other.fit(make_birds()).set_options(temperature=1, draws="stratified")
+    pd.testing.assert_frame_equal(other.sample(3000, seed=1), classifier.sample(3000, seed=1))
+
+
 @pytest.mark.parametrize("tied", ["price", "flag"])
 def test_a_quantity_of_few_values_or_a_tie_to_one_number_leaves_the_order_alone(tied, quick):
     rng = np.random.default_rng(0)

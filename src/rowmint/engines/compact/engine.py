@@ -117,13 +117,13 @@ class CompactEngine(AutoregressiveEngine[Compact]):
         if label in allowed and self.calibration.shares[label] @ allowed[label] < COMMON:
             rolled[0] = allowed[label]
         self.class_first.options = self.options
-        features = without_label(self.class_first._new_rows(rows, rolled, rng).roll(-1, 1))
-        return labelled(self.sampler, features, allowed, rng)
+        return labelled(self.sampler, _unlabelled(self.class_first._new_rows(rows, rolled, rng)), allowed, rng)
 
     def _rows_to_label(self, drawn: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
         if self.class_first is None:
             return drawn
-        return without_label(self.class_first._new_rows(len(drawn), {}, rng).roll(-1, 1))
+        plain = replace(self.class_first.sampler, temperature=1, draws=Draws("stratified"))  # options may change later
+        return _unlabelled(plain.draw(len(drawn), rng))
 
     def _save_network(self) -> tuple[dict[str, Any], Arrays]:
         document: dict[str, Any] = {"width": self.predictor.network.width}
@@ -140,3 +140,8 @@ class CompactEngine(AutoregressiveEngine[Compact]):
         weights = {name: array for name, array in arrays.items() if not name.startswith("class_first.")}
         network = rebuild(lambda: Network(self.vocabulary.fields, self.n_context, document["width"]), weights)
         self.predictor = CompactPredictor(network.to(self.hardware.device), self.hardware.dtype)
+
+
+def _unlabelled(class_first: torch.Tensor) -> torch.Tensor:
+    """Rows (rows, fields) that were drawn with the class first, with it moved to the end and unknown."""
+    return without_label(class_first.roll(-1, 1))
