@@ -18,6 +18,7 @@ from rowmint.training import AdamW, Run, Task, torch_generator
 
 TRIED_SCALES = (0, 0.5, 1)  # a parabola through their losses stands for all scales between
 SCORED_CELLS, MIN_SCORED_ROWS, MAX_SCORED_ROWS = 40_000, 300, 1500  # keeps scoring a small part of the time
+TRAINED_PER_HELD_BACK = 1.5  # scored rows; trained ones count for far less, so more would hardly steady the score
 
 
 class MaximumLikelihood(Task):
@@ -47,7 +48,7 @@ class MaximumLikelihood(Task):
         scored_rows = int(np.clip(SCORED_CELLS / len(orders.own), MIN_SCORED_ROWS, MAX_SCORED_ROWS))
         scored = held_back.head(scored_rows)
         self.held_back, self.held_back_person = hardware.tensor(scored.codes), hardware.tensor(scored.person)
-        self.trained = hardware.tensor(trained.codes[:scored_rows])
+        self.trained = hardware.tensor(trained.codes[: min(scored_rows, round(TRAINED_PER_HELD_BACK * len(scored)))])
 
     def losses(self, step: int, rng: np.random.Generator) -> Iterator[tuple[Tensor, AdamW]]:
         device = self.codes.device
