@@ -102,8 +102,8 @@ def test_people_with_many_rows_are_not_memorised(has_label):
     profiles = np.random.default_rng(0).integers(6, size=(150, 8))
     person = np.repeat(np.arange(150), 20)
     engine = fitted([category(6)] * 8, profiles[person], person=person, has_label=has_label)
-    drawn = engine.draw(3000, np.random.default_rng(0))
-    assert len(set(map(tuple, drawn)) & set(map(tuple, profiles))) <= 2  # chance gives 0.3
+    drawn, as_number = engine.draw(150_000, np.random.default_rng(0)), 6 ** np.arange(8)
+    assert np.isin(drawn @ as_number, profiles @ as_number).mean() <= 2 / 3000  # chance gives 0.3 / 3000
     own_answer = engine.probabilities(profiles, 7)[np.arange(150), profiles[:, 7]]
     assert own_answer.mean() < 0.25  # chance gives 0.17, and taking each row for a person over 0.9
 

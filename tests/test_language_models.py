@@ -97,7 +97,8 @@ def test_cells_are_decoded_as_they_were_trained(folder, tmp_path):
         for field in range(2):
             decoder.logits()
             decoder.append(codes[:, field])
-        torch.testing.assert_close(decoder.logits(), predictor.logits(codes, 2), atol=1e-4, rtol=0)
+        decoder.branch(parents := torch.tensor([1, 0, 1]))
+        torch.testing.assert_close(decoder.logits(), predictor.logits(codes[parents], 2), atol=1e-4, rtol=0)
     assert len(model.sample(10)) == 10
 
 

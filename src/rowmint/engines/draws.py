@@ -26,6 +26,21 @@ class Draws:
             return stratified(logits, rng, priorities)
         return _inverse_cdf(logits.softmax(0), rng.random(logits.shape[1]))
 
+    def codes_of_runs(self, logits: Tensor, counts: np.ndarray, rng: np.random.Generator) -> Tensor:
+        """(rows,): codes for runs of `counts` (runs,) rows that share their logits. Each run's come out sorted."""
+        if counts.max() == 1:
+            return self.codes(logits, rng)
+        probabilities = logits.softmax(0)
+        shares = probabilities.cpu().numpy().astype(float)  # (codes, runs)
+        if self.method == "stratified":
+            cumulative = shares.cumsum(0)
+            edges = cumulative / cumulative[-1] * counts + _spread_uniforms(probabilities, rng, counts=counts)
+            by_code = np.diff(edges.astype(np.int32), axis=0, prepend=np.int32(0)).T
+        else:
+            by_code = rng.multinomial(counts, (shares / shares.sum(0)).T)
+        runs, codes = np.divmod(np.flatnonzero(by_code > 0), len(shares))
+        return torch.from_numpy(codes.repeat(by_code[runs, codes])).to(logits.device)
+
     def indices(self, weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         """(count,): indices of the weights, drawn in proportion to them."""
         if self.method == "stratified":
@@ -41,18 +56,25 @@ def stratified(logits: Tensor, rng: np.random.Generator, priorities: np.ndarray 
     (rows,), from 0 to 1, get the higher uniforms.
     """
     probabilities = logits.softmax(0)
+    return _inverse_cdf(probabilities, _spread_uniforms(probabilities, rng, priorities))
+
+
+def _spread_uniforms(
+    probabilities: Tensor, rng: np.random.Generator, priorities: np.ndarray | None = None, counts: np.ndarray | int = 0
+) -> np.ndarray:
+    """(rows,): evenly spread among rows with like probabilities, and with equal `counts` if each stands for several."""
     size, rows = probabilities.shape
-    positions = torch.linspace(0, 1, size, dtype=probabilities.dtype, device=logits.device)
+    positions = torch.linspace(0, 1, size, dtype=probabilities.dtype, device=probabilities.device)
     mean_position = (positions @ probabilities).cpu().numpy()
-    order = (mean_position + 1e-5 * rng.random(rows)).argsort()  # like rows are neighbours, with ties broken at random
+    order = (counts + mean_position + 1e-5 * rng.random(rows)).argsort()  # ties are broken at random
     sequence = np.modf(np.arange(rows) * GOLDEN + rng.random())[0]
     if priorities is not None:
         stratum = np.arange(rows) // STRATUM_ROWS
         order = order[(stratum + priorities[order]).argsort()]
         sequence = sequence[(stratum + sequence).argsort()]
-    uniforms = np.empty(rows, np.float32)
+    uniforms = np.empty(rows)
     uniforms[order] = sequence
-    return _inverse_cdf(probabilities, uniforms)
+    return uniforms
 
 
 def _inverse_cdf(probabilities: Tensor, uniforms: np.ndarray) -> Tensor:
@@ -88,8 +110,8 @@ def logit_bias(logits: Tensor, shares: Tensor, rounds: int = 6) -> Tensor:
     probabilities = logits.softmax(0) + 1e-30
     odds = torch.ones_like(shares)
     for _ in range(rounds):
-        row_totals = odds @ probabilities
-        reached = odds * (probabilities @ (1 / row_totals)) / len(row_totals)
+        row_counts = odds @ probabilities
+        reached = odds * (probabilities @ (1 / row_counts)) / len(row_counts)
         odds = odds * ((shares + 1e-9) / (reached + 1e-9)).clamp(1 / MAX_BIAS_STEP, MAX_BIAS_STEP)
     return odds.log()[:, None]
 

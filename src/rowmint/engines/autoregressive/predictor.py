@@ -14,6 +14,9 @@ class Decoder(Protocol):
     def append(self, codes: Tensor) -> None:
         """Settle the next field at `codes` (rows,)."""
 
+    def branch(self, parents: Tensor) -> None:
+        """Go on with the rows that `parents` (new rows,) names, each as often as it does."""
+
 
 class Predictor(Protocol):
     def decoder(self, order: list[int], rows: int) -> Decoder: ...

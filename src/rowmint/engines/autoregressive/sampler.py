@@ -10,7 +10,8 @@ from torch import Tensor
 from rowmint.columns import UNKNOWN
 from rowmint.engines.autoregressive.calibration import Calibration
 from rowmint.engines.autoregressive.orders import Orders
-from rowmint.engines.autoregressive.predictor import Decoder, Predictor
+from rowmint.engines.autoregressive.predictor import Predictor
+from rowmint.engines.autoregressive.prefixes import Prefixes
 from rowmint.engines.draws import Draws, logit_bias
 from rowmint.engines.label import LabelModel
 from rowmint.engines.tilts import tilted
@@ -65,17 +66,20 @@ class Sampler:
         Returns (rows,) importance weights: the probability that each row had of drawing allowed codes by itself.
         """
         weights = codes.new_ones(len(codes), dtype=torch.float32)
-        if len(codes) and order:
-            decoder = self.predictor.decoder(order, len(codes))
-            for field in order:
-                if codes[0, field] == UNKNOWN:
-                    logits = self._next_logits(decoder, order, field, codes)
-                    if allowed and field in allowed:
-                        weights *= probability_allowed(logits, allowed[field])
-                        logits = restricted(logits, allowed[field])
-                    codes[:, field] = self.draws.codes(logits, rng)
-                decoder.append(codes[:, field])
-        return weights.cpu().numpy()
+        if not len(codes) or not order:
+            return weights.cpu().numpy()
+        prefixes = Prefixes(self.predictor, codes, order, rng)
+        for field in order:
+            column = prefixes.rows[:, field]
+            if column[0] == UNKNOWN:
+                logits = self._next_logits(prefixes, order, field)
+                if allowed and field in allowed:
+                    weights *= probability_allowed(logits, allowed[field])[prefixes.of_row]
+                    logits = restricted(logits, allowed[field])
+                column[:] = self.draws.codes_of_runs(logits, prefixes.counts, rng)
+            prefixes.append(column)
+        codes[:] = prefixes.unsorted(prefixes.rows)
+        return prefixes.unsorted(weights).cpu().numpy()
 
     def draw_labels(self, codes: Tensor, logits: Tensor, rng: np.random.Generator) -> Tensor:
         """(rows,): a draw from the label's logits (classes, rows)."""
@@ -106,25 +110,27 @@ class Sampler:
         in_own_order = (codes[:, :field] != UNKNOWN).all(1) & (codes[:, field + 1 :] == UNKNOWN).all(1)
         return torch.where(in_own_order, tilted(logits, self.calibration.tilts[field], codes.clamp_min(0)), logits)
 
-    def log_likelihood(self, codes: Tensor, order: list[int]) -> Tensor:
+    def log_likelihood(self, codes: Tensor, order: list[int], rng: np.random.Generator) -> Tensor:
         """(rows,): the log probability that `fill_` draws the fields of an order as the rows have them."""
-        decoder, total = self.predictor.decoder(order, len(codes)), codes.new_zeros(len(codes), dtype=torch.float32)
+        prefixes, total = Prefixes(self.predictor, codes, order, rng), codes.new_zeros(len(codes), dtype=torch.float32)
         for field in order:
-            logits = self._next_logits(decoder, order, field, codes)
-            total += _log_probability(logits.clamp_min(MIN_LOGIT), codes[:, field])
-            decoder.append(codes[:, field])
-        return total
+            log_probabilities = self._next_logits(prefixes, order, field).clamp_min(MIN_LOGIT).log_softmax(0)
+            total += log_probabilities[prefixes.rows[:, field], prefixes.of_row]
+            prefixes.append(prefixes.rows[:, field])
+        return prefixes.unsorted(total)
 
     def label_log_likelihood(self, codes: Tensor) -> Tensor:
         """(rows,): the log probability that each row's features draw its label."""
-        return _log_probability(self.draw_logits(without_label(codes), codes.shape[1] - 1), codes[:, -1])
+        logits = self.draw_logits(without_label(codes), codes.shape[1] - 1)
+        return logits.log_softmax(0).gather(0, codes[None, :, -1])[0]
 
-    def _next_logits(self, decoder: Decoder, order: list[int], field: int, codes: Tensor) -> Tensor:
+    def _next_logits(self, prefixes: Prefixes, order: list[int], field: int) -> Tensor:
+        """(codes, prefixes)"""
         if field == order[0]:  # nothing is known yet
-            return self.calibration.shares[field].log()[:, None].expand(-1, len(codes))
-        logits = decoder.logits() + self.calibration.bias[field]
+            return self.calibration.shares[field].log()[:, None]
+        logits = prefixes.decoder.logits() + self.calibration.bias[field]
         if sorted(order[: order.index(field)]) == list(range(field)):
-            logits = tilted(logits, self.calibration.tilts[field], codes)
+            logits = tilted(logits, self.calibration.tilts[field], prefixes.distinct)
         return self._tempered(logits)
 
     def _tempered(self, logits: Tensor) -> Tensor:
@@ -149,7 +155,3 @@ def restricted(logits: Tensor, allowed: Tensor | None) -> Tensor:
 def probability_allowed(logits: Tensor, allowed: Tensor) -> Tensor:
     """(rows,)"""
     return (logits.softmax(0) * allowed).sum(0)
-
-
-def _log_probability(logits: Tensor, codes: Tensor) -> Tensor:
-    return logits.log_softmax(0).gather(0, codes[None])[0]

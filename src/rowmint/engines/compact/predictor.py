@@ -5,7 +5,6 @@ cells. For speed, each pools embeddings and regresses scores in its own way. The
 agree.
 """
 
-import pandas as pd
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -13,8 +12,6 @@ from torch import Tensor
 from rowmint.columns import UNKNOWN
 from rowmint.engines.compact.heads import OutputLayer
 from rowmint.engines.compact.network import Network
-
-MAX_DISTINCT_SHARE = 0.5  # of the rows; beyond it, finding equal prefixes costs more than it saves
 
 
 class CompactPredictor:
@@ -63,8 +60,6 @@ class CompactPredictor:
 
 
 class CompactDecoder:
-    """While many rows have equal prefixes, each distinct prefix passes through the network once."""
-
     def __init__(self, predictor: CompactPredictor, order: list[int], rows: int) -> None:
         self.predictor, self.buckets, self.step = predictor, predictor.network.buckets, 0
         self.in_own_order = order == list(range(len(order)))
@@ -74,32 +69,24 @@ class CompactDecoder:
         self.attention = predictor.attention[:, slots].to(predictor.dtype)  # (own, steps)
         self.embeddings = predictor.embeddings.to(predictor.dtype)
         self.tokens = slots.new_zeros(rows, len(order))
-        self.scores = predictor.scores.new_zeros(len(order), rows)
-        self.examples: Tensor | None = slots.new_zeros(1)  # (prefixes,) a row with each; None once they are too many
-        self.prefix_of_row = slots.new_zeros(rows)
+        self.scores = predictor.scores.new_zeros(rows, len(order))
 
     def logits(self) -> Tensor:
         step, slot = self.step, self.slots[self.step]
-        rows = slice(None) if self.examples is None else self.examples
-        tokens = self.tokens[rows, :step]
+        tokens = self.tokens[:, :step]
         if step:
             weights = self.attention[slot, :step].expand(len(tokens), -1)
             pooled = F.embedding_bag(tokens, self.embeddings, mode="sum", per_sample_weights=weights)
         else:
             pooled = self.embeddings.new_zeros(len(tokens), self.embeddings.shape[1])
-        mean = self.coefficients[step, :step] @ self.scores[:step, rows]
-        logits = self.predictor.output(slot, pooled, mean, self.std[step], self.in_own_order)
-        return logits if self.examples is None else logits.gather(1, self.prefix_of_row.expand(len(logits), -1))
+        mean = self.scores[:, :step] @ self.coefficients[step, :step]
+        return self.predictor.output(slot, pooled, mean, self.std[step], self.in_own_order)
 
     def append(self, codes: Tensor) -> None:
         tokens = codes + self.buckets.first_token[self.slots[self.step]]
         self.tokens[:, self.step] = tokens
-        self.scores[self.step] = self.predictor.scores.index_select(0, tokens)
+        self.scores[:, self.step] = self.predictor.scores.index_select(0, tokens)
         self.step += 1
-        if self.examples is not None:
-            rows = len(codes)
-            prefix_of_row, prefixes = pd.factorize((codes * rows + self.prefix_of_row).cpu().numpy())
-            self.prefix_of_row = torch.from_numpy(prefix_of_row).to(codes.device)
-            row_numbers = torch.arange(rows, device=codes.device)
-            examples = row_numbers[: len(prefixes)].scatter(0, self.prefix_of_row, row_numbers)
-            self.examples = examples if len(examples) < MAX_DISTINCT_SHARE * rows else None
+
+    def branch(self, parents: Tensor) -> None:
+        self.tokens, self.scores = self.tokens.index_select(0, parents), self.scores.index_select(0, parents)

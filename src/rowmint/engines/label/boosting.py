@@ -141,7 +141,7 @@ def _ridge(codes: np.ndarray, fields: list[Field], label_values: np.ndarray) -> 
 def _ranks(codes: np.ndarray, fields: list[Field], label_values: np.ndarray) -> np.ndarray:
     """(features, codes): ordered codes keep their order, and categories are sorted by their mean label."""
     most = max(field.size for field in fields)
-    ranks = np.tile(np.arange(most, dtype=np.int16 if most < 2**15 else np.int32), (len(fields) - 1, 1))
+    ranks = np.tile(np.arange(most, dtype=np.min_scalar_type(most - 1)), (len(fields) - 1, 1))
     centred = label_values[codes[:, -1]] - label_values[codes[:, -1]].mean()
     for at, field in enumerate(fields[:-1]):
         if field.bounds is None:

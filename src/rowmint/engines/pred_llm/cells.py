@@ -138,7 +138,7 @@ class CachedDecoder:
     def __init__(self, model: CellModel, order: list[int], rows: int) -> None:
         self.model, self.order, self.step = model, order, 0
         self.inputs, self.outputs = model.tables()
-        self.cache = None  # the backbone starts one of the kind that its layers need
+        self.cache: Any = None  # the backbone starts one of the kind that its layers need
         self.waiting = [self.inputs.new_zeros(rows, self.inputs.shape[1])]  # no value comes before the first phrase
 
     def logits(self) -> Tensor:
@@ -152,3 +152,8 @@ class CachedDecoder:
     def append(self, codes: Tensor) -> None:
         self.waiting.append(self.inputs[codes + self.model.first_value[self.order[self.step]]])
         self.step += 1
+
+    def branch(self, parents: Tensor) -> None:
+        self.waiting = [values[parents] for values in self.waiting]
+        if self.cache is not None:
+            self.cache.reorder_cache(parents)

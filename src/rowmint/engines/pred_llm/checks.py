@@ -55,14 +55,18 @@ def check_sentences(pretrained: Pretrained, length: int, branches: int) -> None:
 
 
 def can_cache(backbone: Any) -> bool:
-    """Whether it can go on from earlier positions, by several at a time. Recurrent layers often take only one."""
+    """Whether it can go on from earlier positions, by several at a time and in more rows than it began with.
+
+    Recurrent layers often take only one position.
+    """
 
     def in_chunks() -> tuple[Tensor, Tensor]:
         inputs, cache, parts = _noise(backbone, sum(CACHED_CHUNKS)), None, []
-        for chunk in inputs.split(CACHED_CHUNKS, 1):
-            output = backbone(inputs_embeds=chunk, cache=cache, use_cache=True)
+        for rows, chunk in enumerate(inputs.split(CACHED_CHUNKS, 1), 1):
+            output = backbone(inputs_embeds=chunk.expand(rows, -1, -1), cache=cache, use_cache=True)
             cache = output.cache
-            parts.append(output.last_hidden_state)
+            cache.reorder_cache(torch.zeros(rows + 1, dtype=torch.long))
+            parts.append(output.last_hidden_state[-1:])
         return torch.cat(parts, 1), _hidden(backbone, inputs)
 
     return _agree(in_chunks)

@@ -52,6 +52,9 @@ class _RereadingDecoder:
         self.codes[:, self.order[self.step]] = codes
         self.step += 1
 
+    def branch(self, parents: Tensor) -> None:
+        self.codes = self.codes[parents]
+
 
 @dataclass(frozen=True)
 class _AutocastDecoder:
@@ -64,6 +67,9 @@ class _AutocastDecoder:
 
     def append(self, codes: Tensor) -> None:
         self.decoder.append(codes)
+
+    def branch(self, parents: Tensor) -> None:
+        self.decoder.branch(parents)
 
 
 def for_inference(model: RowModel, dtype: torch.dtype) -> RowModel:
