@@ -88,9 +88,10 @@ def test_sentences_get_the_models_own_probabilities(folder, tmp_path):
 
 
 @pytest.mark.parametrize("architecture", ["gemma2", "opt", *CELLS_ONLY])
-def test_cells_are_decoded_as_they_were_trained(folder, tmp_path):
+def test_cells_are_decoded_as_they_were_trained(architecture, folder, tmp_path):
     model = reloaded(fit(folder, "phrase"), tmp_path)
     predictor, codes = model._model.engine.sampler.predictor, torch.tensor([[1, 0, -1], [2, 1, -1]])
+    assert predictor.can_cache or architecture == "mamba"  # which takes one position at a time
     with torch.no_grad():
         predictor.model.per_code.normal_(generator=torch.Generator().manual_seed(0))
         decoder = predictor.decoder([0, 1, 2], 2)

@@ -42,6 +42,8 @@ def test_runs_of_any_length_follow_their_probabilities(method):
     for count in np.unique(counts):
         drawn = np.bincount(codes[counts.repeat(counts) == count], minlength=len(shares)) / (2000 * count)
         assert drawn == pytest.approx(shares, abs=0.003 if method == "stratified" else 0.04)
+    of_long_runs = (codes[counts.repeat(counts) == 500] == 2).reshape(-1, 500).sum(1)
+    assert of_long_runs.var() / (500 * 0.6 * 0.4) == pytest.approx(int(method == "independent"), abs=0.1)
 
 
 @pytest.mark.parametrize("rows", [1, 40, 30_000])
@@ -62,5 +64,16 @@ def test_each_row_keeps_its_known_cells_its_weight_and_its_likelihood(sampler, m
     weights = sampler.fill_(filled, ORDER, rng, allowed)
     assert (filled[:, :2] == known[:, :2]).all() and filled[:, 2].min() == 2 and weights.std() > 0.1
     assert weights == pytest.approx(singly(monkeypatch, lambda: sampler.fill_(known, ORDER, rng, allowed)), abs=1e-4)
-    alone = torch.cat([sampler.log_likelihood(row, ORDER, rng) for row in whole[:30].split(1)])
-    torch.testing.assert_close(sampler.log_likelihood(whole, ORDER, rng)[:30], alone, atol=1e-3, rtol=0)
+    alone = torch.cat([sampler.log_likelihood(row, ORDER) for row in whole[:30].split(1)])
+    torch.testing.assert_close(sampler.log_likelihood(whole, ORDER)[:30], alone, atol=1e-3, rtol=0)
+
+
+def test_a_draw_is_not_tied_to_a_known_cell_that_comes_after_it(sampler):
+    codes = sampler.blank(4000)
+    codes[:, 1] = torch.arange(4000) % 3
+    sampler.fill_(codes, ORDER, np.random.default_rng(0))
+    assert abs(np.corrcoef(codes[:, :2].T)[0, 1]) < 0.06
+
+
+def test_rows_that_are_allowed_no_code_get_no_weight(sampler):
+    assert not sampler.fill_(sampler.blank(50), ORDER, np.random.default_rng(0), {2: torch.zeros(4, 1)}).any()

@@ -30,7 +30,7 @@ class Draws:
         """(rows,): codes for runs of `counts` (runs,) rows that share their logits. Each run's come out sorted."""
         if counts.max() == 1:
             return self.codes(logits, rng)
-        probabilities = logits.softmax(0)
+        probabilities = logits.softmax(0).nan_to_num_(1)  # rows that are allowed no code get no weight either
         shares = probabilities.cpu().numpy().astype(float)  # (codes, runs)
         if self.method == "stratified":
             cumulative = shares.cumsum(0)
@@ -110,8 +110,8 @@ def logit_bias(logits: Tensor, shares: Tensor, rounds: int = 6) -> Tensor:
     probabilities = logits.softmax(0) + 1e-30
     odds = torch.ones_like(shares)
     for _ in range(rounds):
-        row_counts = odds @ probabilities
-        reached = odds * (probabilities @ (1 / row_counts)) / len(row_counts)
+        row_totals = odds @ probabilities
+        reached = odds * (probabilities @ (1 / row_totals)) / len(row_totals)
         odds = odds * ((shares + 1e-9) / (reached + 1e-9)).clamp(1 / MAX_BIAS_STEP, MAX_BIAS_STEP)
     return odds.log()[:, None]
 

@@ -71,10 +71,10 @@ def _checked_by_own_order(sampler: Sampler, codes: Tensor, leading: list[int], r
     """Turn rows down by the ratio of their likelihood in the own order to that in the order they were drawn in."""
     if not len(codes):
         return codes
-    target = sampler.log_likelihood(codes, sampler.orders.features, rng)
+    target = sampler.log_likelihood(codes, sampler.orders.features)
     if sampler.orders.label in leading:
         target += sampler.label_log_likelihood(codes)
-    proposal = sampler.log_likelihood(codes, sampler.orders.starting_with(leading, rng), rng)
+    proposal = sampler.log_likelihood(codes, sampler.orders.starting_with(leading, rng))
     weights = (target - proposal).softmax(0).cpu().numpy()
     return _accepted(codes, weights, STRICTNESS * weights.mean(), rng)
 

@@ -15,16 +15,20 @@ MAX_DISTINCT_SHARE = 0.5  # of the rows; beyond it, sharing costs more than it s
 class Prefixes:
     """Rows that are decoded in one order of fields, sorted so that each distinct prefix is a run of them.
 
-    Every row must know the same fields. Within a run, rows stand in random order.
+    Every row must know the same fields. With an `rng`, each run is shuffled, so that sorted codes can be dealt to it.
     """
 
-    def __init__(self, predictor: Predictor, codes: Tensor, order: list[int], rng: np.random.Generator) -> None:
+    def __init__(
+        self, predictor: Predictor, codes: Tensor, order: list[int], rng: np.random.Generator | None = None
+    ) -> None:
         known = list(takewhile(lambda field: codes[0, field] != UNKNOWN, order))
-        keys = codes[:, known[::-1]].cpu().numpy().T.astype(np.int16)  # such keys are sorted in linear time
-        by_prefix = rng.permutation(len(codes))
+        # Such short keys are sorted in linear time. Codes that wrap round only share less.
+        keys = codes[:, known[::-1]].cpu().numpy().T.astype(np.int16)
+        by_prefix = rng.permutation(len(codes)) if rng else np.arange(len(codes))
         by_prefix = by_prefix[np.lexsort(keys[:, by_prefix])] if known else by_prefix
         self._by_prefix = torch.from_numpy(by_prefix).to(codes.device)
-        self.rows = codes.index_select(0, self._by_prefix)  # (rows, fields)
+        self.rows = _taken(codes, self._by_prefix)
+        self._fields_left = len(order)
         self.decoder = predictor.decoder(order, 1)  # it has a row for each prefix
         self._is_first = np.arange(len(codes)) == 0  # (rows,) of its run
         self._starts = np.zeros(1, int)  # (prefixes,)
@@ -37,7 +41,7 @@ class Prefixes:
     @property
     def distinct(self) -> Tensor:
         """(prefixes, fields): a row with each."""
-        return self.rows.index_select(0, self._tensor(self._starts)) if self._are_shared else self.rows
+        return _taken(self.rows, self._tensor(self._starts)) if self._are_shared else self.rows
 
     @property
     def of_row(self) -> Tensor:
@@ -46,6 +50,9 @@ class Prefixes:
 
     def append(self, codes: Tensor) -> None:
         """Settle the next field at `codes` (rows,), which splits the runs."""
+        self._fields_left -= 1
+        if not self._fields_left:
+            return
         if self._are_shared:
             column = codes.cpu().numpy()
             self._is_first[1:] |= column[1:] != column[:-1]
@@ -66,3 +73,8 @@ class Prefixes:
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.rows.device)
+
+
+def _taken(codes: Tensor, rows: Tensor) -> Tensor:
+    """Some rows of codes (rows, fields), with each field contiguous."""
+    return codes.T.index_select(1, rows).T

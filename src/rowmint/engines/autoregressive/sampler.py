@@ -110,9 +110,9 @@ class Sampler:
         in_own_order = (codes[:, :field] != UNKNOWN).all(1) & (codes[:, field + 1 :] == UNKNOWN).all(1)
         return torch.where(in_own_order, tilted(logits, self.calibration.tilts[field], codes.clamp_min(0)), logits)
 
-    def log_likelihood(self, codes: Tensor, order: list[int], rng: np.random.Generator) -> Tensor:
+    def log_likelihood(self, codes: Tensor, order: list[int]) -> Tensor:
         """(rows,): the log probability that `fill_` draws the fields of an order as the rows have them."""
-        prefixes, total = Prefixes(self.predictor, codes, order, rng), codes.new_zeros(len(codes), dtype=torch.float32)
+        prefixes, total = Prefixes(self.predictor, codes, order), codes.new_zeros(len(codes), dtype=torch.float32)
         for field in order:
             log_probabilities = self._next_logits(prefixes, order, field).clamp_min(MIN_LOGIT).log_softmax(0)
             total += log_probabilities[prefixes.rows[:, field], prefixes.of_row]
