@@ -36,9 +36,9 @@ def typed_table(source: Source) -> pd.DataFrame:
 
 def _typed(raw: pd.Series, habits: Habits) -> pd.Series:
     form = infer_form(raw, habits, from_file=True)
-    values = form.parse(raw)
-    if not form.lenient:
-        return form.restore(values)
+    if not form.is_partly_text:
+        return form.restore(form.parse(raw))
+    values = form.model_copy(update={"lenient": True, "censored": False}).parse(raw)
     stray = without_blanks(raw)[values.isna()].dropna().iloc[0]
     logging.getLogger("rowmint").warning("The column %r stays text, since it holds %r.", raw.name, stray)
     return raw

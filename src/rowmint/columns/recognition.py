@@ -105,7 +105,7 @@ def recognise(
     if not isinstance(name, Name):
         raise RowmintError(f"The column name {name!r} is neither text nor a number. Rename it.")
     form = infer_form(raw, habits, from_file, KINDS[asked].readers if asked else READERS)
-    if form.lenient and asked and not KINDS[asked].forgives_strays:
+    if form.is_partly_text and asked and not KINDS[asked].forgives_strays:
         form = infer_form(raw, habits, from_file, [])
     seen = Observed(name, form, parse(form, raw), raw.dtype, is_target)
     if asked is None:

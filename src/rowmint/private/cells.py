@@ -16,6 +16,7 @@ def plain_values(form: AnyForm, raw: pd.Series, is_quantity: bool) -> pd.Series:
     """A cell that does not fit the form is missing. Whole numbers that are no quantity, such as keys, stay exact."""
     cells, form = _cells(raw), form.model_copy(update={"lenient": True})
     if isinstance(form, NumberForm):
+        form.censored = True
         numbers = parse(form.model_copy(update={"plain_dtype": "float64"}), cells)
         return numbers if is_quantity or form.plain_dtype == "float64" else _integers(form, cells, numbers)
     if isinstance(form, DateForm) and holds_text(cells):

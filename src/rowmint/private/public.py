@@ -13,7 +13,7 @@ from rowmint.columns import KINDS, Column, Name
 from rowmint.columns.category import Category
 from rowmint.columns.clues import clue_of
 from rowmint.columns.datetime import Datetime
-from rowmint.columns.forms import AnyForm, DateForm, habits_of, unwrap
+from rowmint.columns.forms import AnyForm, DateForm, NumberForm, habits_of, unwrap
 from rowmint.columns.forms.words import BLANK_WORDS
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.number import Number
@@ -234,6 +234,8 @@ def _bare_form(form: AnyForm, raw: pd.Series, source: Source, plan: Plan) -> Any
     """Without what says whether some cell is empty, what a few rows spell in their own way, or who lives where."""
     form = form.protected(unwrap(raw).reset_index(drop=True), Protection(plan.min_holders))
     form = form.model_copy(update={"lenient": False, "blank": form.blank if form.blank.lower() in BLANK_WORDS else ""})
+    if isinstance(form, NumberForm):
+        form.censored, form.limits = False, []
     if source.file:  # whose reader makes a dtype nullable at the first gap
         form.dtype = {nullable: plain for plain, nullable in NULLABLE.items()}.get(form.dtype, form.dtype)
     if isinstance(form, DateForm) and form.offsets:  # their shares in each month are a histogram, and no format

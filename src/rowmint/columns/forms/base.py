@@ -45,6 +45,11 @@ class Form(BaseModel, extra="forbid"):  # users write forms in plan files
     lenient: bool = False  # the real text has a few strays, such as "pending" or "12 approx", that count as missing
     padding: tuple[str, str] = ("", "")
 
+    @property
+    def is_partly_text(self) -> bool:
+        """Whether typed values would lose some of the real cells."""
+        return self.lenient
+
     def parse(self, raw: pd.Series) -> pd.Series:
         """Plain values from typed values or from text."""
         raise NotImplementedError

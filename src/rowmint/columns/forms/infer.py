@@ -18,7 +18,7 @@ from rowmint.columns.forms.day_order import day_orders
 from rowmint.columns.forms.dtypes import dtype_name, holds_text, unwrap
 from rowmint.columns.forms.numbers import NumberForm, are_versions, decimal_marks
 from rowmint.columns.forms.unread_dates import refuse_unread_dates
-from rowmint.columns.forms.words import BLANK_WORDS, SAMPLE_WORDS, Words
+from rowmint.columns.forms.words import BLANK_WORDS, FEW_WORDS, SAMPLE_WORDS, Words
 from rowmint.errors import RowmintError
 from rowmint.privacy import MIN_HOLDERS
 from rowmint.sources import Source
@@ -26,7 +26,8 @@ from rowmint.sources.cells import NULLABLE, TEXT, to_arrow
 
 MAX_CELL = 100_000
 FIRST_MONTH = 1900_01  # the lowest integer that could be a date
-FEW_WORDS = 20  # a column with no more distinct values than this does well as categories
+MOST_REMARKS = 0.1  # of the rows, and of the distinct values
+REMARK = r"[a-z]{3}|^~|[?*]$"  # a word or a sign of doubt, which codes such as 12A and V57 lack
 AnyForm = Annotated[TextForm | BooleanForm | NumberForm | DateForm | ClockForm, Field(discriminator="type")]
 READERS: list[Any] = [BooleanForm, DateForm, NumberForm, ClockForm]  # each accepts a column's words or declines
 
@@ -146,7 +147,7 @@ def _text_form(
     padding = _padding(cells)
     if len(readers) > 1 and len(words) and are_versions(words):  # unless a number is what the user asked for
         readers = []
-    for reader, own in _readings(words, readers):
+    for reader, own in _readings(words, cells, readers):
         if form := reader.read(own, habits):
             blanks = _left_out(cells, own) if words.had_blanks or own is not words else []
             form.blank = _blank_word(blanks, cells.null_count)
@@ -159,14 +160,22 @@ def _text_form(
     return TextForm(dtype=dtype, trim=from_file, padding=padding if from_file else ("", ""))
 
 
-def _readings(words: Words, readers: Sequence[Any]) -> Iterator[tuple[Any, Words]]:
+def _readings(words: Words, cells: pa.Array, readers: Sequence[Any]) -> Iterator[tuple[Any, Words]]:
     """Each reader with all the words, and then each without its strays, if those are few among many."""
     if len(words):
         yield from ((reader, words) for reader in readers)
-    few = max(3, len(words) / 200)
     for reader in readers if len(words) > FEW_WORDS else []:
-        if reader.strays(words.first).mean() < 0.5 and 0 < (strays := reader.strays(words)).sum() <= few:
+        if reader.strays(words.first).mean() < 0.5 and _are_few(strays := reader.strays(words), words, cells):
             yield reader, words[~strays]
+
+
+def _are_few(strays: np.ndarray, words: Words, cells: pa.Array) -> bool:
+    """There may be more of them if they are remarks, such as "about 12"."""
+    few = max(3, len(words) / 200)
+    if strays.sum() <= few:
+        return bool(strays.any())
+    rows = pc.is_in(pc.utf8_trim_whitespace(cells.drop_null()), words[strays].cells)
+    return max(strays.mean(), pc.mean(rows).as_py()) <= MOST_REMARKS and (~words[strays].contain(REMARK)).sum() <= few
 
 
 def _left_out(cells: pa.Array, words: Words) -> list[str]:

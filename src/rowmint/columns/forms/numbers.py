@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from rowmint.columns.forms.base import Form, Habits
 from rowmint.columns.forms.dtypes import holds_text
-from rowmint.columns.forms.words import Words, by_row
+from rowmint.columns.forms.limits import limit_on, nearest_meeting, unmarked
+from rowmint.columns.forms.words import FEW_WORDS, Words, by_row
 from rowmint.errors import RowmintError
 from rowmint.privacy import Protection
 from rowmint.sources.cells import TEXT
@@ -33,6 +34,7 @@ def _pattern(decimal: str) -> str:
 
 
 NUMBER = {mark: _pattern(mark) for mark in ".,"}
+ANY_NUMBER = "|".join(NUMBER.values())
 FLOAT_DIGITS = 15  # that a float holds exactly
 MAX_MINOR = 40  # the second part of a version is seldom higher, while cents run to 99
 MAX_LONG_MINOR = 199  # likewise once it has passed 99, while thousandths run to 999
@@ -73,12 +75,14 @@ class NumberForm(Form):
     prefix: str = ""
     suffix: str = ""
     brackets: bool = False  # negative numbers are written (5)
+    censored: bool = False  # some cells are limits, such as <0.5 or 90+
+    limits: list[str] = []  # those that are written again
 
     @classmethod
     def read(cls, words: Words, habits: Habits) -> "NumberForm | None":
         marks = decimal_marks(words)
         if not marks:
-            return None
+            return cls._read_censored(words, habits)
         decimal = _choose_mark(words, marks, habits)
         decorated = (
             "\n".join(words[words.contain(rf"[^-\d{decimal}]")].sample) if _are_decorated(words, decimal) else ""
@@ -104,15 +108,29 @@ class NumberForm(Form):
         return form
 
     @classmethod
+    def _read_censored(cls, words: Words, habits: Habits) -> "NumberForm | None":
+        """Bands, as 0, 1, 2 and 3+ are, or 100+, 500+ and 1,000+, do well as categories."""
+        if len(words) <= FEW_WORDS or not words.all_fit(f"{ANY_NUMBER}|{limit_on(ANY_NUMBER)}"):
+            return None
+        form = cls.read(unmarked(words), habits) if 0 < words.fit(limit_on(ANY_NUMBER)).mean() < 0.5 else None
+        return form and form.model_copy(update={"censored": True})
+
+    @classmethod
     def strays(cls, words: Words) -> np.ndarray:
         """Digits with a leading zero are no stray. They show that the column holds codes."""
-        return ~words.fit(f"{NUMBER['.']}|{NUMBER[',']}|[0-9]+")
+        return ~words.fit(f"{ANY_NUMBER}|{limit_on(ANY_NUMBER)}|[0-9]+")
+
+    @property
+    def is_partly_text(self) -> bool:
+        return self.lenient or self.censored
 
     def parse(self, raw: pd.Series) -> pd.Series:
         if holds_text(raw):
             words, places = Words.indexed(raw)
-            fits = words.fit(NUMBER[self.decimal])
-            places, digits = self._readable(words, places, fits, "a number"), self._digits(words[fits])
+            number = NUMBER[self.decimal]
+            fits = words.fit(f"{number}|{limit_on(number)}" if self.censored else number)
+            places, words = self._readable(words, places, fits, "a number"), words[fits]
+            digits = nearest_meeting(words, self._digits(unmarked(words))) if self.censored else self._digits(words)
             whole = self.plain_dtype != "float64" and digits.all_fit(r"-?\d+") and _fit_int64(digits)
             raw = by_row(pc.cast(digits.cells, "int64" if whole else "double").to_numpy(), places, raw)
         elif str(raw.dtype).lower().startswith(("float32", "float[")):  # by way of text, 0.1 stays 0.1
@@ -127,7 +145,11 @@ class NumberForm(Form):
         units = {name: unit.strip() for name in ("prefix", "suffix") if (unit := getattr(self, name))}
         held = {name: raw.astype(TEXT).str.contains(unit, regex=False, na=False) for name, unit in units.items()}
         rare = {name: "" for name, rows in held.items() if not protection.has_enough(rows.to_numpy())}
-        return super().protected(raw, protection).model_copy(update=rare)
+        limits = {"limits": self._common_limits(raw, protection) if self.censored else []}
+        return super().protected(raw, protection).model_copy(update=rare | limits)
+
+    def restore(self, values: pd.Series) -> pd.Series:
+        return self.spell(values) if self.limits and not self.as_text else super().restore(values)
 
     def typed(self, values: pd.Series) -> pd.Series:
         return values
@@ -147,7 +169,19 @@ class NumberForm(Form):
         if self.prefix or self.suffix or self.brackets:
             amount = self.prefix + text.str.removeprefix("-") + self.suffix
             text = amount.mask(text.str.startswith("-"), "(" + amount + ")" if self.brackets else "-" + amount)
+        if self.limits:
+            limit_at = dict(zip(self.parse(pd.Series(self.limits, dtype=TEXT)), self.limits))
+            text = pd.Series(list(map(limit_at.get, values.tolist(), text)), dtype=TEXT)
         return text
+
+    def _common_limits(self, raw: pd.Series, protection: Protection) -> list[str]:
+        """Those that enough people hold, and that are the usual way to write the number that they are read as."""
+        words, places = Words.indexed(raw)
+        filled, cells = places >= 0, words.cells.to_pandas()
+        is_common = protection.rows(filled).is_common(places[filled], len(words))
+        by_use = np.argsort(-np.bincount(places[filled], minlength=len(words)), kind="stable")
+        is_usual = ~self.parse(cells)[by_use].duplicated().sort_index().to_numpy()
+        return sorted(cells[words.fit(limit_on(NUMBER[self.decimal])) & is_common & is_usual])
 
     def _held(self, values: pd.Series) -> pd.Series:
         return self.spell(values) if self.dtype == "decimal" else values

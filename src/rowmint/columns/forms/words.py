@@ -21,6 +21,7 @@ _BLANKS = pc.SetLookupOptions(pa.array([None, *sorted(BLANK_WORDS)], pa.large_st
 _NOWHERE = pa.scalar(-1, pa.int32())
 FEW = 100  # Python searches this many words in the time that Arrow takes to compile a pattern
 SAMPLE_WORDS = 2000
+FEW_WORDS = 20  # a column with no more distinct values than this does well as categories
 
 
 @dataclass(frozen=True)

@@ -45,8 +45,8 @@ class CopiedList(WithArrays):
     def frame(self, spelled: bool) -> pd.DataFrame:
         frame = arrow.to_frame(pyarrow.feather.read_table(pa.BufferReader(self.feather.tobytes())))
         if self.is_text and not spelled:
-            typed = {name: form.restore(parse(form, frame[name])) for name, form in self.forms if not form.lenient}
-            return frame.assign(**typed)
+            forms = {name: form for name, form in self.forms if not form.is_partly_text}
+            return frame.assign(**{name: form.restore(parse(form, frame[name])) for name, form in forms.items()})
         return frame
 
     def add_to(self, tables: Tables) -> None:
