@@ -132,6 +132,12 @@ def test_a_few_phones_of_many_countries_become_fictional_phones():
     assert invented(real, 20).str.fullmatch(r"\+1 \d{3}55501\d\d").all()
 
 
+@pytest.mark.parametrize(("header", "is_phone"), [("RespondentID", False), ("x", True)])
+def test_identifiers_that_start_with_an_area_code_are_no_phones(header, is_phone):
+    real = pd.Series(3_234_700_000 + np.random.default_rng(0).choice(10**6, 100, replace=False), name=header)
+    assert bool(recognise(observed(real))) == is_phone
+
+
 def test_international_numbers_held_as_integers_are_phones():
     real = pd.Series(491_710_000_000 + np.random.default_rng(0).integers(10**7, size=100), name="x")
     assert recognise(observed(real)).what == "phone number"

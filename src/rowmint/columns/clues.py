@@ -1,5 +1,7 @@
 """What a column's header and values hint at, for the search for who the people are."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -7,7 +9,7 @@ from rowmint.columns.base import Column
 from rowmint.columns.codes import CODE_WORD, unevenness
 from rowmint.columns.datetime import Datetime
 from rowmint.columns.forms.words import among
-from rowmint.columns.identifier import Identifier
+from rowmint.columns.identifier import UUID, Identifier
 from rowmint.columns.number import Number
 from rowmint.columns.observed import Observed, Ranked
 from rowmint.columns.sentinels import find_sentinels
@@ -17,6 +19,8 @@ from rowmint.privacy.clues import Clue, Hint
 
 SEXES = [{"f", "m"}, {"w", "m"}, {"female", "male"}, {"woman", "man"}, {"women", "men"}, {"girl", "boy"}]
 LONG = 100_000  # evenly spread numbers from here on are serial numbers, however sparse
+LONG_PART, RUN = re.compile(r"[A-Za-z\d]{12,}"), re.compile(r"\d+|[a-z]+|[A-Z][a-z]{2,}|[A-Z]+")
+MIN_OPAQUE_RUNS = 6  # a code that someone made up has fewer between two separators
 
 
 def clue_of(seen: Observed, kind: type[Column]) -> Clue:
@@ -28,6 +32,7 @@ def clue_of(seen: Observed, kind: type[Column]) -> Clue:
         kind.reveals(seen) or _hint(seen, kind, is_code),
         is_quantity,
         is_code,
+        is_code and seen.is_text and seen.share(_is_opaque) > 0.8,
     )
 
 
@@ -107,6 +112,12 @@ def _is_code(seen: Observed, kind: type[Column]) -> bool:
     if seen.is_text:
         return seen.share(CODE_WORD.fullmatch) > 0.8
     return bool((np.diff(seen.ranked.codes) >= 0).all()) or _are_serial_numbers(seen.ranked)
+
+
+def _is_opaque(value: str) -> bool:
+    """A UUID, a hash or the like: it keeps changing between digits, capitals and small letters."""
+    runs = max((len(RUN.findall(part)) for part in LONG_PART.findall(value)), default=0)
+    return runs >= MIN_OPAQUE_RUNS or bool(UUID.fullmatch(value))
 
 
 def _are_serial_numbers(numbers: Ranked) -> bool:

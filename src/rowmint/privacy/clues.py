@@ -30,6 +30,7 @@ class Clue:
     hint: Hint | None = None
     is_quantity: bool = False
     is_code: bool = False  # its values look made to tell things apart
+    is_opaque: bool = False  # they are long random tokens, which nobody would choose as the names of categories
 
     @cached_property
     def distinct(self) -> int:

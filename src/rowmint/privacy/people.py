@@ -176,9 +176,10 @@ def _shows_people(key: Grouping) -> str | None:
     if _fixes_sex(key) and sum(not fact.is_code for fact in many_valued) > 1 and len(key) > 3 and is_own:
         return "it repeats and fixes other columns"
     is_labelled = any(each.hint == "label" for each in [clue, *many_valued])
-    if len(key) < MIN_PEOPLE or (is_labelled and not any(fact.is_quantity for fact in many_valued)):
+    is_few = len(key) < MIN_PEOPLE and not (clue.hint == "identifier" and clue.is_opaque)
+    if is_few or (is_labelled and not any(fact.is_quantity for fact in many_valued)):
         return None
-    if clue.hint == "identifier" and len(key) > 2 * MIN_PEOPLE:
+    if clue.hint == "identifier" and (len(key) > 2 * MIN_PEOPLE or clue.is_opaque):
         return "it is an identifier that repeats"
     if clue.is_code and is_panel(key):
         return "it has one row at each time"

@@ -5,12 +5,13 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from rowmint.columns.codes import NARROW
 from rowmint.columns.observed import Observed
 from rowmint.columns.personal.name_evidence import are_user_names, name_part
 from rowmint.columns.personal.phones import PHONE, are_phone_numbers
 from rowmint.columns.personal.schemes import NINO, SSN, compact, find_scheme, is_card, is_iban, mostly_valid
 from rowmint.columns.personal.street_evidence import are_addresses
-from rowmint.columns.vocabulary import THINGS
+from rowmint.columns.vocabulary import IDENTIFIERS, THINGS
 
 EMAIL = r"[^@\s]+@[^@\s]+\.[^\W\d]{2,}"
 CONTACT = f"{EMAIL}|{PHONE}"  # never kept, in whatever column
@@ -100,9 +101,14 @@ def _by_shape(seen: Observed) -> str | None:
                 return what
         if seen.share(_is_ip_address) >= 0.5:
             return "IP address"
-    elif (seen.ranked.distinct < 10**9).all():
+    elif (seen.ranked.distinct < 10**9).all() or _are_numbered_in_turn(seen):
         return None
     return "phone number" if are_phone_numbers(spelled(seen)) else None
+
+
+def _are_numbered_in_turn(seen: Observed) -> bool:
+    """Identifiers that are handed out in turn start alike, so that all are valid phone numbers if one is."""
+    return bool(IDENTIFIERS & set(seen.header[-1:])) and seen.highest - seen.lowest < NARROW * seen.lowest
 
 
 def _is_ip_address(value: str) -> bool:
