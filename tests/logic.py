@@ -115,6 +115,12 @@ def temperatures(rng):
     return pd.DataFrame({"celsius": celsius, "fahrenheit": (1.8 * celsius + 32).round(1)})
 
 
+def weather(rng):
+    low = rng.integers(10, 70, ROWS)
+    high = low + rng.integers(3, 25, ROWS)
+    return pd.DataFrame({"mean": (low + high + 1) // 2, "low": low, "high": high})
+
+
 def staff(rng):
     title = rng.integers(40, size=ROWS)
     department = (title + rng.integers(2, size=ROWS) * (title % 2)) % 20
@@ -197,6 +203,7 @@ KINDS = [
     Kind(
         temperatures, "fahrenheit == 1.8 * celsius + 32", lambda t: is_near(t.fahrenheit, 1.8 * t.celsius + 32, 0.0501)
     ),
+    Kind(weather, "mean == (high + low) / 2", lambda t: is_near(t["mean"], (t.low + t.high) / 2, 0.501)),
 ]
 
 

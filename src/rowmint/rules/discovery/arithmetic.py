@@ -265,6 +265,8 @@ def _long_sums(operands: list[Operand], blocks: int) -> Iterator[Guess]:
     for rows in [whole, *(whole[at * size : (at + 1) * size] for at in range(blocks))]:
         if len(rows) >= 2 * len(usable):
             yield from _dependent(usable, rows - rows.mean(0))
+    if blocks and len(whole) >= 2 * len(usable):  # a rounded mean shows only after its parts, and may stand before them
+        yield from _dependent(usable[::-1], (whole - whole.mean(0))[:, ::-1])
 
 
 def _dependent(operands: list[Operand], centred: np.ndarray) -> Iterator[Guess]:
