@@ -1,5 +1,7 @@
 """Numbers in text files are read as their authors meant them, or asked about."""
 
+import re
+
 import pytest
 
 from rowmint import RowmintError, read_table
@@ -12,6 +14,31 @@ def test_a_stray_among_numbers_is_named_and_does_not_spoil_the_column(quick, tmp
     model = quick(tmp_path / "table.csv")
     assert model.sample().amount.dtype == float
     assert "stray text is read as missing" in model.describe()["columns"][0]["protection"]
+
+
+@pytest.mark.parametrize(("sign", "letters"), [("$", ["K", "M", "B"]), ("", ["k", "m", "bn"])])
+def test_numbers_that_are_cut_short_are_learnt_in_full_and_written_short(sign, letters, quick, tmp_path):
+    cells = [f"{sign}{at / 10:g}{letter}" for letter in letters for at in range(11, 900, 13)] + [f"{sign}950"] * 9
+    (tmp_path / "real.csv").write_text("\n".join(["gross", *cells]))
+    assert read_table(tmp_path / "real.csv").gross[[0, 69, 138, 207]].tolist() == [1100, 1.1e6, 1.1e9, 950]
+    quick(tmp_path / "real.csv").sample_to(tmp_path / "fake.csv")
+    fake = (tmp_path / "fake.csv").read_text().split()[1:]
+    assert {re.fullmatch(rf"{re.escape(sign)}\d{{1,3}}(?:\.\d{{1,3}})?(\D*)", each)[1] for each in fake} == {
+        "",
+        *letters,
+    }
+
+
+@pytest.mark.parametrize("others", [[], ["1500m", "5k"], ["7K", *map(str, range(100, 200))]])
+def test_a_letter_that_could_be_a_unit_or_end_a_code_is_no_magnitude(others, tmp_path):
+    (tmp_path / "t.csv").write_text("\n".join(["x", *(f"{at}m" for at in range(1, 30)), *others]))
+    assert read_table(tmp_path / "t.csv").x[0] == "1m"
+
+
+def test_a_common_sign_for_a_withheld_number_is_written_again(quick, tmp_path):
+    (tmp_path / "t.csv").write_text("\n".join(["x", *map(str, range(0, 900, 9)), *["**"] * 25]))
+    quick(tmp_path / "t.csv", entity="none").sample_to(tmp_path / "fake.csv")
+    assert (tmp_path / "fake.csv").read_text().count("**") == pytest.approx(25, abs=2)
 
 
 @pytest.mark.parametrize(

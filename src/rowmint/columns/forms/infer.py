@@ -1,5 +1,6 @@
 """Finding a column's form from its dtype or, for text, from its spelling."""
 
+import re
 import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -16,7 +17,8 @@ from rowmint.columns.forms.clocks import ClockForm
 from rowmint.columns.forms.dates import DateForm
 from rowmint.columns.forms.day_order import day_orders
 from rowmint.columns.forms.dtypes import dtype_name, holds_text, unwrap
-from rowmint.columns.forms.numbers import NumberForm, are_versions, decimal_marks
+from rowmint.columns.forms.number_patterns import are_versions, decimal_marks
+from rowmint.columns.forms.numbers import NumberForm
 from rowmint.columns.forms.unread_dates import refuse_unread_dates
 from rowmint.columns.forms.words import BLANK_WORDS, FEW_WORDS, SAMPLE_WORDS, Words
 from rowmint.errors import RowmintError
@@ -28,6 +30,7 @@ MAX_CELL = 100_000
 FIRST_MONTH = 1900_01  # the lowest integer that could be a date
 MOST_REMARKS = 0.1  # of the rows, and of the distinct values
 REMARK = r"[a-z]{3}|^~|[?*]$"  # a word or a sign of doubt, which codes such as 12A and V57 lack
+WORDS_OR_SIGNS = r"(?:[^\W\d_]| )+|\W+"
 AnyForm = Annotated[TextForm | BooleanForm | NumberForm | DateForm | ClockForm, Field(discriminator="type")]
 READERS: list[Any] = [BooleanForm, DateForm, NumberForm, ClockForm]  # each accepts a column's words or declines
 
@@ -186,7 +189,7 @@ def _left_out(cells: pa.Array, words: Words) -> list[str]:
 def _blank_word(blanks: list[str], empty_cells: int) -> str:
     """The usual way to write a missing value, if it is a word and no one's own remark."""
     for word, count in Counter(blanks).most_common(1):
-        is_generic = word.lower() in BLANK_WORDS or (count >= MIN_HOLDERS and word.replace(" ", "").isalpha())
+        is_generic = word.lower() in BLANK_WORDS or (count >= MIN_HOLDERS and re.fullmatch(WORDS_OR_SIGNS, word))
         if count > empty_cells and is_generic:
             return word
     return ""

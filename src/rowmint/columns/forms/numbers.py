@@ -12,56 +12,23 @@ import pyarrow.compute as pc
 from rowmint.columns.forms.base import Form, Habits
 from rowmint.columns.forms.dtypes import holds_text
 from rowmint.columns.forms.limits import limit_on, nearest_meeting, unmarked
+from rowmint.columns.forms.magnitudes import cut_short, in_full, magnitudes_of, without_magnitude
+from rowmint.columns.forms.number_patterns import (
+    ANY_NUMBER,
+    CURRENCY,
+    CUT_SHORT,
+    GROUPING,
+    NUMBER,
+    PREFIX,
+    SUFFIX,
+    choose_mark,
+    decimal_marks,
+)
 from rowmint.columns.forms.words import FEW_WORDS, Words, by_row
-from rowmint.errors import RowmintError
 from rowmint.privacy import Protection
 from rowmint.sources.cells import TEXT
 
-CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|kr\.?|zł)"
-UNITS = "kg|km/h|km|cm|mm|ml|mg|mph|months|min|lbs|years|hours|g|m|l|h|s"
-SPACE = "[ \u00a0\u202f]"
-PREFIX, SUFFIX = f"{CURRENCY}{SPACE}?", f"(?:{SPACE}?(?:%|{CURRENCY})|{SPACE}(?:{UNITS}))"
-GROUPING = {".": "[, \u00a0\u202f'’]", ",": "[. \u00a0\u202f'’]"}
-
-
-def _pattern(decimal: str) -> str:
-    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if decimal == "." else ""
-    whole = rf"(?:0|[1-9]\d*|[1-9]\d{{0,2}}(?:{GROUPING[decimal]}\d{{3}})+{lakhs})"
-    digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d{{1,3}})?"
-    amount = rf"{digits}(?:{SUFFIX})?"
-    sign = rf"[-−+]?(?:{PREFIX})?|{PREFIX}[-−]"
-    return rf"(?:(?:{sign}){amount}|{digits}-|\((?:{PREFIX})?{amount}\)|[-+]?[iI]nf(?:inity)?)"
-
-
-NUMBER = {mark: _pattern(mark) for mark in ".,"}
-ANY_NUMBER = "|".join(NUMBER.values())
 FLOAT_DIGITS = 15  # that a float holds exactly
-MAX_MINOR = 40  # the second part of a version is seldom higher, while cents run to 99
-MAX_LONG_MINOR = 199  # likewise once it has passed 99, while thousandths run to 999
-MANY_MINORS = 60  # of so many fractions, some would start with a zero
-
-
-def decimal_marks(words: Words) -> list[str]:
-    """The decimal marks under which every word is a number. A leading zero makes a code, not a number."""
-    return [mark for mark in ".," if words.all_fit(NUMBER[mark])]
-
-
-def are_versions(words: Words) -> bool:
-    """Whether 1.10 comes after 1.9 here: the digits after the point count up, and some end in a zero that matters."""
-    if not words.all_fit(r"\d+\.(?:0|[1-9]\d{0,3})"):
-        return False
-    versions = {tuple(map(int, word.split("."))) for word in words.sample}
-    minors = {minor for _, minor in versions}
-    highest = max(minors)
-    is_counted = highest <= MAX_MINOR or 100 <= highest <= MAX_LONG_MINOR or len(minors) >= MANY_MINORS
-    if not is_counted or len(str(min(minors))) == len(str(highest)):
-        return False
-    tens = [(major, minor) for major, minor in versions if minor and minor % 10 == 0]
-    return any(
-        (major, other) in versions
-        for major, minor in tens
-        for other in (int(str(minor).rstrip("0")), minor // 10, minor - 1, minor + 1)
-    )
 
 
 class NumberForm(Form):
@@ -77,13 +44,14 @@ class NumberForm(Form):
     brackets: bool = False  # negative numbers are written (5)
     censored: bool = False  # some cells are limits, such as <0.5 or 90+
     limits: list[str] = []  # those that are written again
+    magnitudes: list[str] = []  # letters for thousands and more, as in $56.7M
 
     @classmethod
     def read(cls, words: Words, habits: Habits) -> "NumberForm | None":
-        marks = decimal_marks(words)
+        marks, is_varied = decimal_marks(words), len(words) > FEW_WORDS
         if not marks:
-            return cls._read_censored(words, habits)
-        decimal = _choose_mark(words, marks, habits)
+            return (cls._read_censored(words, habits) or cls._read_cut_short(words, habits)) if is_varied else None
+        decimal = choose_mark(words, marks, habits)
         decorated = (
             "\n".join(words[words.contain(rf"[^-\d{decimal}]")].sample) if _are_decorated(words, decimal) else ""
         )
@@ -110,10 +78,19 @@ class NumberForm(Form):
     @classmethod
     def _read_censored(cls, words: Words, habits: Habits) -> "NumberForm | None":
         """Bands, as 0, 1, 2 and 3+ are, or 100+, 500+ and 1,000+, do well as categories."""
-        if len(words) <= FEW_WORDS or not words.all_fit(f"{ANY_NUMBER}|{limit_on(ANY_NUMBER)}"):
+        if not words.all_fit(f"{ANY_NUMBER}|{limit_on(ANY_NUMBER)}"):
             return None
         form = cls.read(unmarked(words), habits) if 0 < words.fit(limit_on(ANY_NUMBER)).mean() < 0.5 else None
         return form and form.model_copy(update={"censored": True})
+
+    @classmethod
+    def _read_cut_short(cls, words: Words, habits: Habits) -> "NumberForm | None":
+        if not words.all_fit(f"{ANY_NUMBER}|{CUT_SHORT}") or not decimal_marks(plain := without_magnitude(words)):
+            return None
+        form = cls.read(plain, habits)
+        if not form or form.suffix or not (magnitudes := magnitudes_of(words, are_money=bool(form.prefix))):
+            return None
+        return cls(dtype="float64", decimal=form.decimal, prefix=form.prefix, magnitudes=magnitudes)
 
     @classmethod
     def strays(cls, words: Words) -> np.ndarray:
@@ -127,10 +104,8 @@ class NumberForm(Form):
     def parse(self, raw: pd.Series) -> pd.Series:
         if holds_text(raw):
             words, places = Words.indexed(raw)
-            number = NUMBER[self.decimal]
-            fits = words.fit(f"{number}|{limit_on(number)}" if self.censored else number)
-            places, words = self._readable(words, places, fits, "a number"), words[fits]
-            digits = nearest_meeting(words, self._digits(unmarked(words))) if self.censored else self._digits(words)
+            fits = words.fit(self._pattern)
+            places, digits = self._readable(words, places, fits, "a number"), self._meant(words[fits])
             whole = self.plain_dtype != "float64" and digits.all_fit(r"-?\d+") and _fit_int64(digits)
             raw = by_row(pc.cast(digits.cells, "int64" if whole else "double").to_numpy(), places, raw)
         elif str(raw.dtype).lower().startswith(("float32", "float[")):  # by way of text, 0.1 stays 0.1
@@ -161,9 +136,12 @@ class NumberForm(Form):
         numbers = [number + 0 for number in values.tolist()]  # without the sign of a negative zero
         if self.places and not self.exponent and values.abs().max() >= 10.0 ** (FLOAT_DIGITS - self.places):
             numbers = [Decimal(repr(number)) for number in numbers]  # or else 0.1 would end in binary noise
-        text = pd.Series([format(number, spec) for number in numbers], dtype=TEXT)
+        parts = [cut_short(number, self.magnitudes) for number in numbers] if self.magnitudes else []
+        text = pd.Series([format(number, spec) for number in [left for left, _ in parts] or numbers], dtype=TEXT)
         if not self.pointed:
             text = text.str.removesuffix(".0")
+        if parts:
+            text += [letters for _, letters in parts]
         if self.decimal != "." or self.grouping not in ("", ","):
             text = text.str.translate({ord(","): self.grouping, ord("."): self.decimal})
         if self.prefix or self.suffix or self.brackets:
@@ -173,6 +151,18 @@ class NumberForm(Form):
             limit_at = dict(zip(self.parse(pd.Series(self.limits, dtype=TEXT)), self.limits))
             text = pd.Series(list(map(limit_at.get, values.tolist(), text)), dtype=TEXT)
         return text
+
+    @property
+    def _pattern(self) -> str:
+        number = NUMBER[self.decimal]
+        short = CUT_SHORT.replace("[.,]", f"[{self.decimal}]")
+        return "|".join([number, *[limit_on(number)] * self.censored, *[short] * bool(self.magnitudes)])
+
+    def _meant(self, words: Words) -> Words:
+        """The digits of the numbers that words stand for."""
+        bare = unmarked(words) if self.censored else words
+        digits = in_full(bare, self._digits(without_magnitude(bare))) if self.magnitudes else self._digits(bare)
+        return nearest_meeting(words, digits) if self.censored else digits
 
     def _common_limits(self, raw: pd.Series, protection: Protection) -> list[str]:
         """Those that enough people hold, and that are the usual way to write the number that they are read as."""
@@ -195,30 +185,6 @@ class NumberForm(Form):
 
 def _are_decorated(words: Words, decimal: str) -> bool:
     return words.any_contains(rf"[^-\d{decimal}]")
-
-
-def _choose_mark(words: Words, marks: list[str], habits: Habits) -> str:
-    """The table's habit, unless the column itself speaks against it. Where neither settles 1,042, the user must."""
-    usual = habits.decimal if habits.decimal in marks else marks[0]
-    if len(marks) == 1 or habits.decimal_from == "option" or not (marked := words.contain(r"\d[.,]\d")).any():
-        return usual
-    if words.contain(r"^\W?[$£]\d+,").any():
-        return "."
-    example = words[marked].sample[0]
-    has_comma = bool(re.search(r"\d,\d", example))
-    as_thousands = "." if has_comma else ","
-    # Fractions that are written to three places would be 800,000, and those that are cut short would be 1,25.
-    has_hundreds = words.fit(r"\D*[1-9]\d\d\D*").any()
-    looks_grouped = has_hundreds and words.contain(r"[.,]\d\d0").any()
-    if looks_grouped and (usual == as_thousands or habits.decimal_from != "numbers"):
-        return as_thousands
-    is_open = habits.decimal_from == "nothing" and marked.all()
-    if looks_grouped or (has_comma and (is_open or (has_hundreds and usual != as_thousands))):
-        raise RowmintError(
-            f"The column {words.name!r} holds {example!r}, which may be above a thousand or have decimals. "
-            "Name the decimal mark with --decimal (decimal= in Python)."
-        )
-    return usual
 
 
 def _fit_int64(digits: Words) -> bool:
