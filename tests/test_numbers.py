@@ -35,6 +35,14 @@ def test_a_letter_that_could_be_a_unit_or_end_a_code_is_no_magnitude(others, tmp
     assert read_table(tmp_path / "t.csv").x[0] == "1m"
 
 
+@pytest.mark.parametrize("grouped", [1, 90])
+def test_thousands_are_marked_if_most_real_ones_are(grouped, quick, tmp_path):
+    cells = [f'"{1234 * at:,}"' if at <= grouped else str(1234 * at) for at in range(1, 101)]
+    (tmp_path / "t.csv").write_text("x,y\n" + "".join(f"{cell},0.5\n" for cell in cells))
+    quick(tmp_path / "t.csv").sample_to(tmp_path / "fake.csv")
+    assert ('"' in (tmp_path / "fake.csv").read_text()) == (grouped == 90)
+
+
 def test_a_common_sign_for_a_withheld_number_is_written_again(quick, tmp_path):
     (tmp_path / "t.csv").write_text("\n".join(["x", *map(str, range(0, 900, 9)), *["**"] * 25]))
     quick(tmp_path / "t.csv", entity="none").sample_to(tmp_path / "fake.csv")

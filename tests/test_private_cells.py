@@ -11,7 +11,7 @@ from pandas.testing import assert_series_equal
 
 from rowmint.columns.datetime import to_local
 from rowmint.columns.forms import BooleanForm, ClockForm, DateForm, NumberForm, TextForm
-from rowmint.columns.forms.numbers import NUMBER
+from rowmint.columns.forms.number_patterns import NUMBER
 from rowmint.private.cells import plain_values
 from rowmint.private.people import row_hashes
 

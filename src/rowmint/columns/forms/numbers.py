@@ -60,7 +60,9 @@ class NumberForm(Form):
             return None  # amounts in different units are not one scale
         prefix, suffix = (prefixes or [""])[0], (suffixes or [""])[0]
         form = cls(dtype="float64", decimal=decimal, prefix=prefix, suffix=suffix)
-        form.grouping = (re.findall(rf"(?<=\d){GROUPING[decimal]}(?=\d)", decorated) or [""])[0]
+        if groupings := re.findall(rf"(?<=\d){GROUPING[decimal]}(?=\d)", decorated):
+            grouped, unbroken = (words.contain(each).sum() for each in (rf"\d{GROUPING[decimal]}\d", r"^\D*\d{4}"))
+            form.grouping = groupings[0] if grouped >= unbroken else ""
         form.brackets = bool(decorated) and words.any_contains(r"^\(")
         digits = form._digits(words)
         if digits.all_fit(r"-?\d+"):
