@@ -72,11 +72,49 @@ def test_a_number_is_written_as_most_of_its_rows_are(quick):
     assert {"0", "<1", "39", "39+"} & set(quick(real, entity="none").sample(2000).x) == {"0", "39+"}
 
 
-@pytest.mark.parametrize("bands", [["0", "1", "2", "3+"], ["0", *(f"{10 * at}+" for at in range(1, 30))]])
-def test_bands_are_categories(bands):
+def test_a_limit_leaves_the_decimals_as_they_are(quick):
+    real = pd.DataFrame({"x": [f"{at / 20:.2f}" for at in range(20, 200)] * 2 + ["<1"] * 40})
+    assert quick(real, entity="none").sample().x.str.fullmatch(r"\d\.\d\d|<1").all()
+
+
+def test_numbers_are_imputed_as_numbers(lab, model):
+    gaps = lab.assign(crp=pd.to_numeric(lab.crp, errors="coerce"))
+    assert model.impute(gaps, draw=True).crp.min() == 0.9
+
+
+@pytest.mark.parametrize(
+    "bands",
+    [
+        ["0", "1", "2", "3+"],
+        ["0", *(f"{10 * at}+" for at in range(1, 30))],
+        [f"{at}{sign}" for at in range(3, 12) for sign in ("-", "", "+")],
+    ],
+)
+def test_bands_and_grades_are_categories(bands):
     assert kind_of(bands * 10) == "category"
 
 
-@pytest.mark.parametrize(("stray", "kind"), [("about {}", "number"), ("{}?", "number"), ("V{}", "category")])
+def test_a_limit_with_the_other_decimal_mark_is_a_stray():
+    assert kind_of([f"{at},3" for at in range(50)] * 4 + ["<0.5"] * 20) == "number"
+
+
+@pytest.mark.parametrize(
+    ("stray", "kind"), [("about {}", "number"), ("{}?", "number"), ("V{}", "category"), ("web-{}", "category")]
+)
 def test_a_few_in_a_hundred_may_be_remarks_but_not_codes(stray, kind):
     assert kind_of([*map(str, range(100, 400, 2)), *map(stray.format, range(10))] * 2) == kind
+
+
+@pytest.mark.parametrize("first", [10_000, 2_128_066_000])
+def test_a_key_or_phone_with_a_remark_is_not_blanked(first, quick):
+    cells = [*map(str, range(first, first + 150)), *(f"{first + at} ext 4" for at in range(10))]
+    assert quick(pd.DataFrame({"x": cells}), entity="none").sample().x.notna().all()
+
+
+@pytest.mark.parametrize(
+    ("words", "written"), [(["out"], True), (["out", "banned"], False), (["out", "banned", "ill", "late"], True)]
+)
+def test_no_word_is_written_in_place_of_another(words, written, quick):
+    real = pd.DataFrame({"place": [*map(str, range(1, 61))] * 9 + words * 13})
+    fake = quick(real, entity="none").sample().place
+    assert [(fake == word).sum() for word in words] == pytest.approx([13 * written] * len(words), abs=3)

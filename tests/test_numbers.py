@@ -16,7 +16,7 @@ def test_a_stray_among_numbers_is_named_and_does_not_spoil_the_column(quick, tmp
     assert "stray text is read as missing" in model.describe()["columns"][0]["protection"]
 
 
-@pytest.mark.parametrize(("sign", "letters"), [("$", ["K", "M", "B"]), ("", ["k", "m", "bn"])])
+@pytest.mark.parametrize(("sign", "letters"), [("", ["K", "M", "B"]), ("$", ["k", "m", "bn"])])
 def test_numbers_that_are_cut_short_are_learnt_in_full_and_written_short(sign, letters, quick, tmp_path):
     cells = [f"{sign}{at / 10:g}{letter}" for letter in letters for at in range(11, 900, 13)] + [f"{sign}950"] * 9
     (tmp_path / "real.csv").write_text("\n".join(["gross", *cells]))
@@ -29,10 +29,15 @@ def test_numbers_that_are_cut_short_are_learnt_in_full_and_written_short(sign, l
     }
 
 
-@pytest.mark.parametrize("others", [[], ["1500m", "5k"], ["7K", *map(str, range(100, 200))]])
+@pytest.mark.parametrize("others", [[], ["5k", "10k"], ["7K", *map(str, range(100, 200))]])
 def test_a_letter_that_could_be_a_unit_or_end_a_code_is_no_magnitude(others, tmp_path):
     (tmp_path / "t.csv").write_text("\n".join(["x", *(f"{at}m" for at in range(1, 30)), *others]))
     assert read_table(tmp_path / "t.csv").x[0] == "1m"
+
+
+def test_thousands_of_thousands_are_left_as_text(tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n" + "".join(f'"${at:,}K",0.5\n' for at in range(100, 5000, 77)))
+    assert read_table(tmp_path / "t.csv").x.iloc[-1] == "$4,951K"
 
 
 @pytest.mark.parametrize("grouped", [1, 90])

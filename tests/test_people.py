@@ -119,21 +119,15 @@ def test_a_stock_number_that_goes_with_an_items_name_is_no_person():
     assert rowmint.inspect(table.assign(weight=rng.normal(size=900)))["people"]["columns"] == []
 
 
-@pytest.mark.parametrize("count", [3, 12])
-def test_a_few_random_tokens_are_people_and_a_few_short_codes_are_not(count):
-    rng = np.random.default_rng(count)
-    table = pd.DataFrame({"cost": rng.gamma(2, 40, 600).round(2), "who": rng.integers(count, size=600)})
-    codes, tokens = (
-        np.array([f"B-{at:03}" for at in range(count)]),
-        np.array([rng.bytes(9).hex() for _ in range(count)]),
-    )
-    assert people_of(table[["cost"]].assign(batch_id=codes[table.who]))["columns"] == []
-    table = table[["cost"]].assign(response_id=tokens[table.who])
-    if count < 10:
-        with pytest.raises(RowmintError, match="3 people, told apart by 'response_id'"):
-            people_of(table)
-    else:
-        assert people_of(table)["columns"] == ["response_id"]
+def test_a_few_random_tokens_are_people_if_something_goes_with_them():
+    rng = np.random.default_rng(0)
+    who, tokens = rng.integers(3, size=600), np.array([rng.bytes(9).hex() for _ in range(12)])
+    table = pd.DataFrame({"cost": rng.gamma(2, 40, 600).round(2), "shelf": np.where(rng.random(600) < 0.9, who, 0)})
+    with pytest.raises(RowmintError, match="3 people, told apart by 'response_id'"):
+        people_of(table.assign(response_id=tokens[who]))
+    assert people_of(table.assign(response_id=rng.choice(tokens, 600)))["columns"] == ["response_id"]
+    assert people_of(table.assign(variant_id=rng.choice(tokens[:2], 600)))["columns"] == []
+    assert people_of(table.assign(batch_id=[f"B-{at:03}" for at in who]))["columns"] == []
 
 
 def test_people_with_nothing_but_coarse_answers_are_found():

@@ -132,10 +132,11 @@ def test_a_few_phones_of_many_countries_become_fictional_phones():
     assert invented(real, 20).str.fullmatch(r"\+1 \d{3}55501\d\d").all()
 
 
-@pytest.mark.parametrize(("header", "is_phone"), [("RespondentID", False), ("x", True)])
-def test_identifiers_that_start_with_an_area_code_are_no_phones(header, is_phone):
-    real = pd.Series(3_234_700_000 + np.random.default_rng(0).choice(10**6, 100, replace=False), name=header)
-    assert bool(recognise(observed(real))) == is_phone
+def test_identifiers_in_turn_that_start_with_an_area_code_are_no_phones():
+    numbers = 3_234_700_000 + np.random.default_rng(0).choice(10**6, 100, replace=False)
+    assert not recognise(observed(pd.Series(np.sort(numbers), name="RespondentID")))
+    for values, header in [(np.sort(numbers), "x"), (numbers, "caller_id"), (np.sort(numbers).repeat(9), "caller_id")]:
+        assert recognise(observed(pd.Series(values, name=header))).what == "phone number"
 
 
 def test_international_numbers_held_as_integers_are_phones():

@@ -176,7 +176,7 @@ def _shows_people(key: Grouping) -> str | None:
     if _fixes_sex(key) and sum(not fact.is_code for fact in many_valued) > 1 and len(key) > 3 and is_own:
         return "it repeats and fixes other columns"
     is_labelled = any(each.hint == "label" for each in [clue, *many_valued])
-    is_few = len(key) < MIN_PEOPLE and not (clue.hint == "identifier" and clue.is_opaque)
+    is_few = len(key) < MIN_PEOPLE and not _are_telling_tokens(key)
     if is_few or (is_labelled and not any(fact.is_quantity for fact in many_valued)):
         return None
     if clue.hint == "identifier" and (len(key) > 2 * MIN_PEOPLE or clue.is_opaque):
@@ -192,6 +192,12 @@ def _shows_people(key: Grouping) -> str | None:
     else:
         is_key = bool(key.facts) and _is_numerous(key) and (clue.hint == "contact" or (key.sizes > 1).mean() >= 0.5)
     return "it repeats and fixes other columns" if is_key else None
+
+
+def _are_telling_tokens(key: Grouping) -> bool:
+    """Random tokens that much else goes with are somebody's, unlike those of the arms of a trial."""
+    [clue] = key.basis
+    return clue.hint == "identifier" and clue.is_opaque and any(each.kappa > 0.5 for each in key.agreement.values())
 
 
 def _is_numerous(key: Grouping) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import Name
-from rowmint.columns.forms import Form, TextForm
+from rowmint.columns.forms import Form, NumberForm, TextForm
 from rowmint.columns.forms.dtypes import holds_text
 from rowmint.schema import Schema, Values
 from rowmint.sources import Style, is_spelled, write_table
@@ -52,7 +52,10 @@ def _merge(own: pd.Series, form: Form, values: pd.Series, filled: np.ndarray, sp
     if not filled.any():
         return own
     as_text = spelled or (holds_text(own) and not isinstance(form, TextForm))
-    new = form.spell(values[filled]) if as_text else form.restore(values[filled])
+    if isinstance(form, NumberForm) and own.dtype.kind in "iuf" and own.notna().any():
+        new = values[filled]  # numbers stay numbers, though the model's own cells were text
+    else:
+        new = form.spell(values[filled]) if as_text else form.restore(values[filled])
     if isinstance(own.dtype, pd.CategoricalDtype):
         own = own.cat.add_categories(pd.Index(new.dropna().unique()).difference(own.cat.categories))
     merged = pd.Series(own.to_numpy(object, copy=True), dtype=object)

@@ -3,6 +3,7 @@
 import re
 
 from rowmint.columns.forms.base import Habits
+from rowmint.columns.forms.limits import limit_on
 from rowmint.columns.forms.magnitudes import MAGNITUDE
 from rowmint.columns.forms.words import Words
 from rowmint.errors import RowmintError
@@ -24,8 +25,8 @@ def _pattern(decimal: str) -> str:
 
 
 NUMBER = {mark: _pattern(mark) for mark in ".,"}
-ANY_NUMBER = "|".join(NUMBER.values())
-CUT_SHORT = rf"-?(?:{PREFIX})?\d{{1,3}}(?:[.,]\d+)?{MAGNITUDE}"
+LIMIT = {mark: limit_on(NUMBER[mark]) for mark in ".,"}
+CUT_SHORT = {mark: rf"-?(?:{PREFIX})?\d{{1,3}}(?:[{mark}]\d+)?{MAGNITUDE}" for mark in ".,"}
 MAX_MINOR = 40  # the second part of a version is seldom higher, while cents run to 99
 MAX_LONG_MINOR = 199  # likewise once it has passed 99, while thousandths run to 999
 MANY_MINORS = 60  # of so many fractions, some would start with a zero

@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 
 from rowmint.columns.forms.base import Form, Habits
 from rowmint.columns.forms.dtypes import holds_text
-from rowmint.columns.forms.limits import limit_on, nearest_meeting, unmarked
+from rowmint.columns.forms.limits import are_limits, just_meeting, unmarked
 from rowmint.columns.forms.magnitudes import cut_short, in_full, magnitudes_of, without_magnitude
 from rowmint.columns.forms.number_patterns import (
-    ANY_NUMBER,
     CURRENCY,
     CUT_SHORT,
     GROUPING,
+    LIMIT,
     NUMBER,
     PREFIX,
     SUFFIX,
@@ -43,7 +43,7 @@ class NumberForm(Form):
     suffix: str = ""
     brackets: bool = False  # negative numbers are written (5)
     censored: bool = False  # some cells are limits, such as <0.5 or 90+
-    limits: list[str] = []  # those that are written again
+    limits: list[str] = []  # the commonest of them, which are written again
     magnitudes: list[str] = []  # letters for thousands and more, as in $56.7M
 
     @classmethod
@@ -79,25 +79,31 @@ class NumberForm(Form):
 
     @classmethod
     def _read_censored(cls, words: Words, habits: Habits) -> "NumberForm | None":
-        """Bands, as 0, 1, 2 and 3+ are, or 100+, 500+ and 1,000+, do well as categories."""
-        if not words.all_fit(f"{ANY_NUMBER}|{limit_on(ANY_NUMBER)}"):
+        if not any(words.all_fit(f"{NUMBER[mark]}|{LIMIT[mark]}") for mark in ".,"):
             return None
-        form = cls.read(unmarked(words), habits) if 0 < words.fit(limit_on(ANY_NUMBER)).mean() < 0.5 else None
-        return form and form.model_copy(update={"censored": True})
+        is_limit = words.fit("|".join(LIMIT.values()))
+        if not are_limits(words[is_limit], len(words)) or not (form := cls.read(unmarked(words), habits)):
+            return None
+        if form.plain_dtype == "float64" and (others := cls.read(words[~is_limit], habits)):
+            form.places, form.pointed = others.places, others.pointed  # a limit is often rounder than they are
+        return form.model_copy(update={"censored": True})
 
     @classmethod
     def _read_cut_short(cls, words: Words, habits: Habits) -> "NumberForm | None":
-        if not words.all_fit(f"{ANY_NUMBER}|{CUT_SHORT}") or not decimal_marks(plain := without_magnitude(words)):
+        marks = [mark for mark in ".," if words.all_fit(f"{NUMBER[mark]}|{CUT_SHORT[mark]}")]
+        if not marks or not decimal_marks(bare := without_magnitude(words)) or not (form := cls.read(bare, habits)):
             return None
-        form = cls.read(plain, habits)
-        if not form or form.suffix or not (magnitudes := magnitudes_of(words, are_money=bool(form.prefix))):
+        magnitudes = magnitudes_of(words, are_money=bool(form.prefix))
+        if not magnitudes or form.suffix or form.decimal not in marks:
             return None
         return cls(dtype="float64", decimal=form.decimal, prefix=form.prefix, magnitudes=magnitudes)
 
     @classmethod
     def strays(cls, words: Words) -> np.ndarray:
         """Digits with a leading zero are no stray. They show that the column holds codes."""
-        return ~words.fit(f"{ANY_NUMBER}|{limit_on(ANY_NUMBER)}|[0-9]+")
+        is_number = words.fit(f"{NUMBER['.']}|{NUMBER[',']}|[0-9]+")
+        mark = max(".,", key=lambda mark: words.fit(NUMBER[mark]).sum())
+        return ~(is_number | words.fit(LIMIT[mark]))
 
     @property
     def is_partly_text(self) -> bool:
@@ -156,15 +162,14 @@ class NumberForm(Form):
 
     @property
     def _pattern(self) -> str:
-        number = NUMBER[self.decimal]
-        short = CUT_SHORT.replace("[.,]", f"[{self.decimal}]")
-        return "|".join([number, *[limit_on(number)] * self.censored, *[short] * bool(self.magnitudes)])
+        grammars = [(NUMBER, True), (LIMIT, self.censored), (CUT_SHORT, self.magnitudes)]
+        return "|".join(grammar[self.decimal] for grammar, is_used in grammars if is_used)
 
     def _meant(self, words: Words) -> Words:
         """The digits of the numbers that words stand for."""
         bare = unmarked(words) if self.censored else words
         digits = in_full(bare, self._digits(without_magnitude(bare))) if self.magnitudes else self._digits(bare)
-        return nearest_meeting(words, digits) if self.censored else digits
+        return just_meeting(words, digits) if self.censored else digits
 
     def _common_limits(self, raw: pd.Series, protection: Protection) -> list[str]:
         """Those that enough people hold, and that are the usual way to write the number that they are read as."""
@@ -173,7 +178,7 @@ class NumberForm(Form):
         is_common = protection.rows(filled).is_common(places[filled], len(words))
         by_use = np.argsort(-np.bincount(places[filled], minlength=len(words)), kind="stable")
         is_usual = ~self.parse(cells)[by_use].duplicated().sort_index().to_numpy()
-        return sorted(cells[words.fit(limit_on(NUMBER[self.decimal])) & is_common & is_usual])
+        return sorted(cells[words.fit(LIMIT[self.decimal]) & is_common & is_usual])
 
     def _held(self, values: pd.Series) -> pd.Series:
         return self.spell(values) if self.dtype == "decimal" else values

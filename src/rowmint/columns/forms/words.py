@@ -85,6 +85,11 @@ class Words:
             return self
         return Words(pc.replace_substring_regex(self.cells, pattern, replacement), self.name)
 
+    def rewritten(self, rewrite: Callable[[str, str], str], beside: "Words") -> "Words":
+        """Each word as a function of itself and of the one at its place among other words."""
+        cells = map(rewrite, self.cells.to_pylist(), beside.cells.to_pylist())
+        return Words(pa.array(cells, self.cells.type), self.name)
+
 
 def by_row(values: np.ndarray, places: np.ndarray, raw: pd.Series) -> pd.Series:
     """Each row's value from that of its word. Integers come back nullable, and are missing where a place is -1."""

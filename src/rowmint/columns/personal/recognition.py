@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+import numpy as np
+
 from rowmint.columns.codes import NARROW
 from rowmint.columns.observed import Observed
 from rowmint.columns.personal.name_evidence import are_user_names, name_part
@@ -48,6 +50,7 @@ UNBROKEN_PLATE = re.compile(
 )
 POSTCODE = re.compile(r"[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d|\d{4} ?[A-Z]{2}")
 MIN_PLATES = 20
+IN_TURN = 0.5  # of the rows, by which steps one way outnumber those the other way
 
 
 class Finding(NamedTuple):
@@ -108,7 +111,9 @@ def _by_shape(seen: Observed) -> str | None:
 
 def _are_numbered_in_turn(seen: Observed) -> bool:
     """Identifiers that are handed out in turn start alike, so that all are valid phone numbers if one is."""
-    return bool(IDENTIFIERS & set(seen.header[-1:])) and seen.highest - seen.lowest < NARROW * seen.lowest
+    is_narrow = seen.highest - seen.lowest < NARROW * seen.lowest
+    is_sorted = seen.uniqueness == 1 and abs(np.sign(np.diff(seen.ranked.codes)).sum()) > IN_TURN * seen.cardinality
+    return bool(IDENTIFIERS & set(seen.header[-1:])) and is_narrow and is_sorted
 
 
 def _is_ip_address(value: str) -> bool:
