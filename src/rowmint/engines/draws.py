@@ -31,15 +31,17 @@ class Draws:
         if counts.max() == 1:
             return self.codes(logits, rng)
         probabilities = logits.softmax(0).nan_to_num_(1)  # rows that are allowed no code get no weight either
-        shares = probabilities.cpu().numpy().astype(float)  # (codes, runs)
+        shares = probabilities.T.to("cpu", torch.float64, memory_format=torch.contiguous_format)  # (runs, codes)
         if self.method == "stratified":
-            cumulative = shares.cumsum(0)
-            edges = cumulative / cumulative[-1] * counts + _spread_uniforms(probabilities, rng, counts=counts)
-            by_code = np.diff(edges.astype(np.int32), axis=0, prepend=np.int32(0)).T
+            edges = shares.cumsum_(1).numpy()  # in place from here on, since fresh arrays would double the time
+            edges /= edges[:, -1:].copy()
+            edges *= counts[:, None]
+            edges += _spread_uniforms(probabilities, rng, counts=counts)[:, None]
+            by_code = np.diff(edges.astype(np.int32), prepend=np.int32(0))
         else:
-            by_code = rng.multinomial(counts, (shares / shares.sum(0)).T)
-        runs, codes = np.divmod(np.flatnonzero(by_code > 0), len(shares))
-        return torch.from_numpy(codes.repeat(by_code[runs, codes])).to(logits.device)
+            by_code = rng.multinomial(counts, (shares / shares.sum(1, keepdim=True)).numpy())
+        cells = np.flatnonzero(by_code > 0)
+        return torch.from_numpy((cells % len(logits)).repeat(by_code.take(cells))).to(logits.device)
 
     def indices(self, weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         """(count,): indices of the weights, drawn in proportion to them."""
