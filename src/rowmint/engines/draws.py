@@ -37,7 +37,7 @@ class Draws:
             edges /= edges[:, -1:].copy()
             edges *= counts[:, None]
             edges += _spread_uniforms(probabilities, rng, counts=counts)[:, None]
-            by_code = np.diff(edges.astype(np.int32), prepend=np.int32(0))
+            by_code: np.ndarray = np.diff(edges.astype(np.int32), prepend=np.int32(0))
         else:
             by_code = rng.multinomial(counts, (shares / shares.sum(1, keepdim=True)).numpy())
         cells = np.flatnonzero(by_code > 0)

@@ -111,7 +111,7 @@ def _by_shape(seen: Observed) -> str | None:
 
 def _are_numbered_in_turn(seen: Observed) -> bool:
     """Identifiers that are handed out in turn start alike, so that all are valid phone numbers if one is."""
-    is_narrow = seen.highest - seen.lowest < NARROW * seen.lowest
+    is_narrow = seen.highest < (1 + NARROW) * seen.lowest
     is_sorted = seen.uniqueness == 1 and abs(np.sign(np.diff(seen.ranked.codes)).sum()) > IN_TURN * seen.cardinality
     return bool(IDENTIFIERS & set(seen.header[-1:])) and is_narrow and is_sorted
 
