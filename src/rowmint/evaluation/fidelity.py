@@ -61,7 +61,7 @@ class Fidelity(Section):
         self.tables, real = tables, tables.real
         self.paired = metrics.evenly_spaced(len(tables.variables), MAX_PAIRED)
         self.fake = Marginals(real, tables.fake, self.paired)
-        self.unseen = tables.holdout and Marginals(real, tables.holdout, self.paired)
+        self.unseen = Marginals(real, tables.holdout, self.paired) if tables.holdout else None
         self.losses = {column.name: measure_loss(tables, column) for column in tables.schema.columns}
         self.invented = [
             each.name for each in tables.schema.columns if each.invented and each.name not in tables.corpora
