@@ -84,7 +84,7 @@ def sizes(results):
 
 
 def speed(results):
-    rates = results[results.table == "adult"].groupby("job", sort=False).rows_per_s.mean()
+    rates = results[results.table == "adult"].groupby("job", sort=False).rows_per_s.median()
     table("sample-speed", rates.to_frame("Rows a CPU second").reset_index(names="On adult"))
 
 
