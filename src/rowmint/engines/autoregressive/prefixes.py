@@ -1,6 +1,7 @@
 """Rows that start alike pass through the network as one, for as long as that saves work."""
 
-from itertools import takewhile
+from collections.abc import Iterator
+from itertools import pairwise, takewhile
 
 import numpy as np
 import torch
@@ -28,7 +29,7 @@ class Prefixes:
         by_prefix = by_prefix[np.lexsort(keys[:, by_prefix])] if known else by_prefix
         self._by_prefix = torch.from_numpy(by_prefix).to(codes.device)
         self.rows = _taken(codes, self._by_prefix)
-        self._fields_left = len(order)
+        self._order = order
         self.decoder = predictor.decoder(order, 1)  # it has a row for each prefix
         self._is_first = np.arange(len(codes)) == 0  # (rows,) of its run
         self._starts = np.zeros(1, int)  # (prefixes,)
@@ -48,11 +49,19 @@ class Prefixes:
         """(rows,): each one's prefix."""
         return self._tensor(self._is_first.cumsum() - 1)
 
-    def append(self, codes: Tensor) -> None:
-        """Settle the next field at `codes` (rows,), which splits the runs."""
-        self._fields_left -= 1
-        if not self._fields_left:
-            return
+    def fields(self) -> Iterator[int]:
+        """Those of the order. Each is settled at what `rows` holds when the next is asked for."""
+        yield from self._order[:1]
+        for last, field in pairwise(self._order):
+            self._settle(self.rows[:, last])
+            yield field
+
+    def unsorted(self, values: Tensor) -> Tensor:
+        """Values (rows, ...) in the order that the rows were given in."""
+        return torch.empty_like(values).index_copy_(0, self._by_prefix, values)
+
+    def _settle(self, codes: Tensor) -> None:
+        """Split the runs by a field's `codes` (rows,)."""
         if self._are_shared:
             column = codes.cpu().numpy()
             self._is_first[1:] |= column[1:] != column[:-1]
@@ -62,10 +71,6 @@ class Prefixes:
             self.decoder.branch(self._tensor(np.arange(len(earlier)).repeat(children)))
             codes = self._tensor(column[self._starts])
         self.decoder.append(codes)
-
-    def unsorted(self, values: Tensor) -> Tensor:
-        """Values (rows, ...) in the order that the rows were given in."""
-        return torch.empty_like(values).index_copy_(0, self._by_prefix, values)
 
     @property
     def _are_shared(self) -> bool:

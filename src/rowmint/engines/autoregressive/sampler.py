@@ -69,7 +69,7 @@ class Sampler:
         if not len(codes) or not order:
             return weights.cpu().numpy()
         prefixes = Prefixes(self.predictor, codes, order, rng)
-        for field in order:
+        for field in prefixes.fields():
             column = prefixes.rows[:, field]
             if column[0] == UNKNOWN:
                 logits = self._next_logits(prefixes, order, field)
@@ -77,7 +77,6 @@ class Sampler:
                     weights *= probability_allowed(logits, allowed[field])[prefixes.of_row]
                     logits = restricted(logits, allowed[field])
                 column[:] = self.draws.codes_of_runs(logits, prefixes.counts, rng)
-            prefixes.append(column)
         codes[:] = prefixes.unsorted(prefixes.rows)
         return prefixes.unsorted(weights).cpu().numpy()
 
@@ -113,10 +112,9 @@ class Sampler:
     def log_likelihood(self, codes: Tensor, order: list[int]) -> Tensor:
         """(rows,): the log probability that `fill_` draws the fields of an order as the rows have them."""
         prefixes, total = Prefixes(self.predictor, codes, order), codes.new_zeros(len(codes), dtype=torch.float32)
-        for field in order:
+        for field in prefixes.fields():
             log_probabilities = self._next_logits(prefixes, order, field).clamp_min(MIN_LOGIT).log_softmax(0)
             total += log_probabilities[prefixes.rows[:, field], prefixes.of_row]
-            prefixes.append(prefixes.rows[:, field])
         return prefixes.unsorted(total)
 
     def label_log_likelihood(self, codes: Tensor) -> Tensor:
