@@ -109,12 +109,3 @@ def test_a_few_in_a_hundred_may_be_remarks_but_not_codes(stray, kind):
 def test_a_key_or_phone_with_a_remark_is_not_blanked(first, quick):
     cells = [*map(str, range(first, first + 150)), *(f"{first + at} ext 4" for at in range(10))]
     assert quick(pd.DataFrame({"x": cells}), entity="none").sample().x.notna().all()
-
-
-@pytest.mark.parametrize(
-    ("words", "written"), [(["out"], True), (["out", "banned"], False), (["out", "banned", "ill", "late"], True)]
-)
-def test_no_word_is_written_in_place_of_another(words, written, quick):
-    real = pd.DataFrame({"place": [*map(str, range(1, 61))] * 9 + words * 13})
-    fake = quick(real, entity="none").sample().place
-    assert [(fake == word).sum() for word in words] == pytest.approx([13 * written] * len(words), abs=3)

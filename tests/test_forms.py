@@ -22,7 +22,7 @@ ORDINALS = {1: "st", 2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd", 31: "st"}
 @pytest.mark.parametrize(
     ("usual", "rare", "spelling"),
     [
-        ([f"{at}.5" for at in range(60)], ["refused"] * 12, "refused"),
+        ([f"{at}.5" for at in range(60)], ["unknown"] * 12, "unknown"),
         ([f"{at}.5" for at in range(60)], [f"{at}.25 zł" for at in range(12)], "zł"),
         (
             [f"{day}+01:00" for day in DAYS],

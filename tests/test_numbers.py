@@ -13,7 +13,7 @@ def test_a_stray_among_numbers_is_named_and_does_not_spoil_the_column(quick, tmp
     assert "stays text, since it holds 'about 12'" in caplog.text
     model = quick(tmp_path / "table.csv")
     assert model.sample().amount.dtype == float
-    assert "stray text is read as missing" in model.describe()["columns"][0]["protection"]
+    assert "rare stray text is read as missing" in model.describe()["columns"][0]["protection"]
 
 
 @pytest.mark.parametrize(("sign", "letters"), [("", ["K", "M", "B"]), ("$", ["k", "m", "bn"])])

@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from rowmint.columns import AnyColumn, Column, Draw, Field, Name
+from rowmint.columns.absences import absences_in, fit_absences
 from rowmint.columns.infer import fit_columns
 from rowmint.columns.ties import Tie, find_ties
 from rowmint.errors import RowmintError
@@ -88,10 +89,19 @@ class Schema(BaseModel):
         ends = accumulate(len(column.fields) for column in self.by_name.values())
         return {name: slice(end - len(column.fields), end) for (name, column), end in zip(self.by_name.items(), ends)}
 
+    @cached_property
+    def hidden(self) -> dict[Name, Name]:
+        """The columns that say why a value is missing, each with the column that it speaks of."""
+        return {column.why_missing: column.name for column in self.columns if column.why_missing is not None}
+
+    @cached_property
+    def written(self) -> list[Column]:
+        return [column for column in self.columns if column.name not in self.hidden]
+
     def column(self, name: Name) -> Column:
         if name in self.by_name:
             return self.by_name[name]
-        return self.by_name[find_name(name, [column.name for column in self.columns])]
+        return self.by_name[find_name(name, [column.name for column in self.written])]
 
     def changed(self, **attributes: object) -> "Schema":
         return Schema.model_validate({key: getattr(self, key) for key in Schema.model_fields} | attributes)
@@ -99,12 +109,28 @@ class Schema(BaseModel):
     def with_helpers(self, helpers: Iterable[Column]) -> "Schema":
         return self.changed(helpers=[*helpers])
 
+    def with_absences(self, table: pd.DataFrame, values: Values, protection: Protection) -> tuple["Schema", Values]:
+        """With a hidden column after each that has several words for a missing value."""
+        columns, values = list[Column](), dict(values)
+        for column in self.columns:
+            raw, own = table[column.name], self.protection_of([column.name], protection)
+            columns.append(column)
+            if hidden := fit_absences(column, raw, values[column.name], own, {*values, *self.by_name, *self.dropped}):
+                columns.append(hidden)
+                values[hidden.name] = absences_in(raw, hidden)
+        return self.changed(columns=columns), values
+
     def parse(self, table: pd.DataFrame) -> Values:
         """The plain values of a table with some or all of the real columns."""
         keys = {column.name: column for column in self.dropped_keys}
         wanted = [(name, raw) for name, raw in table.items() if name in keys or name not in self.dropped]
         columns = [keys.get(name) or self.column(name) for name, _ in wanted]
-        return {column.name: column.parse(raw) for column, (_, raw) in zip(columns, wanted)}
+        absences = {
+            hidden: absences_in(raw, self.by_name[hidden])
+            for column, (_, raw) in zip(columns, wanted)
+            if (hidden := column.why_missing) is not None
+        }
+        return absences | {column.name: column.parse(raw) for column, (_, raw) in zip(columns, wanted)}
 
     def protection_of(self, names: Iterable[Name], protection: Protection) -> Protection:
         """The protection of a combination of columns, which is none if all of them are public."""

@@ -62,6 +62,7 @@ class Column(BaseModel):
     reason: str = ""  # why it is of this kind
     protection: str = ""  # what is done to its values
     lost: float = 0  # the share of its filled cells whose value protection does not let through
+    why_missing: Name | None = None  # the hidden column that holds the word for each missing value
 
     @classmethod
     def claim(cls, seen: Observed) -> str | None:
@@ -122,6 +123,10 @@ class Column(BaseModel):
     def is_listed(self) -> bool:
         """Whether each code stands for just one value."""
         return False
+
+    @property
+    def has_words_for_missing(self) -> bool:
+        return self.why_missing is not None or bool(self.form.blank)
 
     @property
     def off_scale(self) -> list[int | float]:
@@ -193,3 +198,14 @@ class Column(BaseModel):
     def restore(self, values: pd.Series) -> pd.Series:
         restored = self.form.restore(values)
         return restored.astype("category") if self.categorical else restored
+
+    def cells_in(self, row: Mapping[Name, pd.Series], spelled: bool) -> pd.Series:
+        """The column's cells among some rows' plain values: as the text of a file, or as the caller held them."""
+        values, form = row[self.name], self.form
+        if self.why_missing is None or self.why_missing not in row or not (spelled or form.as_text or form.lenient):
+            return form.spell(values) if spelled else self.restore(values)
+        cells = self.restore(values) if form.as_text and not spelled else form.spell(values)
+        words = form.padding[0] + row[self.why_missing].where(values.isna())
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            cells = cells.cat.add_categories(pd.Index(words.dropna().unique()).difference(cells.cat.categories))
+        return cells.mask(words.notna(), words.astype(object))

@@ -78,7 +78,7 @@ class Recognised:
             column.protection,
             "written empty, since too few people fill it" * self.is_withheld,
             "public, as you asked" * is_kept,
-            "stray text is read as missing" * column.form.lenient,
+            "rare stray text is read as missing" * column.form.lenient,
         ]
         told = {"reason": self.reason, "protection": "; ".join(filter(None, notes))}
         return column.model_copy(update=told | {"lost": 1.0 if self.is_withheld else column.lost})

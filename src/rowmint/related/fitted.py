@@ -85,7 +85,7 @@ class FittedTable:
             batches = sampler.batches(reserve(sampler.room))
         else:
             batches = self.rows.sample(wanted, reserve(wanted.rows))
-        return (Output(schema, [column.name for column in schema.columns], values) for values in batches)
+        return (Output(schema, [column.name for column in schema.written], values) for values in batches)
 
     def supplied(self, source: Source) -> Supplied:
         if self.histories:

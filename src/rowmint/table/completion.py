@@ -37,7 +37,8 @@ class Completion:
         """`fill_gaps` says whether a missing cell is one to fill or a fact about its row."""
         metadata = model.metadata
         self.schema, self.rules, self.engine, self.rows = metadata.schema, metadata.rules, model.engine, len(table)
-        self.given = metadata.parse(table)
+        void = self.schema.hidden if fill_gaps else ()  # why a cell was missing says nothing once it is filled
+        self.given = {name: each for name, each in metadata.parse(table).items() if name not in void}
         facts = set() if fill_gaps else {column.name for column in self.schema.columns}
         self.locks = {name: values.notna().to_numpy() | (name in facts) for name, values in self.given.items()}
         self.known = np.full((self.rows, len(self.schema.fields)), UNKNOWN, np.int32)

@@ -54,10 +54,14 @@ class Metadata:
         """A large table is measured on a sample, and then read again in batches."""
         sample, total = uniform_sample(source)
         schema, values, protection = Schema.fit(sample, source, plan)
-        if total > len(sample) and len(missed := _missed_rows(source, schema, sample.index)):
-            schema, values, protection = Schema.fit(pd.concat([sample, missed]), source, plan)
-        metadata = cls(*find_rules(schema, values, plan.rules, protection))
-        if total == len(sample):
+        is_whole = total == len(sample)
+        if not is_whole and len(missed := _missed_rows(source, schema, sample.index)):
+            sample = pd.concat([sample, missed])
+            schema, values, protection = Schema.fit(sample, source, plan)
+        schema, rules = find_rules(schema, values, plan.rules, protection)
+        schema, values = schema.with_absences(sample, values, protection)
+        metadata = cls(schema, rules)
+        if is_whole:
             person, share = schema.entity.person(values), metadata._history_share
             some = take(values, _lot(person) < share) if 0 < share < 1 else values
             return metadata, Learnable(partial(metadata.encode, values), person, some)
@@ -111,7 +115,7 @@ class Metadata:
             "target": self.schema.target,
             "columns": [
                 column.model_dump(include={"name", "kind", "reason", "protection", "lost"})
-                for column in self.schema.columns
+                for column in self.schema.written
             ],
             "relations": [relation.describe() for relation in self.rules.relations if relation.text],
             "exclusions": self.rules.exclusions.describe(),

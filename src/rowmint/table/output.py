@@ -29,7 +29,8 @@ class Output:
     @staticmethod
     def joined(batches: list["Output"]) -> "Output":
         first = batches[0]
-        values = {name: pd.concat([batch.values[name] for batch in batches], ignore_index=True) for name in first.names}
+        names = [column.name for column in first.schema.columns]
+        values = {name: pd.concat([batch.values[name] for batch in batches], ignore_index=True) for name in names}
         return Output(first.schema, first.names, values)
 
     def frame(self, spelled: bool = False) -> pd.DataFrame:
@@ -43,7 +44,7 @@ class Output:
             return own
         column, values = self.schema.by_name[name], self.values[name]
         if own is None or self.own_is_text != spelled:
-            return column.form.spell(values) if spelled else column.restore(values)
+            return column.cells_in(self.values, spelled)
         form = self.own_forms.get(name, column.form)
         return _merge(own, form, values, self.filled[name], spelled) if name in self.filled else own
 

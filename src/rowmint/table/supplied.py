@@ -26,7 +26,7 @@ class Supplied:
         table = source.whole()
         if table.empty:
             raise RowmintError("The table is empty. Give one with a header and some rows.")
-        ours = [column.name for column in self.schema.columns]
+        ours = [column.name for column in self.schema.written]
         self.table = table.rename(
             columns={name: own for name in table if (own := find_name(name, ours, required=False)) is not None}
         )
@@ -39,16 +39,18 @@ class Supplied:
     def completed(self, draw: Draw) -> Output:
         values = self._complete(self.cells, draw, fill_gaps=False, at_random=True)
         log.info("The output holds real data: the given cells are unchanged.")
-        return self._output([column.name for column in self.schema.columns], values, self.table)
+        return self._output([column.name for column in self.schema.written], values, self.table)
 
     def imputed(self, draw: Draw, at_random: bool) -> Output:
         if not self.shared:
             raise RowmintError("The table has none of the model's columns. Check its header.")
         values = self._complete(self.cells[self.shared], draw, fill_gaps=True, at_random=at_random)
+        given, values = self.schema.parse(self.cells[self.shared]), {name: values[name] for name in self.shared}
+        for hidden, name in self.schema.hidden.items():
+            if name in values and values[name].hasnans:
+                values[hidden] = given[hidden]
         output = self._output(list(self.table), values, self.table)
-        output.filled = {
-            name: given.isna().to_numpy() for name, given in self.schema.parse(self.cells[self.shared]).items()
-        }
+        output.filled = {name: (given[name].isna() & values[name].notna()).to_numpy() for name in self.shared}
         log.info("The output holds real data: only missing cells are new.")
         if blanks := sum(values[name].isna().sum() for name in self.shared):
             log.info("%s cells stay missing, as they are in all real rows of their kind.", f"{blanks:,}")
@@ -103,7 +105,7 @@ class Supplied:
         if self.schema.target is None:
             raise RowmintError("This model has no target to predict. Fit it with one, or use impute.")
         target = self.schema.by_name[self.schema.target]
-        for column in self.schema.columns:
+        for column in self.schema.written:
             if column.name not in self.shared and column is not target and not column.invented:
                 raise RowmintError(f"The table lacks the column {column.name!r}. Add it, empty if it is not known.")
         features = self.cells[[name for name in self.shared if name != target.name]]

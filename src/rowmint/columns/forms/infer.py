@@ -1,6 +1,5 @@
 """Finding a column's form from its dtype or, for text, from its spelling."""
 
-import re
 import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -30,8 +29,7 @@ MAX_CELL = 100_000
 FIRST_MONTH = 1900_01  # the lowest integer that could be a date
 MOST_REMARKS = 0.1  # of the rows, and of the distinct values
 REMARK = r"(?:^|[ (])[A-Za-z][a-z]{2,}(?:$|[ .,:)])|^~|[?*]$"  # a word or a sign of doubt, which codes lack
-SOLE_BLANK = 0.9  # of the missing cells, that a word such as "refused" must fill to be written for all of them
-WORDS_OR_SIGNS = r"(?:[^\W\d_]| )+|\W+"
+MOST_ANSWERS = 10  # common words among the values, such as "refused" and "89 or older"
 AnyForm = Annotated[TextForm | BooleanForm | NumberForm | DateForm | ClockForm, Field(discriminator="type")]
 READERS: list[Any] = [BooleanForm, DateForm, NumberForm, ClockForm]  # each accepts a column's words or declines
 
@@ -174,16 +172,18 @@ def _readings(words: Words, cells: pa.Array, readers: Sequence[Any]) -> Iterator
 
 
 def _are_few(strays: np.ndarray, words: Words, cells: pa.Array) -> bool:
-    """There may be more if they are rare remarks, such as "about 12", among values that are no keys or phones."""
+    """There may be more if they are common answers or rare remarks, among values that are no keys or phones."""
     few = max(3, len(words) / 200)
     if strays.sum() <= few:
         return bool(strays.any())
     places = pc.index_in(pc.utf8_trim_whitespace(cells), words.cells).drop_null().to_numpy()
-    rows = np.bincount(places, minlength=len(words))
-    is_remark = words.contain(REMARK) & (rows < MIN_HOLDERS)
+    rows, has_word = np.bincount(places, minlength=len(words)), strays & words.contain(REMARK)
+    is_answer = has_word & (rows >= MIN_HOLDERS)
+    if is_answer.sum() > MOST_ANSWERS or (strays & ~has_word).sum() > few:
+        return False
     could_identify = words.fit(r"\+?\d+" if rows.max() == 1 else r"\+?\d{7,}").mean() > 0.5
-    share = max(strays.mean(), rows[strays].sum() / len(places))
-    return share <= MOST_REMARKS and (strays & ~is_remark).sum() <= few and not could_identify
+    others = strays & ~is_answer
+    return max(others.mean(), rows[others].sum() / len(places)) <= MOST_REMARKS and not could_identify
 
 
 def _left_out(cells: pa.Array, words: Words) -> list[str]:
@@ -192,10 +192,9 @@ def _left_out(cells: pa.Array, words: Words) -> list[str]:
 
 
 def _blank_word(blanks: list[str], empty_cells: int) -> str:
-    """The usual way to write a missing value, if it is a word and no one's own remark."""
+    """The usual way to write a missing value, if it is one that any table may have."""
     for word, count in Counter(blanks).most_common(1):
-        is_sole = count >= max(MIN_HOLDERS, SOLE_BLANK * (len(blanks) + empty_cells))
-        if (word.lower() in BLANK_WORDS and count > empty_cells) or (is_sole and re.fullmatch(WORDS_OR_SIGNS, word)):
+        if word.lower() in BLANK_WORDS and count > empty_cells:
             return word
     return ""
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import Column, Draw, Name, Observed
+from rowmint.columns.absences import absences_in, fit_absences
 from rowmint.columns.clues import clue_of
 from rowmint.columns.forms import AnyForm, Habits, habits_of, infer_form
 from rowmint.columns.identifier import Identifier
@@ -43,6 +44,7 @@ class RealTable:
     protection: Protection
     columns: dict[Name, Column] = field(default_factory=dict)  # all but those that only hold a parent's key
     forms: dict[str, AnyForm] = field(default_factory=dict)  # of every column that can be read
+    absences: list[Column] = field(default_factory=list)  # guides that say why a value is missing
     # Columns that every row fills but that are withheld, with what to write before anything else is tried.
     placeholders: list[tuple[str, list[str]]] = field(default_factory=list)
     time: str | None = None  # orders an owner's rows
@@ -194,6 +196,10 @@ class Real(Tables):
         columns, values = fit_recognised(found, clues, frame, plan, entity, table.protection)
         unique = self.unique_sets(name)
         for column in columns:
+            raw, own = frame[column.name], Protection(1) if column.name in plan.keep else table.protection
+            if hidden := fit_absences(column, raw, values[column.name], own, frame.columns):
+                table.absences.append(hidden)
+                values[hidden.name] = absences_in(raw, hidden)
             is_unique = isinstance(column, Invented) and [column.name] in unique
             table.columns[column.name] = column.once_each() if is_unique else column  # type: ignore[attr-defined]
             table.forms[str(column.name)] = column.form

@@ -240,7 +240,8 @@ class DatabaseSampler:
         required = [
             each.name
             for each in definition.columns
-            if each.name in columns and (not each.nullable or each.name in key or not columns[each.name].has_missing)
+            if (column := columns.get(each.name))
+            and (each.name in key or not column.has_missing or not (each.nullable or column.has_words_for_missing))
         ]
         fresh = {str(name) for name, column in columns.items() if isinstance(column, Identifier) and column.is_unique}
         return Constraints(
@@ -263,8 +264,10 @@ class DatabaseSampler:
             if name not in values:
                 filler = None if column.nullable else b"" if column.family == "binary" else ""
                 cells[name] = pd.Series([filler] * size, dtype=object)
-            elif spelled:
-                cells[name] = forms[name].spell(values[name])
+            elif name in columns:
+                cells[name] = columns[name].cells_in(values, spelled)
+                if not column.nullable and columns[name].why_missing is not None:
+                    cells[name] = cells[name].fillna("")
             else:
-                cells[name] = (columns.get(name) or forms[name]).restore(values[name])
+                cells[name] = (forms[name].spell if spelled else forms[name].restore)(values[name])
         return pd.DataFrame(cells)

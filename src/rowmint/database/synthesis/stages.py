@@ -67,6 +67,7 @@ def fit_table(real: Real, name: str, known: list[Link]) -> DrawnTable:
     for guide in trait_guides(real, name):
         real.add_guide(name, *guide)
     table.columns = dict(sorted(table.columns.items(), key=lambda item: item[0] in own))  # the guides first
+    table.columns |= {column.name: column for column in table.absences}
     return DrawnTable(
         name=name,
         metadata=Metadata(schema.changed(columns=list(table.columns.values())), rules),

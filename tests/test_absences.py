@@ -1,0 +1,139 @@
+"""Words such as "Refused" among numbers and dates come back, each in the rows that it belongs in."""
+
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rowmint
+
+ROWS = 1200
+WORDS = ["Not applicable", "Refused", "Don't know", "60 or more", "n/a"]
+
+
+@pytest.fixture(scope="module")
+def survey():
+    rng = np.random.default_rng(0)
+    smokes, chance = rng.random(ROWS) < 0.7, rng.random(ROWS)
+    cigarettes = pd.Series(rng.integers(1, 60, ROWS)).astype(str)
+    for word, limit in zip(WORDS[1:], (0.35, 0.2, 0.12, 0.05)):
+        cigarettes[chance < limit] = word
+    cigarettes[:3] = "ask my wife"
+    left = pd.Series(np.datetime64("2020-01-01") + rng.integers(900, size=ROWS)).astype(str)
+    state = rng.choice(["gone", "here", "lost"], ROWS, p=[0.6, 0.3, 0.1])
+    return pd.DataFrame(
+        {
+            "smokes": np.where(smokes, "yes", "no"),
+            "cigarettes": cigarettes.where(smokes, WORDS[0]),
+            "state": state,
+            "left": left.mask(state == "here", "ongoing").mask(state == "lost"),
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def model(survey):
+    return rowmint.Synthesizer(seed=0, target="smokes").fit(survey)
+
+
+def shares(cells):
+    return [(cells == word).mean() for word in WORDS]
+
+
+def assert_like(fake, real):
+    assert shares(fake.cigarettes) == pytest.approx(shares(real.cigarettes), abs=0.03)
+    assert ((fake.cigarettes == WORDS[0]) == (fake.smokes == "no")).mean() > 0.98
+    assert ((fake.left == "ongoing") == (fake.state == "here")).mean() > 0.98
+
+
+def test_each_word_keeps_its_share_and_its_rows(survey, model, tmp_path):
+    model.save(tmp_path / "model")
+    fake = rowmint.load(tmp_path / "model").sample(3000)
+    assert_like(fake, survey)
+    assert fake.dtypes.equals(survey.dtypes) and fake.cigarettes.str.fullmatch("|".join([r"\d+", *WORDS])).all()
+    assert fake.left[fake.state == "lost"].isna().mean() > 0.95
+
+
+def test_the_hidden_column_is_not_described_and_holds_no_rare_word(survey, model):
+    assert [each["name"] for each in model.describe()["columns"]] == list(survey)
+    assert [each["kind"] for each in model.describe()["columns"]][1::2] == ["number", "datetime"]
+    assert "wife" not in str(model._model.metadata.save())
+
+
+def test_a_condition_on_the_number_gives_numbers(model):
+    assert model.sample(200, where="cigarettes > 50").cigarettes.astype(int).min() > 50
+
+
+def test_given_words_count(survey, model):
+    assert (model.predict(survey) == survey.smokes).mean() > 0.98
+    fake = model.sample(given=survey[["smokes"]])
+    assert list(fake) == list(survey) and (fake.cigarettes[fake.smokes == "no"] == WORDS[0]).mean() > 0.97
+
+
+@pytest.mark.parametrize("draw", [False, True])
+def test_imputing_leaves_the_word_of_a_cell_that_stays_missing(survey, model, draw, tmp_path):
+    model.impute_to(tmp_path / "filled.csv", survey, draw=draw)
+    for filled in (model.impute(survey, draw=draw), pd.read_csv(tmp_path / "filled.csv", dtype=str)):
+        assert (filled.cigarettes[survey.smokes == "no"] == WORDS[0]).all()
+        assert filled.cigarettes[survey.smokes == "yes"].str.isdigit().all()
+        assert (filled.left == "ongoing").equals(survey.left == "ongoing")
+
+
+@pytest.mark.parametrize("name", ["fake.csv", "fake.parquet", "fake.xlsx"])
+def test_words_come_back_from_a_file(survey, command, name):
+    survey.to_csv("survey.csv", index=False)
+    assert command("synth", "survey.csv", "-o", name, "--set", "steps=10")[0] == 0
+    assert set(WORDS) <= set(rowmint.read_table(name).cigarettes)
+
+
+@pytest.mark.parametrize("dtype", [object, "category", "string", pd.SparseDtype(object)])
+def test_words_come_back_in_the_callers_dtype(survey, quick, dtype):
+    real = survey[["cigarettes"]].astype(dtype)
+    fake = quick(real).sample().cigarettes
+    assert fake.dtype.name == real.cigarettes.dtype.name and set(WORDS) <= set(fake)
+
+
+def test_a_categoricals_one_word_is_a_level(quick):
+    real = pd.DataFrame({"floor": pd.Categorical(["1", "2", "3", "unknown"] * 25)})
+    assert quick(real).sample().floor.value_counts().unknown == pytest.approx(25, abs=5)
+
+
+@pytest.mark.parametrize("words", [["out"], ["out", "banned"], ["none", "unknown"], ["out", "banned", "ill", "late"]])
+def test_no_word_is_written_in_place_of_another(words):
+    real = pd.DataFrame({"place": [*map(str, range(1, 61))] * 9 + words * 26})
+    fake = rowmint.Synthesizer(seed=0, entity="none").fit(real).sample().place
+    assert [(fake == word).sum() for word in words] == pytest.approx([26] * len(words), abs=6)
+
+
+def test_a_word_is_kept_only_if_enough_people_hold_it(quick):
+    real = pd.DataFrame({"patient": np.arange(600) // 10, "dose": np.random.default_rng(0).integers(90, size=600)})
+    real["dose"] = real.dose.astype(str).mask(real.patient < 2, "in prison").mask(real.index % 10 == 9, "skipped")
+    fake = quick(real, entity="patient").sample().dose
+    assert "skipped" in set(fake) and "in prison" not in set(fake)
+
+
+def test_a_persons_word_stays_the_same_in_all_their_rows(survey):
+    real = survey[:500].rename_axis("patient").reset_index().loc[np.arange(1500) // 3]
+    real["visit"] = np.arange(1500) % 3
+    model = rowmint.Synthesizer(seed=0, entity="patient").fit(real)
+    fake = model.sample()
+    assert list(fake) == list(real) and fake.groupby("patient").cigarettes.nunique(dropna=False).max() == 1
+    assert shares(fake.cigarettes) == pytest.approx(shares(real.cigarettes), abs=0.04)
+    completed = model.sample(given=real[["patient", "visit"]][:90])
+    assert completed.groupby("patient").cigarettes.nunique(dropna=False).max() == 1
+
+
+def test_words_come_back_in_a_database_where_no_cell_may_be_null(survey, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "real.sqlite")) as real:
+        cells = "smokes TEXT, cigarettes TEXT NOT NULL, state TEXT, left TEXT NOT NULL"
+        real.execute(f"CREATE TABLE person (id INTEGER PRIMARY KEY, {cells})")
+        real.execute(f"CREATE TABLE call (person_id INTEGER REFERENCES person (id), {cells})")
+        survey.fillna("").to_sql("person", real, index=False, if_exists="append")
+        calls = survey.fillna("").assign(person_id=np.random.default_rng(0).integers(1, ROWS, ROWS))
+        calls.to_sql("call", real, index=False, if_exists="append")
+    rowmint.Synthesizer(seed=0).fit(tmp_path / "real.sqlite").sample_to(tmp_path / "fake.sqlite")
+    with closing(sqlite3.connect(tmp_path / "fake.sqlite")) as fake:
+        for table in ("person", "call"):
+            assert_like(pd.read_sql(f"SELECT * FROM {table}", fake), survey)
