@@ -141,6 +141,14 @@ def test_categories_keep_their_real_pairs_and_shares(quick):
         assert real[name].value_counts(normalize=True).sub(fake[name].value_counts(normalize=True)).abs().sum() < 0.25
 
 
+def test_a_label_that_is_spread_over_all_keys_keeps_its_share(quick):
+    towns = np.repeat([f"{letter}{other}ton" for letter in "ABCDEFGHIJ" for other in "aeiou"], 12)
+    real = pd.DataFrame({"born": towns, "lives": np.where(np.arange(600) % 12 < 4, "abroad", towns)})
+    fake = quick(real, entity="none").sample()
+    assert (fake.lives == "abroad").mean() == pytest.approx(1 / 3, abs=0.05)
+    assert ((fake.lives == fake.born) | (fake.lives == "abroad")).all()
+
+
 def test_only_pairs_that_enough_people_hold_are_stored():
     real = staff(np.random.default_rng(0))
     real.loc[:3, ["title", "unit"]] = "0th clerk", "k"

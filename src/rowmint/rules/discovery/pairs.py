@@ -1,11 +1,13 @@
 """Two many-valued categories that occur in few of their possible pairs."""
 
+from copy import copy
 from itertools import groupby
 
 import numpy as np
 import pandas as pd
 
 from rowmint.columns import Column
+from rowmint.columns.forms.words import among
 from rowmint.privacy import Protection
 from rowmint.rules.discovery.search import Search
 from rowmint.rules.grammar import quoted
@@ -18,6 +20,8 @@ MIN_LIFT = 3  # times as many people as chance would give must hold a family of 
 # A key is tied to its families if they have this share of its rows, and this much more of them than of all rows.
 MIN_COVERED, MIN_GAIN = 0.5, 0.4
 MIN_TIED = 0.3  # of all rows must have such a key
+# A label such as Other goes with any key, if the families would cost it this share of all rows and this of its own.
+MOST_LOST, MOST_LOST_OF_LABEL = 0.02, 1 / 3
 
 
 def find_pairs(search: Search) -> None:
@@ -53,6 +57,11 @@ class Labels:
         self.of_row = self.values.get_indexer(values)
         self.rows = np.bincount(self.of_row[self.of_row >= 0], minlength=len(self.values))
 
+    def only(self, is_kept: np.ndarray) -> "Labels":
+        fewer = copy(self)
+        fewer.values, fewer.rows, fewer.of_row = self.values[is_kept], self.rows[is_kept], among(is_kept, self.of_row)
+        return fewer
+
     def groupings(self) -> list[np.ndarray]:
         """From single labels to those with the same first letter: the edges of the runs that start alike."""
         texts = self.values.astype("str").tolist()
@@ -61,12 +70,12 @@ class Labels:
         return [np.cumsum([0, *each]) for each in dict.fromkeys(sizes)]
 
 
-def _pairs(source: Labels, partner: Labels, protection: Protection) -> tuple[float, Pairs] | None:
+def _pairs(source: Labels, partner: Labels, everyone: Protection) -> tuple[float, Pairs] | None:
     """The relation, and how many rows it keeps from a pair that chance would give them."""
     rows = (source.of_row >= 0) & (partner.of_row >= 0)
     if min(len(source.values), len(partner.values)) < MIN_VALUES / 2 or not rows.any():
         return None
-    key, label, protection = source.of_row[rows], partner.of_row[rows], protection.rows(rows)
+    key, label, protection = source.of_row[rows], partner.of_row[rows], everyone.rows(rows)
     before = np.r_[0, partner.rows.cumsum()] / partner.rows.sum()  # the share of rows before each label
     key_rows = np.bincount(key, minlength=len(source.values))
     families = _families(key, label, partner.groupings(), before, protection)
@@ -90,6 +99,10 @@ def _pairs(source: Labels, partner: Labels, protection: Protection) -> tuple[flo
         label_rows=partner.rows.tolist(),
         families=[Family(*each) for each in families.to_numpy().tolist()],
     )
+    real = {source.name: pd.Series(source.values[key]), partner.name: pd.Series(partner.values[label])}
+    lost = np.bincount(label[~pairs.holds(real)], minlength=len(partner.values))
+    if (is_spread := (lost > MOST_LOST * len(rows)) & (lost > MOST_LOST_OF_LABEL * partner.rows)).any():
+        return _pairs(source, partner.only(~is_spread), everyone)
     return float(key_rows[is_tied] @ (covered - chance)[is_tied]), pairs
 
 
