@@ -131,3 +131,9 @@ def test_holders_grow_in_step_with_the_rows(times, missing):
 )
 def test_large_measures_and_epoch_times_are_not_identifiers(values, kind):
     assert rowmint.inspect(pd.DataFrame({"x": values}))["columns"][0]["kind"] == kind
+
+
+def test_a_key_of_the_rows_stays_unique_where_few_people_have_two(quick):
+    real = pd.DataFrame({"visit_id": range(620), "patient_id": np.r_[0:600, 0:20] + 5000, "pulse": np.arange(620) % 50})
+    fake = quick(real, entity="patient_id").sample()
+    assert fake.visit_id.is_unique and not fake.patient_id.is_unique

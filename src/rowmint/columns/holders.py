@@ -33,6 +33,11 @@ class Holders:
     columns: list[Observed] = field(default_factory=list)
     are_people: bool = False
 
+    def repeat_in(self, seen: Observed) -> bool:
+        """Whether some holder fills a column in several rows."""
+        holders = self.of_row[seen.is_present]
+        return bool(pd.Index(holders[holders >= 0]).has_duplicates)
+
     def values_each(self, seen: Observed) -> tuple[float, float]:
         """How many of a column's values a holder has on average, and how many distinct ones there are for each."""
         holders, values = self.of_row[seen.is_present], seen.ranked.codes
@@ -93,6 +98,8 @@ def _find_holders(columns: list[Observed], holds: dict[Name, str], protection: P
         if holds.get(seen.name) in NAME_PARTS:
             continue
         for holders in found[:2] + found[2:][-MAX_TRIED:]:
+            if holders is not rows and seen.name not in holds and seen.uniqueness == 1 and holders.repeat_in(seen):
+                continue  # a key of the rows stays one, however few holders have several
             if holders is rows:
                 belongs = seen.uniqueness >= (OWN if seen.name in holds else 1)
             else:
