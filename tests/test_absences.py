@@ -137,3 +137,36 @@ def test_words_come_back_in_a_database_where_no_cell_may_be_null(survey, tmp_pat
     with closing(sqlite3.connect(tmp_path / "fake.sqlite")) as fake:
         for table in ("person", "call"):
             assert_like(pd.read_sql(f"SELECT * FROM {table}", fake), survey)
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "kind"),
+    [
+        ("email", "ann{}@mail.org", "personal"),
+        ("ticket", "TK-{:05}", "identifier"),
+        ("memo", "{0} or {0} of it", "text"),
+    ],
+)
+@pytest.mark.parametrize("words", [["NA"], ["NA", "none", None]])
+def test_a_blank_word_among_invented_values_is_missing(header, cell, kind, words, command):
+    cells = [*map(cell.format, range(100)), *words * (300 // len(words))]
+    real = pd.DataFrame({header: cells, "has": ["yes"] * 100 + ["no"] * 300})
+    model = rowmint.Synthesizer(seed=0).fit(real)
+    model.sample_to("fake.csv")
+    assert model.describe()["columns"][0]["kind"] == kind and model.describe()["people"]["count"] == 400
+    for fake in (model.sample().fillna(""), pd.read_csv("fake.csv", keep_default_na=False)):
+        counts = [(fake[header] == (word or "")).sum() for word in words]
+        assert counts == pytest.approx([300 / len(words)] * len(words), abs=12)
+        assert (fake[header].isin(["NA", "none", ""]) == (fake.has == "no")).all()
+
+
+def test_a_blank_word_is_a_label_where_labels_are_kept(quick):
+    codes = [first + second for first in "KLMNO" for second in "ABCDEFG"]
+    real = pd.DataFrame({"country": codes * 6, "user_id": [*map("U{}".format, range(200)), *["NA"] * 10]})
+    fake = quick(real, keep="user_id", entity="none").sample(20, where="country == 'NA' and user_id == 'NA'")
+    assert set(fake.country) == set(fake.user_id) == {"NA"}
+
+
+def test_a_column_that_too_few_people_fill_keeps_its_word_for_missing(quick):
+    real = pd.DataFrame({"n": range(100), "email": ["a@b.org", "c@d.org", "e@f.org", *["NA"] * 97]})
+    assert set(quick(real).sample().email) == {"NA"}

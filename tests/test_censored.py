@@ -109,3 +109,7 @@ def test_a_few_in_a_hundred_may_be_remarks_but_not_codes(stray, kind):
 def test_a_key_or_phone_with_a_remark_is_not_blanked(first, quick):
     cells = [*map(str, range(first, first + 150)), *(f"{first + at} ext 4" for at in range(10))]
     assert quick(pd.DataFrame({"x": cells}), entity="none").sample().x.notna().all()
+
+
+def test_the_labels_of_a_summary_in_capitals_are_remarks():
+    assert kind_of([f"{at / 8}" for at in range(200)] + ["AVG", "MEDIAN", "STD", "MIN", "MAX", "N"]) == "number"

@@ -205,3 +205,16 @@ def test_periods_sparse_columns_uuids_and_decimals_come_back_as_such(quick, tmp_
         model.sample_to(tmp_path / name)
         assert rowmint.read_table(tmp_path / name).shape == real.shape
         assert quick(tmp_path / name, steps=1, entity="none").sample().shape == real.shape
+
+
+@pytest.mark.parametrize("strays", [[], ["####", "?!"]])
+def test_a_spreadsheets_day_numbers_are_read_among_dates(strays):
+    dates = [f"6/{day}/2015" for day in range(11, 31)]
+    raw = pd.Series([*map(str, range(42165, 42200)), *dates, *strays])
+    form = infer_form(raw, Habits(), from_file=True)
+    assert form.spell(form.parse(raw))[[0, 20, 35]].tolist() == ["6/10/2015", "6/30/2015", "6/11/2015"]
+
+
+def test_numbers_of_other_years_are_no_days():
+    raw = pd.Series([*map(str, range(10001, 10030)), *(f"6/{day}/2015" for day in range(11, 31))])
+    assert infer_form(raw, Habits(), from_file=True).type == "text"

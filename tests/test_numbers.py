@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from rowmint import RowmintError, read_table
@@ -109,3 +111,23 @@ def test_three_digits_after_a_mark_are_settled_by_the_file_or_asked_about(delimi
 def test_long_versions_stay_apart(cells, are_versions, tmp_path):
     (tmp_path / "t.csv").write_text("\n".join(["release", *cells]))
     assert read_table(tmp_path / "t.csv").release.tolist() == (cells if are_versions else list(map(float, cells)))
+
+
+@pytest.mark.parametrize("unit", [" visits", " mg/dL", " kB (packed)", " Jahre", " kg"])
+def test_any_unit_is_set_aside_and_written_again(unit, quick):
+    numbers = pd.Series(np.random.default_rng(0).integers(2, 90, 400))
+    real = pd.DataFrame({"n": numbers, "text": numbers.astype(str) + unit})
+    fake = quick(real).sample()
+    assert fake.text.equals(fake.n.astype(str) + unit)
+
+
+def test_a_limit_may_have_a_unit(quick):
+    real = pd.DataFrame({"age": [f"{at} yrs" for at in range(20, 90)] * 4 + ["90+ yrs"] * 20})
+    assert set(quick(real).sample(50, where="age > 89").age) == {"90+ yrs"}
+
+
+def test_cents_keep_their_last_zero_beside_whole_amounts(quick):
+    real = pd.DataFrame({"fee": [f"${at / 4:.2f}".removesuffix(".00") for at in range(40, 400)]})
+    fees = quick(real).sample().fee
+    assert fees.str.fullmatch(r"\$\d+(\.\d\d)?").all() and fees.str.endswith(".50").any()
+    assert not fees.str.endswith(".00").any()

@@ -1,4 +1,4 @@
-"""The words that stand where a number or a date is missing, such as "refused" and "not applicable".
+"""The words that stand where a value is missing, such as "refused" and "not applicable".
 
 Where there are several, a hidden category is learnt beside the column, so that each comes back in its kind of row.
 """
@@ -23,8 +23,8 @@ def fit_absences(
     column: Column, raw: pd.Series, values: pd.Series, protection: Protection, taken: Collection[Name]
 ) -> Category | None:
     """Tell a column how its missing values are written. Gives the hidden category, if it needs one."""
-    is_missing = ~is_present(values)
-    if column.form.type == "text" or is_missing.all() or not is_missing.any() or not holds_text(unwrap(raw)):
+    is_missing = ~is_present(values if values.count() else column.parse(raw))  # a withheld column's are all gone
+    if (is_missing == ~is_present(raw)).all() or not holds_text(unwrap(raw)):
         return None
     protection = protection.rows(is_missing)
     codes, distinct = pd.factorize(_trimmed(raw)[is_missing].fillna(""))

@@ -202,10 +202,11 @@ class Column(BaseModel):
     def cells_in(self, row: Mapping[Name, pd.Series], spelled: bool) -> pd.Series:
         """The column's cells among some rows' plain values: as the text of a file, or as the caller held them."""
         values, form = row[self.name], self.form
-        if self.why_missing is None or self.why_missing not in row or not (spelled or form.as_text or form.lenient):
+        is_text = form.as_text or form.type == "text"
+        if self.why_missing is None or self.why_missing not in row or not (spelled or is_text or form.lenient):
             return form.spell(values) if spelled else self.restore(values)
-        cells = self.restore(values) if form.as_text and not spelled else form.spell(values)
-        words = form.padding[0] + row[self.why_missing].where(values.isna())
+        cells = self.restore(values) if is_text and not spelled else form.spell(values)
+        words = form.padding[0] * (spelled or form.as_text) + row[self.why_missing].where(values.isna())
         if isinstance(cells.dtype, pd.CategoricalDtype):
             cells = cells.cat.add_categories(pd.Index(words.dropna().unique()).difference(cells.cat.categories))
         return cells.mask(words.notna(), words.astype(object))

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns.forms import AnyForm, unwrap
-from rowmint.privacy import Name
+from rowmint.columns.forms.words import Words, without_blanks
+from rowmint.privacy import MIN_HOLDERS, Name
 
 MAX_EXAMPLES, MAX_COMMONEST = 300, 100  # values that are tested in Python, one by one
 
@@ -100,6 +101,16 @@ class Observed:
 
     def emptied(self) -> "Observed":
         return Observed(self.name, self.form, self.values.mask(self.values.notna()), self.dtype, self.is_target)
+
+    def without_blanks(self) -> "Observed | None":
+        """Text in which the words for "no value" are missing, if enough rows have those to show what they are."""
+        if not self.is_text or not Words.of(self.distinct).had_blanks:
+            return None
+        blanks = self.present[without_blanks(self.present).isna()].str.strip()
+        if len(blanks) < MIN_HOLDERS:
+            return None
+        form = self.form.model_copy(update={"has_blanks": True, "blank": blanks.mode()[0]})
+        return Observed(self.name, form, form.parse(self.values), self.dtype, self.is_target)
 
     def share(self, test: Callable[[str], object]) -> float:
         """The share of the examples that pass a test."""

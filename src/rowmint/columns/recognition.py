@@ -90,7 +90,8 @@ def recognise_all(table: pd.DataFrame, habits: Habits, from_file: bool, plan: Pl
     for label, raw in table.reset_index(drop=True).items():
         name = own_name(label)
         try:
-            found.append(recognise(name, raw, habits, from_file, plan.columns.get(name), name == plan.target))
+            asked, is_public = plan.columns.get(name), name in plan.keep
+            found.append(recognise(name, raw, habits, from_file, asked, name == plan.target, is_public))
         except RowmintError:
             if name not in plan.drop or name in (plan.entity or []):
                 raise
@@ -98,8 +99,15 @@ def recognise_all(table: pd.DataFrame, habits: Habits, from_file: bool, plan: Pl
 
 
 def recognise(
-    name: Name, raw: pd.Series, habits: Habits, from_file: bool, asked: str | None, is_target: bool
+    name: Name,
+    raw: pd.Series,
+    habits: Habits,
+    from_file: bool,
+    asked: str | None,
+    is_target: bool = False,
+    is_public: bool = False,
 ) -> Recognised:
+    """Among text, a word such as NA is a label like any other, unless the values are to be invented."""
     if asked is not None and asked not in KINDS:
         raise unknown("column kind", asked, KINDS)
     if not isinstance(name, Name):
@@ -108,13 +116,19 @@ def recognise(
     if form.is_partly_text and asked and not KINDS[asked].forgives_strays:
         form = infer_form(raw, habits, from_file, [])
     seen = Observed(name, form, parse(form, raw), raw.dtype, is_target)
+    if not is_public and (filled := seen.without_blanks()) and (found := _kind_of(filled, asked)).kind.invented:
+        return found
+    return _kind_of(seen, asked)
+
+
+def _kind_of(seen: Observed, asked: str | None) -> Recognised:
     if asked is None:
         return _first_claim(seen)
     if seen.present.empty:
         return Recognised(seen, Category, Category.claim(seen))
     if not KINDS[asked].can_hold(seen):
         raise RowmintError(
-            f"The column {name!r} cannot be read as {asked}: not every value fits. Give it another kind."
+            f"The column {seen.name!r} cannot be read as {asked}: not every value fits. Give it another kind."
         )
     return Recognised(seen, KINDS[asked], ASKED)
 

@@ -38,7 +38,7 @@ class Contents:
             if name in linking:
                 continue
             try:
-                found = recognise(name, table.sample[name], habits, source.is_text, asked.get(name), False)
+                found = recognise(name, table.sample[name], habits, source.is_text, asked.get(name))
             except RowmintError:  # a column that cannot be learnt, such as a picture, may show anyone
                 if name in asked:
                     raise

@@ -13,7 +13,7 @@ from rowmint.columns import KINDS, Column, Name
 from rowmint.columns.category import Category
 from rowmint.columns.clues import clue_of
 from rowmint.columns.datetime import Datetime
-from rowmint.columns.forms import AnyForm, DateForm, NumberForm, habits_of, unwrap
+from rowmint.columns.forms import AnyForm, DateForm, NumberForm, TextForm, habits_of, unwrap
 from rowmint.columns.forms.words import BLANK_WORDS
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.number import Number
@@ -223,6 +223,8 @@ def _inferred(found: Recognised, raw: pd.Series, entity: Entity, source: Source,
     kind = _learnt_as(kind, seen.name in plan.keep)
 
     form = _bare_form(seen.form, raw, source, plan)
+    if isinstance(form, TextForm) and not kind.invented:  # so NA may be one of the declared categories
+        form = form.model_copy(update={"has_blanks": False, "blank": ""})
     public = Public(seen.name, kind, form, what_it_holds(seen) if kind is Personal else "", raw.dtype)
     if seen.name in plan.formats:
         form, holds = _declared_format(seen.name, plan)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from rowmint.columns.forms.dtypes import cast
-from rowmint.columns.forms.words import Words, among, by_row, cased_like
+from rowmint.columns.forms.words import Words, among, by_row, cased_like, without_blanks
 from rowmint.errors import RowmintError
 from rowmint.privacy import Protection
 from rowmint.sources.cells import TEXT, composed, from_arrow, to_arrow
@@ -102,10 +102,12 @@ class Form(BaseModel, extra="forbid"):  # users write forms in plan files
 class TextForm(Form):
     type: Literal["text"] = "text"
     trim: bool = False
+    has_blanks: bool = False  # words such as NA are missing values
 
     def parse(self, raw: pd.Series) -> pd.Series:
         cells = to_arrow(raw)
-        return from_arrow(composed(pc.utf8_trim_whitespace(cells)) if self.trim else cells, raw.index, raw.name)
+        values = from_arrow(composed(pc.utf8_trim_whitespace(cells)) if self.trim else cells, raw.index, raw.name)
+        return values.mask(without_blanks(values).isna()) if self.has_blanks else values
 
     def typed(self, values: pd.Series) -> pd.Series:
         return values
@@ -114,7 +116,10 @@ class TextForm(Form):
         return values
 
     def spell(self, values: pd.Series) -> pd.Series:
-        return super().spell(values) if any(self.padding) else values
+        return super().spell(values) if any(self.padding) else self._held(values)
+
+    def _held(self, values: pd.Series) -> pd.Series:
+        return values.fillna(self.blank) if self.blank else values
 
 
 class BooleanForm(Form):

@@ -14,6 +14,7 @@ from rowmint.columns.forms.date_writing import write_times
 from rowmint.columns.forms.day_order import settle_day_order
 from rowmint.columns.forms.dtypes import holds_text
 from rowmint.columns.forms.offsets import offset_ticks, offsets_by_month, split_offsets
+from rowmint.columns.forms.serial_days import SERIAL, days_of, lie_among, serials_among
 from rowmint.columns.forms.ticks import as_ticks, as_times
 from rowmint.columns.forms.words import Words, by_row
 from rowmint.privacy import MIN_HOLDERS, Protection
@@ -29,6 +30,7 @@ class DateForm(Form):
     unpadded: str = ""  # the directives that have no leading zero
     fraction: int = 6  # digits of a second
     offsets: list[list[str]] = []  # for each month of the year, the UTC offsets that the text ends with
+    serials: bool = False  # some cells are a spreadsheet's numbers of days
     zone: str | None = None
     holder: Literal["timestamp", "date", "integer", "period"] = "timestamp"
 
@@ -39,6 +41,11 @@ class DateForm(Form):
 
     @classmethod
     def read(cls, words: Words, habits: Habits) -> "DateForm | None":
+        if (is_serial := serials_among(words)).any():
+            form = cls.read(words[~is_serial], habits)
+            if not form or not lie_among(words[is_serial], form._local_times(words[~is_serial])[0]):
+                return None
+            return form.model_copy(update={"serials": True})
         if not could_be_dates(words):
             return None
         local, offsets = split_offsets(words)
@@ -59,6 +66,10 @@ class DateForm(Form):
 
     @classmethod
     def strays(cls, words: Words) -> np.ndarray:
+        if (is_serial := serials_among(words)).any():
+            unread = np.zeros(len(words), bool)
+            unread[~is_serial] = cls.strays(words[~is_serial])
+            return unread | (is_serial & (unread[~is_serial].mean() >= 0.5))
         unread = ~words.contain(DATE_LIKE) | words.contain(TOO_LONG)
         if unread.mean() < 0.5 and words.fit(BARE_NUMBER).mean() < 0.5:  # numbers are never nearly dates
             local, _ = split_offsets(words[~unread])
@@ -127,7 +138,11 @@ class DateForm(Form):
 
     def _local_times(self, words: Words) -> tuple[np.ndarray, np.ndarray]:
         local, offsets = split_offsets(words)
-        return read_times(self.names.in_english(local), [*self.formats, "ISO8601"]), offsets
+        times = read_times(self.names.in_english(local), [*self.formats, "ISO8601"])
+        if self.serials:
+            is_serial = words.fit(SERIAL)
+            times[is_serial] = days_of(words[is_serial])
+        return times, offsets
 
 
 def _unpadded(words: Words, pattern: str) -> str:

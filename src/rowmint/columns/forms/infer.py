@@ -28,7 +28,8 @@ from rowmint.sources.cells import NULLABLE, TEXT, to_arrow
 MAX_CELL = 100_000
 FIRST_MONTH = 1900_01  # the lowest integer that could be a date
 MOST_REMARKS = 0.1  # of the rows, and of the distinct values
-REMARK = r"(?:^|[ (])[A-Za-z][a-z]{2,}(?:$|[ .,:)])|^~|[?*]$"  # a word or a sign of doubt, which codes lack
+# A word or a sign of doubt, which codes among numbers lack.
+REMARK = r"(?:^|[ (])[A-Za-z][a-z]{2,}(?:$|[ .,:)])|^\D+$|^~|[?*]$"
 MOST_ANSWERS = 10  # common words among the values, such as "refused" and "89 or older"
 AnyForm = Annotated[TextForm | BooleanForm | NumberForm | DateForm | ClockForm, Field(discriminator="type")]
 READERS: list[Any] = [BooleanForm, DateForm, NumberForm, ClockForm]  # each accepts a column's words or declines

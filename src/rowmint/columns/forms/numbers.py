@@ -24,6 +24,7 @@ from rowmint.columns.forms.number_patterns import (
     choose_mark,
     decimal_marks,
 )
+from rowmint.columns.forms.units import unit_of, without_unit
 from rowmint.columns.forms.words import FEW_WORDS, Words, by_row
 from rowmint.privacy import Protection
 from rowmint.sources.cells import TEXT
@@ -50,7 +51,8 @@ class NumberForm(Form):
     def read(cls, words: Words, habits: Habits) -> "NumberForm | None":
         marks, is_varied = decimal_marks(words), len(words) > FEW_WORDS
         if not marks:
-            return (cls._read_censored(words, habits) or cls._read_cut_short(words, habits)) if is_varied else None
+            readers = [cls._read_censored, cls._read_cut_short, cls._read_with_unit] if is_varied else []
+            return next(filter(None, (read(words, habits) for read in readers)), None)
         decimal = choose_mark(words, marks, habits)
         decorated = (
             "\n".join(words[words.contain(rf"[^-\d{decimal}]")].sample) if _are_decorated(words, decimal) else ""
@@ -75,6 +77,10 @@ class NumberForm(Form):
             places = len(mantissas.first.sample[0].partition(".")[2])
             if mantissas.all_fit(rf"-?\d*\.\d{{{min(places, 1000)}}}"):
                 form.places = places
+        elif digits.any_contains(r"\.\d+0$"):  # as in 38.50, beside whole numbers without a point
+            pointed = digits[digits.contain("[.eEiI]")]
+            places = len(pointed.first.sample[0].partition(".")[2])
+            form.places = places if pointed.all_fit(rf"-?\d*\.\d{{{min(places, 1000)}}}") else None
         return form
 
     @classmethod
@@ -99,8 +105,14 @@ class NumberForm(Form):
         return cls(dtype="float64", decimal=form.decimal, prefix=form.prefix, magnitudes=magnitudes)
 
     @classmethod
+    def _read_with_unit(cls, words: Words, habits: Habits) -> "NumberForm | None":
+        form = cls.read(without_unit(words, unit), habits) if (unit := unit_of(words)) else None
+        return form.model_copy(update={"suffix": unit}) if form and not form.suffix else None
+
+    @classmethod
     def strays(cls, words: Words) -> np.ndarray:
         """Digits with a leading zero are no stray. They show that the column holds codes."""
+        words = without_unit(words, unit_of(words))
         is_number = words.fit(f"{NUMBER['.']}|{NUMBER[',']}|[0-9]+")
         mark = max(".,", key=lambda mark: words.fit(NUMBER[mark]).sum())
         return ~(is_number | words.fit(LIMIT[mark]))
@@ -112,6 +124,7 @@ class NumberForm(Form):
     def parse(self, raw: pd.Series) -> pd.Series:
         if holds_text(raw):
             words, places = Words.indexed(raw)
+            words = without_unit(words, self.suffix)
             fits = words.fit(self._pattern)
             places, digits = self._readable(words, places, fits, "a number"), self._meant(words[fits])
             whole = self.plain_dtype != "float64" and digits.all_fit(r"-?\d+") and _fit_int64(digits)
@@ -147,7 +160,7 @@ class NumberForm(Form):
         parts = [cut_short(number, self.magnitudes) for number in numbers] if self.magnitudes else []
         text = pd.Series([format(number, spec) for number in [left for left, _ in parts] or numbers], dtype=TEXT)
         if not self.pointed:
-            text = text.str.removesuffix(".0")
+            text = text.str.removesuffix("." + "0" * (self.places or 1))
         if parts:
             text += [letters for _, letters in parts]
         if self.decimal != "." or self.grouping not in ("", ","):
@@ -178,7 +191,8 @@ class NumberForm(Form):
         is_common = protection.rows(filled).is_common(places[filled], len(words))
         by_use = np.argsort(-np.bincount(places[filled], minlength=len(words)), kind="stable")
         is_usual = ~self.parse(cells)[by_use].duplicated().sort_index().to_numpy()
-        return sorted(cells[words.fit(LIMIT[self.decimal]) & is_common & is_usual])
+        is_limit = without_unit(words, self.suffix).fit(LIMIT[self.decimal])
+        return sorted(cells[is_limit & is_common & is_usual])
 
     def _held(self, values: pd.Series) -> pd.Series:
         return self.spell(values) if self.dtype == "decimal" else values

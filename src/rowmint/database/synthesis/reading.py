@@ -146,12 +146,14 @@ class Real(Tables):
     def _recognised(self, name: str, frame: pd.DataFrame, habits: Habits, is_list: bool) -> Iterator[Recognised]:
         table, is_text = self.tables[name], self.database.tables[name].is_text
         asked = {column: kind for text, kind in self.plan.columns.items() for column in self.named(name, [text])}
-        linking = self.layout.structure.linking_columns(name)
+        linking, public = self.layout.structure.linking_columns(name), self.named(name, self.plan.keep)
         seen_before = self.layout.structure.tables[name].kinds  # in a sample, and as `inspect` shows them
         for column, raw in frame.items():
             column = str(column)
             try:
-                found = recognise(column, raw, habits, is_text, asked.get(column), False)
+                found = recognise(
+                    column, raw, habits, is_text, asked.get(column), is_public=is_list or column in public
+                )
             except RowmintError as error:
                 if column in asked:
                     raise
@@ -163,7 +165,7 @@ class Real(Tables):
             if is_list or column not in linking:
                 yield found if is_list or column in asked else self._as_key(name, found)
             elif kind := self._kind_in_link(name, found):
-                yield recognise(column, raw, habits, is_text, kind, False)
+                yield recognise(column, raw, habits, is_text, kind)
             else:
                 table.forms[column] = infer_form(raw, habits, is_text)
 
