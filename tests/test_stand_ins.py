@@ -106,3 +106,23 @@ def test_an_invented_town_has_one_state_and_its_postcodes():
 def test_a_few_odd_answers_are_other():
     real = pd.DataFrame({"gender": ["Female", "Male"] * 100 + ["Agender", "unsure", "Two spirit"], "n": range(203)})
     assert set(redrawn(real)[1].gender) == {"Female", "Male", "Other"}
+
+
+@pytest.mark.parametrize(
+    ("template", "first", "second"),
+    [("{}/{}", (100, 170), (60, 99)), ("{}-{}", (1, 13), (1, 29)), ("{:02}h{:02}%", (0, 24), (0, 60))],
+)
+def test_each_number_of_an_invented_code_is_in_its_range(template, first, second, quick):
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame({"x": [template.format(rng.integers(*first), rng.integers(*second)) for _ in range(500)]})
+    fake = quick(real, entity="none", columns={"x": "category"}).sample().x
+    numbers = fake.str.extract(r"(\d+)\D(\d+)").astype(int)
+    assert numbers[0].isin(range(*first)).all() and numbers[1].isin(range(*second)).all() and fake.nunique() > 100
+    assert fake.tolist() == [template.format(*each) for each in numbers.to_numpy()]
+
+
+def test_an_invented_range_rises_and_has_nobodys_extreme(quick):
+    lows = np.random.default_rng(0).integers(20, 80, 400)
+    real = pd.DataFrame({"days": [f"{low}-{low + 1 + at % 19}" for at, low in enumerate(lows)] + ["10-99"] * 4})
+    ends = quick(real, entity="none").sample(2000).days.str.split("-", expand=True).astype(int)
+    assert (ends[0] <= ends[1]).all() and ends[0].min() >= 20 and ends[1].max() < 99

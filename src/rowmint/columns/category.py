@@ -79,7 +79,7 @@ class Categories(BaseModel):
 
     def _add_codes(self, rare: pd.Series, common: pd.Series, protection: Protection) -> None:
         masks = find_masks(rare, protection) or ([] if self.labels else [bare_mask(rare)])
-        pools = invented_codes(masks, rare, common) if masks else []
+        pools = invented_codes(masks, rare, common, protection) if masks else []
         self.masks, self.stand_ins = list(compress(masks, pools)), list(filter(None, pools))
 
     def _add_labels(self, seen: Observed, is_rare: np.ndarray, protection: Protection) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import rel_entr
 
+from rowmint.columns.compounds import like_real
 from rowmint.columns.keyed_random import secret_rng
 from rowmint.columns.lexicon import fold, words_of
 from rowmint.columns.masks import Mask, fill_masks, match_masks
@@ -33,7 +34,7 @@ PADDED = r"(?:^|\D)0\d"
 MOSTLY = 0.5  # with this share of the rows rare, any invented name is more believable than "Other"
 
 
-def invented_codes(masks: list[Mask], rare: pd.Series, common: pd.Series) -> list[list[str]]:
+def invented_codes(masks: list[Mask], rare: pd.Series, common: pd.Series, protection: Protection) -> list[list[str]]:
     """For each mask, codes that are no real one. `rare` has a code for each row, and `common` the others once.
 
     Where most of a mask's codes are real, meeting one tells nothing, while avoiding them all would tell which they are.
@@ -42,13 +43,21 @@ def invented_codes(masks: list[Mask], rare: pd.Series, common: pd.Series) -> lis
     # A code that fits no mask takes the nearest one's stand-ins, which must be enough for it too.
     wanted = (_pool_sizes(rare, matched, len(masks)) / max(1 / MAX_SURPLUS, (matched >= 0).mean())).astype(int)
     group = np.repeat(np.arange(len(masks)), TRIES * wanted + 50)
-    codes = pd.DataFrame({"group": group, "code": pd.array(fill_masks(masks, group, rng), "str")}).drop_duplicates()
-    codes = codes[~codes.code.isin(common) & (match_masks(codes.code, masks) == codes.group)]
+    drawn = pd.DataFrame({"group": group, "code": pd.array(fill_masks(masks, group, rng), "str")}).drop_duplicates()
+    moved = _fitting(drawn.assign(code=like_real(drawn.code, rare, protection, rng)), masks)
+    codes = pd.concat([moved, _fitting(drawn[~drawn.group.isin(moved.group)], masks)])
+    codes = codes[~codes.code.isin(common)]
     if rare.str.contains(PADDED).mean() < 0.02:
         codes = codes[~codes.code.str.contains(PADDED)]
     is_real = codes.code.isin(rare)
     codes = codes[~is_real | (is_real.groupby(codes.group).transform("mean") > 0.5)]
-    return _pools(codes.code, codes.group.to_numpy(), wanted)
+    return _pools(codes.code.tolist(), codes.group.to_numpy(), wanted)
+
+
+def _fitting(codes: pd.DataFrame, masks: list[Mask]) -> pd.DataFrame:
+    """The distinct codes that are of their own group's mask, and of no longer one."""
+    codes = codes.drop_duplicates()
+    return codes[match_masks(codes.code, masks) == codes.group]
 
 
 def invented_labels(seen: Observed, is_rare: np.ndarray, protection: Protection) -> dict[str, list[str]]:
