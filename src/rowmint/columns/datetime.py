@@ -18,15 +18,18 @@ from rowmint.columns.scale import Scale
 from rowmint.privacy import Protection
 
 Unit = Literal["microsecond", "day", "month", "month end"]
+MONTH_DAYS = 28  # a bin of so many days or more blurs the month
+BLURRED, MOST_IN_RARE_MONTHS = 0.25, 0.02  # shares of the rows, between which the month of the year is a field
 THURSDAY = 3  # the weekday of 1 January 1970
 
 
 class Calendar(BaseModel):
-    """A domain of times: a place on the timeline and, where bins would blur them, the weekday and the time of day."""
+    """A domain of times: a place on the timeline and, where bins would blur them, its places in the calendar."""
 
     unit: Unit  # of the timeline, which counts from 1970 in local time
     timeline: Scale
-    weekdays: list[int] = []  # those that occur, if they are a field
+    months: list[int] = []  # those of the year that occur, from 0, if they are a field
+    weekdays: list[int] = []  # likewise
     clock: Scale | None = None
     limits: tuple[int, int]  # the first and the last plain value
 
@@ -61,7 +64,8 @@ class Datetime(Column):
             clock, _ = measure_scale(_integers(local % DAY), protection)
             last += DAY - 1
         limits = from_local(seen.form, np.array([first, last])).tolist()
-        domain = Calendar(unit=unit, timeline=timeline, weekdays=weekdays, clock=clock, limits=limits)
+        months = _months_to_learn(local, unit, timeline, protection)
+        domain = Calendar(unit=unit, timeline=timeline, months=months, weekdays=weekdays, clock=clock, limits=limits)
         return {"domain": domain, "protection": DRAWN_IN if drawn_in else ""}
 
     def _fields(self) -> list[Field]:
@@ -70,6 +74,9 @@ class Datetime(Column):
             return self.form.words(from_local(self.form, local)).tolist()
 
         fields = [Field(str(self.name), self.domain.timeline.size, dates, self.domain.timeline.bounds)]
+        if self.domain.months:
+            months = [calendar.month_name[month + 1] for month in self.domain.months]
+            fields.append(Field(f"{self.name} month", len(months), lambda: months))
         if self.domain.weekdays:
             names = [calendar.day_name[day] for day in self.domain.weekdays]
             fields.append(Field(f"{self.name} weekday", len(names), lambda: names))
@@ -81,6 +88,8 @@ class Datetime(Column):
     def _encode(self, values: pd.Series) -> list[np.ndarray]:
         local = to_local(self.form, values)
         codes = [self.domain.timeline.encode(_integers(count_units(local, self.domain.unit)))]
+        if self.domain.months:
+            codes.append(np.searchsorted(self.domain.months, months_of(local) % 12) % len(self.domain.months))
         if self.domain.weekdays:
             codes.append(np.searchsorted(self.domain.weekdays, weekday_of(local // DAY)) % len(self.domain.weekdays))
         if self.domain.clock:
@@ -89,12 +98,27 @@ class Datetime(Column):
 
     def _decode(self, codes: np.ndarray, draw: Draw) -> pd.Series:
         counts = self.domain.timeline.decode(codes[:, 0], draw.rng.random(len(codes))).to_numpy("int64")
+        if self.domain.months:
+            counts = self._in_months(counts, np.array(self.domain.months)[codes[:, 1]], codes[:, 0])
         if self.domain.weekdays:
-            counts = self._on_weekdays(counts, np.array(self.domain.weekdays)[codes[:, 1]], codes[:, 0])
+            weekdays = np.array(self.domain.weekdays)[codes[:, 1 + bool(self.domain.months)]]
+            counts = self._on_weekdays(counts, weekdays, codes[:, 0])
         local = unit_starts(counts, self.domain.unit)
         if self.domain.clock:
             local = local + self.domain.clock.decode(codes[:, -1], draw.rng.random(len(codes))).to_numpy("int64")
         return from_local(self.form, local)
+
+    def _in_months(self, counts: np.ndarray, months: np.ndarray, bins: np.ndarray) -> np.ndarray:
+        """Each place moves to the nearest that has its month and is on the timeline, unless its bin is narrow."""
+        unit, timeline = self.domain.unit, self.domain.timeline
+        own = months_of(unit_starts(counts, unit))
+        first, last = months_of(unit_starts(np.array(timeline.limits), unit))
+        moved = own + (months - own + 6) % 12 - 6
+        moved += 12 * (moved < first) - 12 * (moved > last)
+        if unit == "day":  # as far into the new month as into its own
+            start, end, own_start, own_end = (month_starts(each) // DAY for each in (moved, moved + 1, own, own + 1))
+            moved = start + (counts - own_start) * (end - start) // (own_end - own_start)
+        return np.where(_blurs_month(timeline, unit)[bins], moved.clip(*timeline.limits), counts)
 
     def _on_weekdays(self, days: np.ndarray, weekdays: np.ndarray, bins: np.ndarray) -> np.ndarray:
         """Each day moves to the nearest that has its weekday and is on the timeline, unless its bin is that one day."""
@@ -164,6 +188,22 @@ def from_local(form: object, local: np.ndarray) -> pd.Series:
 
 def weekday_of(days: np.ndarray) -> np.ndarray:
     return (days + THURSDAY) % 7
+
+
+def _months_to_learn(local: np.ndarray, unit: Unit, timeline: Scale, protection: Protection) -> list[int]:
+    """None where the bins show the season, or where so few people fill the months that some would be lost."""
+    if unit == "microsecond":
+        return []
+    is_blurred = _blurs_month(timeline, unit)[timeline.encode(_integers(count_units(local, unit)))]
+    months = months_of(local) % 12
+    is_common = protection.is_common(months, 12)
+    is_worth_it = is_blurred.mean() >= BLURRED and (~is_common[months]).mean() <= MOST_IN_RARE_MONTHS
+    return np.flatnonzero(is_common).tolist() if is_worth_it else []
+
+
+def _blurs_month(timeline: Scale, unit: Unit) -> np.ndarray:
+    """(bins,)"""
+    return np.ptp(timeline.bounds, axis=1) >= (MONTH_DAYS if unit == "day" else 1)
 
 
 def _unit_of(local: np.ndarray) -> Unit:

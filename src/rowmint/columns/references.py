@@ -47,7 +47,8 @@ def _points_to(seen: Observed, key: Observed) -> bool:
     if seen.is_text != key.is_text or not Identifier.can_hold(seen):
         return False
     words = set(seen.header)
-    is_named = bool(words & (POINTING_WORDS | PEOPLE | {*key.header} - IDENTIFIERS - NUMBERED))
+    subject = [word for word in seen.header if word not in IDENTIFIERS | NUMBERED][-1:]  # `patient_visit_no`: visits
+    is_named = bool(words & POINTING_WORDS or (PEOPLE | {*key.header}).intersection(subject))
     is_pointer = bool(words & (POINTING_WORDS | IDENTIFIERS | NUMBERED)) or (len(words) == 1 and is_named)
     if not (seen.is_text or (is_pointer and (is_named or key.distinct.min() >= SMALL))):
         return False

@@ -101,7 +101,7 @@ class Closeness(Evidence):
         rate, chance = self._rates(self.distances, lambda distances: distances <= threshold)
         meaning = f"Share of rows that are as close to a real row as the closest {VERY_CLOSE:.0%} of unseen rows"
         self.figures["very_close"] = Figure("Very close rows", meaning, rate.value, chance.value)
-        self.faults += [self._distances_beyond(share) for share in NEAR_LIMITS]
+        self.faults.append(max(self._distances_beyond(share) for share in NEAR_LIMITS))
 
     def _distances_beyond(self, share: float) -> tuple[float, str]:
         """Rows that coincide with real ones are left to the count of copies."""
