@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -73,11 +74,12 @@ def test_given_words_count(survey, model):
 
 
 @pytest.mark.parametrize("draw", [False, True])
-def test_imputing_leaves_the_word_of_a_cell_that_stays_missing(survey, model, draw, tmp_path):
+def test_imputing_fills_blanks_and_leaves_answers(survey, model, draw, tmp_path):
     model.impute_to(tmp_path / "filled.csv", survey, draw=draw)
     for filled in (model.impute(survey, draw=draw), pd.read_csv(tmp_path / "filled.csv", dtype=str)):
-        assert (filled.cigarettes[survey.smokes == "no"] == WORDS[0]).all()
-        assert filled.cigarettes[survey.smokes == "yes"].str.isdigit().all()
+        is_gap = survey.cigarettes == "n/a"
+        assert filled.cigarettes[is_gap].str.isdigit().all()
+        assert filled.cigarettes[~is_gap].tolist() == survey.cigarettes[~is_gap].tolist()
         assert (filled.left == "ongoing").equals(survey.left == "ongoing")
 
 
@@ -170,3 +172,28 @@ def test_a_blank_word_is_a_label_where_labels_are_kept(quick):
 def test_a_column_that_too_few_people_fill_keeps_its_word_for_missing(quick):
     real = pd.DataFrame({"n": range(100), "email": ["a@b.org", "c@d.org", "e@f.org", *["NA"] * 97]})
     assert set(quick(real).sample().email) == {"NA"}
+
+
+@pytest.mark.parametrize("key", ["NA", "Null"])
+def test_a_person_whose_key_is_a_blank_word_is_one_person(key, quick):
+    real = pd.DataFrame({"patient_id": np.repeat([key, *map("P{}".format, range(10, 58))], 12)})
+    real["illness"] = np.where(real.patient_id == key, "rare", np.tile(["cold", "flu"], 294))
+    model = quick(real, entity="patient_id")
+    assert model.describe()["people"]["count"] == 49 and "rare" not in set(model.sample(scale=3).illness)
+
+
+def test_a_predicted_missing_value_has_its_own_word(survey, quick):
+    real = survey.assign(cigarettes=survey.cigarettes.mask(survey.smokes == "yes", survey.index % 59 + 1).astype(str))
+    real.loc[(real.smokes == "yes") & (real.index % 5 < 3), "cigarettes"] = "Refused"
+    predicted = quick(real, steps=100, target="cigarettes").predict(real)
+    assert set(predicted[real.smokes == "no"]) == {WORDS[0]}
+
+
+def test_words_in_an_integer_column_go_to_a_stricter_database(survey, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "real.sqlite")) as real:
+        real.execute("CREATE TABLE person (id INTEGER PRIMARY KEY, cigarettes INTEGER)")
+        real.execute("CREATE TABLE call (person_id INTEGER REFERENCES person (id))")
+        survey[["cigarettes"]].to_sql("person", real, index=False, if_exists="append")
+    rowmint.Synthesizer(seed=0).fit(tmp_path / "real.sqlite").sample_to(tmp_path / "fake.duckdb")
+    with duckdb.connect(tmp_path / "fake.duckdb") as fake:
+        assert set(WORDS) <= {word for (word,) in fake.sql("SELECT cigarettes FROM person").fetchall()}

@@ -207,7 +207,7 @@ def test_periods_sparse_columns_uuids_and_decimals_come_back_as_such(quick, tmp_
         assert quick(tmp_path / name, steps=1, entity="none").sample().shape == real.shape
 
 
-@pytest.mark.parametrize("strays", [[], ["####", "?!"]])
+@pytest.mark.parametrize("strays", [[], ["####", "?!"], ["11111"]])
 def test_a_spreadsheets_day_numbers_are_read_among_dates(strays):
     dates = [f"6/{day}/2015" for day in range(11, 31)]
     raw = pd.Series([*map(str, range(42165, 42200)), *dates, *strays])
@@ -218,3 +218,8 @@ def test_a_spreadsheets_day_numbers_are_read_among_dates(strays):
 def test_numbers_of_other_years_are_no_days():
     raw = pd.Series([*map(str, range(10001, 10030)), *(f"6/{day}/2015" for day in range(11, 31))])
     assert infer_form(raw, Habits(), from_file=True).type == "text"
+
+
+def test_one_number_of_another_year_is_a_stray_among_dates():
+    raw = pd.Series([*DAYS.dt.strftime("%Y-%m-%d"), "11111"])
+    assert infer_form(raw, Habits(), True, READERS).parse(raw).isna().tolist() == [False] * len(DAYS) + [True]

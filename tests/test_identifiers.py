@@ -137,3 +137,8 @@ def test_a_key_of_the_rows_stays_unique_where_few_people_have_two(quick):
     real = pd.DataFrame({"visit_id": range(620), "patient_id": np.r_[0:600, 0:20] + 5000, "pulse": np.arange(620) % 50})
     fake = quick(real, entity="patient_id").sample()
     assert fake.visit_id.is_unique and not fake.patient_id.is_unique
+
+
+def test_a_count_of_someones_visits_points_to_no_row(quick):
+    real = pd.DataFrame({"id": range(1, 301), "patient_visit_number": [1] * 270 + [2] * 20 + [3] * 10})
+    assert set(quick(real).sample().patient_visit_number) == {1, 2, 3}

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rowmint import RowmintError, read_table
+from rowmint import RowmintError, inspect, read_table
 
 
 def test_a_stray_among_numbers_is_named_and_does_not_spoil_the_column(quick, tmp_path, caplog):
@@ -131,3 +131,25 @@ def test_cents_keep_their_last_zero_beside_whole_amounts(quick):
     fees = quick(real).sample().fee
     assert fees.str.fullmatch(r"\$\d+(\.\d\d)?").all() and fees.str.endswith(".50").any()
     assert not fees.str.endswith(".00").any()
+
+
+def test_a_unit_has_its_singular_and_stays_in_a_file_read_whole(quick, tmp_path):
+    cells = ["1 visit"] * 30 + [f"{at} visits" for at in range(2, 40)] * 6
+    (tmp_path / "real.csv").write_text("\n".join(["seen", *cells]))
+    assert read_table(tmp_path / "real.csv").seen.tolist() == cells
+    assert set(quick(tmp_path / "real.csv").sample(20, where="seen < 2").seen) == {"1 visit"}
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize(
+    ("header", "usual", "others", "kind"),
+    [
+        ("x", "{} visits", [*map(str, range(60))], "number"),
+        ("x", "{} million", [f"{at}.5 billion" for at in range(10)], "category"),
+        ("x", "{}", ["XS", "S", "M", "L", "XL"] * 10, "category"),
+        ("address", "{} Elm Street", [], "personal"),
+    ],
+)
+def test_only_one_scale_is_a_number(header, usual, others, kind, step):
+    cells = [*map(usual.format, range(100, 700, 2)), *others] * 2
+    assert inspect(pd.DataFrame({header: cells[::step]}), entity="none")["columns"][0]["kind"] == kind

@@ -90,9 +90,9 @@ class Schema(BaseModel):
         return {name: slice(end - len(column.fields), end) for (name, column), end in zip(self.by_name.items(), ends)}
 
     @cached_property
-    def hidden(self) -> dict[Name, Name]:
-        """The columns that say why a value is missing, each with the column that it speaks of."""
-        return {column.why_missing: column.name for column in self.columns if column.why_missing is not None}
+    def hidden(self) -> set[Name]:
+        """The columns that say why a value is missing."""
+        return {column.why_missing for column in self.columns if column.why_missing is not None}
 
     @cached_property
     def written(self) -> list[Column]:

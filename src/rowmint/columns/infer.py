@@ -38,7 +38,7 @@ def _typed(raw: pd.Series, habits: Habits) -> pd.Series:
     form = infer_form(raw, habits, from_file=True)
     if not form.is_partly_text:
         return form.restore(form.parse(raw))
-    values = form.model_copy(update={"lenient": True, "censored": False}).parse(raw)
+    values = form.without_text().parse(raw)
     stray = without_blanks(raw)[values.isna()].dropna().iloc[0]
     logging.getLogger("rowmint").warning("The column %r stays text, since it holds %r.", raw.name, stray)
     return raw
@@ -56,6 +56,9 @@ def fit_columns(
     found = [Recognised(each.seen, Identifier, ASKED) if each.seen.name in references else each for each in found]
     clues = [clue_of(each.seen, each.kind) for each in found]
     entity = find_entity([clue for clue in clues if clue.name not in references], plan.entity, plan.time)
+    for at in (at for at, each in enumerate(found) if each.seen.name in entity.columns and each.seen.literal):
+        found[at] = found[at].as_key()
+        clues[at] = clue_of(found[at].seen, found[at].kind)
     entity.time = None if entity.time in plan.drop else entity.time
     values = {each.seen.name: each.seen.values for each in found}
     person = entity.person(values)

@@ -38,6 +38,7 @@ class Observed:
     values: pd.Series  # plain
     dtype: Any  # the caller's
     is_target: bool = False
+    literal: "Observed | None" = None  # if this is the view `without_blanks`, the one with them
 
     @cached_property
     def is_present(self) -> np.ndarray:
@@ -110,7 +111,7 @@ class Observed:
         if len(blanks) < MIN_HOLDERS:
             return None
         form = self.form.model_copy(update={"has_blanks": True, "blank": blanks.mode()[0]})
-        return Observed(self.name, form, form.parse(self.values), self.dtype, self.is_target)
+        return Observed(self.name, form, form.parse(self.values), self.dtype, self.is_target, self)
 
     def share(self, test: Callable[[str], object]) -> float:
         """The share of the examples that pass a test."""

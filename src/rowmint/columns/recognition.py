@@ -1,6 +1,8 @@
 """Which kind a column is of: first by its own header and values, and then in the light of who holds them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,10 +10,11 @@ import pandas as pd
 from rowmint.columns import KINDS
 from rowmint.columns.base import Column, Name
 from rowmint.columns.category import Category
-from rowmint.columns.forms import Habits, infer_form
+from rowmint.columns.forms import Habits, NumberForm, infer_form
 from rowmint.columns.forms.infer import READERS
 from rowmint.columns.identifier import Identifier
 from rowmint.columns.observed import Observed, parse
+from rowmint.columns.personal import Personal
 from rowmint.columns.point import Point
 from rowmint.errors import RowmintError, unknown
 from rowmint.plan import Plan, own_name
@@ -28,6 +31,15 @@ class Recognised:
     kind: type[Column]
     reason: str
     is_withheld: bool = False  # so few people fill it that it is written empty
+
+    def as_key(self) -> "Recognised":
+        """In a key, a word such as NA is somebody's, unless it has far more rows than anyone has."""
+        if (literal := self.seen.literal) is None:
+            return self
+        rows_of_blanks = literal.present[self.seen.values.isna()].value_counts()
+        return (
+            self if rows_of_blanks.min() > 2 * self.seen.present.value_counts().max() else replace(self, seen=literal)
+        )
 
     def among_people(self, clue: Clue, entity: Entity, protection: Protection, is_kept: bool) -> "Recognised":
         """The column as it is to be learnt, now that it is known who holds its values."""
@@ -112,10 +124,16 @@ def recognise(
         raise unknown("column kind", asked, KINDS)
     if not isinstance(name, Name):
         raise RowmintError(f"The column name {name!r} is neither text nor a number. Rename it.")
-    form = infer_form(raw, habits, from_file, KINDS[asked].readers if asked else READERS)
-    if form.is_partly_text and asked and not KINDS[asked].forgives_strays:
-        form = infer_form(raw, habits, from_file, [])
-    seen = Observed(name, form, parse(form, raw), raw.dtype, is_target)
+
+    def observed(readers: Sequence[Any]) -> Observed:
+        form = infer_form(raw, habits, from_file, readers)
+        return Observed(name, form, parse(form, raw), raw.dtype, is_target)
+
+    seen = observed(KINDS[asked].readers if asked else READERS)
+    if asked and seen.form.is_partly_text and not KINDS[asked].forgives_strays:
+        seen = observed([])
+    elif not asked and isinstance(seen.form, NumberForm) and seen.form.unit and Personal.claim(text := observed([])):
+        seen = text  # the unit is a street
     if not is_public and (filled := seen.without_blanks()) and (found := _kind_of(filled, asked)).kind.invented:
         return found
     return _kind_of(seen, asked)

@@ -223,7 +223,7 @@ def _inferred(found: Recognised, raw: pd.Series, entity: Entity, source: Source,
     kind = _learnt_as(kind, seen.name in plan.keep)
 
     form = _bare_form(seen.form, raw, source, plan)
-    if isinstance(form, TextForm) and not kind.invented:  # so NA may be one of the declared categories
+    if isinstance(form, TextForm) and (seen.name in entity.columns or not kind.invented):  # NA may be a key or a label
         form = form.model_copy(update={"has_blanks": False, "blank": ""})
     public = Public(seen.name, kind, form, what_it_holds(seen) if kind is Personal else "", raw.dtype)
     if seen.name in plan.formats:

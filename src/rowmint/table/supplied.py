@@ -14,7 +14,7 @@ from rowmint.schema import Values
 from rowmint.sources import Source
 from rowmint.table.completion import Completion
 from rowmint.table.model import TableModel
-from rowmint.table.output import Output
+from rowmint.table.output import Output, has_word
 
 log = logging.getLogger("rowmint")
 
@@ -45,20 +45,22 @@ class Supplied:
         if not self.shared:
             raise RowmintError("The table has none of the model's columns. Check its header.")
         values = self._complete(self.cells[self.shared], draw, fill_gaps=True, at_random=at_random)
-        given, values = self.schema.parse(self.cells[self.shared]), {name: values[name] for name in self.shared}
-        for hidden, name in self.schema.hidden.items():
-            if name in values and values[name].hasnans:
-                values[hidden] = given[hidden]
+        given = self.schema.parse(self.cells[self.shared])
+        is_gap = {name: given[name].isna() & ~has_word(self.table[name]) for name in self.shared}
+        values = {name: values[name].where(is_gap[name] | given[name].notna()) for name in self.shared}
         output = self._output(list(self.table), values, self.table)
-        output.filled = {name: (given[name].isna() & values[name].notna()).to_numpy() for name in self.shared}
+        output.filled = {name: (is_gap[name] & values[name].notna()).to_numpy() for name in self.shared}
         log.info("The output holds real data: only missing cells are new.")
-        if blanks := sum(values[name].isna().sum() for name in self.shared):
+        if blanks := sum((is_gap[name] & values[name].isna()).sum() for name in self.shared):
             log.info("%s cells stay missing, as they are in all real rows of their kind.", f"{blanks:,}")
         return output
 
     def labelled(self) -> Output:
         target, completion = self._query()
-        values = completion.given | completion.likeliest([target.name], Draw(np.random.default_rng(0)))
+        draw = Draw(np.random.default_rng(0))
+        values = completion.given | completion.likeliest([target.name], draw)
+        if target.why_missing is not None and values[target.name].hasnans:
+            values = completion.likeliest([target.why_missing], draw) | values
         features = self.table.drop(columns=[target.name], errors="ignore")
         return self._output(list(dict.fromkeys([*self.table, target.name])), values, features)
 

@@ -50,6 +50,10 @@ class Form(BaseModel, extra="forbid"):  # users write forms in plan files
         """Whether typed values would lose some of the real cells."""
         return self.lenient
 
+    def without_text(self) -> Self:
+        """A form that reads as missing each cell that typed values would lose."""
+        return self.model_copy(update={"lenient": True})
+
     def parse(self, raw: pd.Series) -> pd.Series:
         """Plain values from typed values or from text."""
         raise NotImplementedError

@@ -42,10 +42,9 @@ class DateForm(Form):
     @classmethod
     def read(cls, words: Words, habits: Habits) -> "DateForm | None":
         if (is_serial := serials_among(words)).any():
-            form = cls.read(words[~is_serial], habits)
-            if not form or not lie_among(words[is_serial], form._local_times(words[~is_serial])[0]):
-                return None
-            return form.model_copy(update={"serials": True})
+            form = cls.read(dates := words[~is_serial], habits)
+            is_read = form and lie_among(words[is_serial], form._local_times(dates)[0]).all()
+            return form.model_copy(update={"serials": True}) if form and is_read else None
         if not could_be_dates(words):
             return None
         local, offsets = split_offsets(words)
@@ -67,9 +66,11 @@ class DateForm(Form):
     @classmethod
     def strays(cls, words: Words) -> np.ndarray:
         if (is_serial := serials_among(words)).any():
-            unread = np.zeros(len(words), bool)
+            unread = is_serial.copy()
             unread[~is_serial] = cls.strays(words[~is_serial])
-            return unread | (is_serial & (unread[~is_serial].mean() >= 0.5))
+            if unread[~is_serial].mean() < 0.5 and (form := cls.read(words[~unread], Habits(day_first=False))):
+                unread[is_serial] = ~lie_among(words[is_serial], form._local_times(words[~unread])[0])
+            return unread
         unread = ~words.contain(DATE_LIKE) | words.contain(TOO_LONG)
         if unread.mean() < 0.5 and words.fit(BARE_NUMBER).mean() < 0.5:  # numbers are never nearly dates
             local, _ = split_offsets(words[~unread])

@@ -28,8 +28,8 @@ from rowmint.sources.cells import NULLABLE, TEXT, to_arrow
 MAX_CELL = 100_000
 FIRST_MONTH = 1900_01  # the lowest integer that could be a date
 MOST_REMARKS = 0.1  # of the rows, and of the distinct values
-# A word or a sign of doubt, which codes among numbers lack.
-REMARK = r"(?:^|[ (])[A-Za-z][a-z]{2,}(?:$|[ .,:)])|^\D+$|^~|[?*]$"
+WORD = r"(?:^|[ (])[A-Za-z][a-z]{2,}(?:$|[ .,:)])|^\D{5,}$"  # which codes lack
+REMARK = rf"{WORD}|^\D+$|^~|[?*]$"  # or a sign of doubt
 MOST_ANSWERS = 10  # common words among the values, such as "refused" and "89 or older"
 AnyForm = Annotated[TextForm | BooleanForm | NumberForm | DateForm | ClockForm, Field(discriminator="type")]
 READERS: list[Any] = [BooleanForm, DateForm, NumberForm, ClockForm]  # each accepts a column's words or declines
@@ -178,9 +178,10 @@ def _are_few(strays: np.ndarray, words: Words, cells: pa.Array) -> bool:
     if strays.sum() <= few:
         return bool(strays.any())
     places = pc.index_in(pc.utf8_trim_whitespace(cells), words.cells).drop_null().to_numpy()
-    rows, has_word = np.bincount(places, minlength=len(words)), strays & words.contain(REMARK)
-    is_answer = has_word & (rows >= MIN_HOLDERS)
-    if is_answer.sum() > MOST_ANSWERS or (strays & ~has_word).sum() > few:
+    rows = np.bincount(places, minlength=len(words))
+    is_answer = strays & words.contain(WORD) & (rows >= MIN_HOLDERS)
+    is_remark = words.contain(REMARK) & (rows < MIN_HOLDERS)
+    if is_answer.sum() > MOST_ANSWERS or (strays & ~is_answer & ~is_remark).sum() > few:
         return False
     could_identify = words.fit(r"\+?\d+" if rows.max() == 1 else r"\+?\d{7,}").mean() > 0.5
     others = strays & ~is_answer

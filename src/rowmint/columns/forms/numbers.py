@@ -24,7 +24,7 @@ from rowmint.columns.forms.number_patterns import (
     choose_mark,
     decimal_marks,
 )
-from rowmint.columns.forms.units import unit_of, without_unit
+from rowmint.columns.forms.units import Unit, without_unit
 from rowmint.columns.forms.words import FEW_WORDS, Words, by_row
 from rowmint.privacy import Protection
 from rowmint.sources.cells import TEXT
@@ -42,6 +42,7 @@ class NumberForm(Form):
     pointed: bool = False  # whole numbers are written 5.0
     prefix: str = ""
     suffix: str = ""
+    unit: Unit | None = None  # one that is not among the well-known suffixes
     brackets: bool = False  # negative numbers are written (5)
     censored: bool = False  # some cells are limits, such as <0.5 or 90+
     limits: list[str] = []  # the commonest of them, which are written again
@@ -73,14 +74,9 @@ class NumberForm(Form):
             form.plain_dtype, form.dtype = "Int64", "int64"
         elif digits.contain("[.eEiI]").all():
             form.pointed, form.exponent = True, bool(digits.contain("[eE]").all())
-            mantissas = digits.replace("[eE].*", "") if form.exponent else digits
-            places = len(mantissas.first.sample[0].partition(".")[2])
-            if mantissas.all_fit(rf"-?\d*\.\d{{{min(places, 1000)}}}"):
-                form.places = places
+            form.places = _fixed_places(digits.replace("[eE].*", "") if form.exponent else digits)
         elif digits.any_contains(r"\.\d+0$"):  # as in 38.50, beside whole numbers without a point
-            pointed = digits[digits.contain("[.eEiI]")]
-            places = len(pointed.first.sample[0].partition(".")[2])
-            form.places = places if pointed.all_fit(rf"-?\d*\.\d{{{min(places, 1000)}}}") else None
+            form.places = _fixed_places(digits[digits.contain("[.eEiI]")])
         return form
 
     @classmethod
@@ -106,25 +102,28 @@ class NumberForm(Form):
 
     @classmethod
     def _read_with_unit(cls, words: Words, habits: Habits) -> "NumberForm | None":
-        form = cls.read(without_unit(words, unit), habits) if (unit := unit_of(words)) else None
-        return form.model_copy(update={"suffix": unit}) if form and not form.suffix else None
+        form = cls.read(unit.taken_from(words), habits) if (unit := Unit.of(words)) else None
+        return form.model_copy(update={"unit": unit}) if form and not form.suffix else None
 
     @classmethod
     def strays(cls, words: Words) -> np.ndarray:
         """Digits with a leading zero are no stray. They show that the column holds codes."""
-        words = without_unit(words, unit_of(words))
+        words = without_unit(words, Unit.of(words))
         is_number = words.fit(f"{NUMBER['.']}|{NUMBER[',']}|[0-9]+")
         mark = max(".,", key=lambda mark: words.fit(NUMBER[mark]).sum())
         return ~(is_number | words.fit(LIMIT[mark]))
 
     @property
     def is_partly_text(self) -> bool:
-        return self.lenient or self.censored
+        return self.lenient or self.censored or self.unit is not None
+
+    def without_text(self) -> Self:
+        return super().without_text().model_copy(update={"censored": False, "unit": None})
 
     def parse(self, raw: pd.Series) -> pd.Series:
         if holds_text(raw):
             words, places = Words.indexed(raw)
-            words = without_unit(words, self.suffix)
+            words = without_unit(words, self.unit)
             fits = words.fit(self._pattern)
             places, digits = self._readable(words, places, fits, "a number"), self._meant(words[fits])
             whole = self.plain_dtype != "float64" and digits.all_fit(r"-?\d+") and _fit_int64(digits)
@@ -138,14 +137,15 @@ class NumberForm(Form):
         return pd.Series(raw.to_numpy("float64", na_value=np.nan), raw.index, name=raw.name)
 
     def protected(self, raw: pd.Series, protection: Protection) -> Self:
-        units = {name: unit.strip() for name in ("prefix", "suffix") if (unit := getattr(self, name))}
-        held = {name: raw.astype(TEXT).str.contains(unit, regex=False, na=False) for name, unit in units.items()}
-        rare = {name: "" for name, rows in held.items() if not protection.has_enough(rows.to_numpy())}
+        signs = {name: sign.strip() for name in ("prefix", "suffix") if (sign := getattr(self, name))}
+        rare = {name: "" for name, sign in signs.items() if not protection.has_enough(_contains(raw, sign))}
         limits = {"limits": self._common_limits(raw, protection) if self.censored else []}
-        return super().protected(raw, protection).model_copy(update=rare | limits)
+        has_unit = self.unit and protection.has_enough(_contains(raw, self.unit.ending))
+        unit = {} if has_unit else {"unit": None}
+        return super().protected(raw, protection).model_copy(update=rare | limits | unit)
 
     def restore(self, values: pd.Series) -> pd.Series:
-        return self.spell(values) if self.limits and not self.as_text else super().restore(values)
+        return self.spell(values) if (self.limits or self.unit) and not self.as_text else super().restore(values)
 
     def typed(self, values: pd.Series) -> pd.Series:
         return values
@@ -168,6 +168,8 @@ class NumberForm(Form):
         if self.prefix or self.suffix or self.brackets:
             amount = self.prefix + text.str.removeprefix("-") + self.suffix
             text = amount.mask(text.str.startswith("-"), "(" + amount + ")" if self.brackets else "-" + amount)
+        if self.unit:
+            text = self.unit.put_after(text)
         if self.limits:
             limit_at = dict(zip(self.parse(pd.Series(self.limits, dtype=TEXT)), self.limits))
             text = pd.Series(list(map(limit_at.get, values.tolist(), text)), dtype=TEXT)
@@ -191,7 +193,7 @@ class NumberForm(Form):
         is_common = protection.rows(filled).is_common(places[filled], len(words))
         by_use = np.argsort(-np.bincount(places[filled], minlength=len(words)), kind="stable")
         is_usual = ~self.parse(cells)[by_use].duplicated().sort_index().to_numpy()
-        is_limit = without_unit(words, self.suffix).fit(LIMIT[self.decimal])
+        is_limit = without_unit(words, self.unit).fit(LIMIT[self.decimal])
         return sorted(cells[is_limit & is_common & is_usual])
 
     def _held(self, values: pd.Series) -> pd.Series:
@@ -204,8 +206,17 @@ class NumberForm(Form):
         return words.replace(",", ".").replace("^(.*)-$", r"-\1")
 
 
+def _contains(raw: pd.Series, text: str) -> np.ndarray:
+    return raw.astype(TEXT).str.contains(text, regex=False, na=False).to_numpy()
+
+
 def _are_decorated(words: Words, decimal: str) -> bool:
     return words.any_contains(rf"[^-\d{decimal}]")
+
+
+def _fixed_places(digits: Words) -> int | None:
+    places = len(digits.first.sample[0].partition(".")[2])
+    return places if digits.all_fit(rf"-?\d*\.\d{{{min(places, 1000)}}}") else None
 
 
 def _fit_int64(digits: Words) -> bool:

@@ -20,7 +20,7 @@ def days_of(serials: Words) -> np.ndarray:
     return DAY_ZERO + pc.cast(serials.cells, "int64").to_numpy().astype("timedelta64[D]")
 
 
-def lie_among(serials: Words, times: np.ndarray) -> bool:
-    """Whether the numbers, as days, are of the same years as some times. Postcodes or amounts would seldom be."""
+def lie_among(serials: Words, times: np.ndarray) -> np.ndarray:
+    """Which numbers, as days, are of the same years as some times. Postcodes or amounts would seldom be."""
     days = days_of(serials)
-    return bool(times.min() - NEAR <= days.min() and days.max() <= times.max() + NEAR)
+    return (times.min() - NEAR <= days) & (days <= times.max() + NEAR)

@@ -46,7 +46,7 @@ class DatabaseModel:
         _announce(structure)
         real = Real(database, Layout.of(structure), links, plan)
         design = Design(
-            catalog=_with_days(structure.declared_in(database.catalog), real),
+            catalog=_as_written(structure.declared_in(database.catalog), real),
             layout=real.layout,
             lists=[CopiedList.of(real, name) for name, table in structure.tables.items() if table.role == "list"],
             stages=[],
@@ -107,14 +107,19 @@ def _check(plan: Plan, people: list[int]) -> None:
         )
 
 
-def _with_days(catalog: Catalog, real: Real) -> Catalog:
-    """Days that a file has as text are declared as dates, or a database would give them a time."""
+def _as_written(catalog: Catalog, real: Real) -> Catalog:
+    """Days that a file has as text are declared as dates, or a database would give them a time.
+
+    Numbers or dates with words among them, which only SQLite allows, are text to other databases.
+    """
     catalog = catalog.model_copy(deep=True)
     for name, table in catalog.tables.items():
         for column in table.columns:
-            form = real.tables[name].forms.get(column.name)
+            form, learnt = real.tables[name].forms.get(column.name), real.tables[name].columns.get(column.name)
             if not column.family and isinstance(form, DateForm) and form.is_day and not form.lenient:
                 column.family = "date"
+            if form and form.as_text and (form.is_partly_text or (learnt and learnt.has_words_for_missing)):
+                column.family = "text"
     return catalog
 
 
