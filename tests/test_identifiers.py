@@ -142,3 +142,11 @@ def test_a_key_of_the_rows_stays_unique_where_few_people_have_two(quick):
 def test_a_count_of_someones_visits_points_to_no_row(quick):
     real = pd.DataFrame({"id": range(1, 301), "patient_visit_number": [1] * 270 + [2] * 20 + [3] * 10})
     assert set(quick(real).sample().patient_visit_number) == {1, 2, 3}
+
+
+@pytest.mark.parametrize(("extra", "pattern"), [("Plain", r"Firm [1-9]\d*"), ("Firm 7", r"(?!Firm ).*")])
+def test_keys_in_words_become_numbered_labels_that_are_not_real(extra, pattern, quick):
+    firms = [f"{first} {second}" for first in ("Blue", "Old Mill", "Nordic") for second in string.ascii_uppercase]
+    real = pd.DataFrame({"firm_name": [*firms, extra] * 3, "year": np.repeat([2020, 2021, 2022], 79)})
+    fake = quick(real, entity="firm_name", columns={"firm_name": "identifier"}).sample()
+    assert all(re.fullmatch(pattern, each) for each in fake.firm_name) and fake.firm_name.nunique() == 79

@@ -213,3 +213,11 @@ def test_users_conditional_rules_are_kept(rule, query, quick):
     real = real.assign(z=real.z.mask(real.kind == "b", real.x + real.y), w=real.w.mask(real.kind == "b"))
     fake = quick(real, rules=[rule]).sample(300)
     assert len(fake.query(query, engine="python")) == 300 and set(fake.kind) == {"a", "b", "c"}
+
+
+def test_a_sum_of_parts_that_were_each_rounded_is_kept(quick):
+    home, away, spent = np.random.default_rng(0).normal(10, 4, (3, 600))
+    real = pd.DataFrame({"total": home + away, "home": home, "away": away, "spent": spent, "left": home + away - spent})
+    fake = quick(real.round(1)).sample()
+    assert (fake.total - fake.home - fake.away).abs().max() < 0.11
+    assert (fake.total - fake.spent - fake.left).abs().max() < 0.11

@@ -10,7 +10,7 @@ from rowmint.columns.base import Draw
 from rowmint.columns.codes import CODE_WORD, are_acronyms, are_epoch_times
 from rowmint.columns.invented import Invented
 from rowmint.columns.keyed_random import salted
-from rowmint.columns.observed import Observed
+from rowmint.columns.observed import InTable, Observed
 from rowmint.columns.patterns import Serial, Template, fit_pattern
 from rowmint.columns.scale import EXACT
 from rowmint.columns.vocabulary import IDENTIFIERS, MEASURES, NUMBERED, PEOPLE, THINGS
@@ -22,6 +22,7 @@ LONG, TOO_LONG = 10**8, 10**14  # an amount may be the former, but nothing is me
 # A measure has about half as many ties as values that are 1 apart. With this many of those and no tie, it is none.
 MIN_NEIGHBOURS = 12
 CODE, TOKEN = re.compile(r"\S*\d\S*|[-A-Z\d /.]*\d[-A-Z\d /.]*"), re.compile(r"\S+")
+WORDS = re.compile(r"\D*[^\W\d_]{3}\D*")
 UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{24,}")
 
 
@@ -39,8 +40,8 @@ class Identifier(Invented):
 
     @classmethod
     def _learn(cls, seen: Observed, protection: Protection) -> dict[str, Any]:
-        learnt = {"pattern": fit_pattern(seen, protection), "protection": "fresh identifiers"}
-        return super()._learn(seen, protection) | learnt
+        pattern = _numbered_label(seen) or fit_pattern(seen, protection)
+        return super()._learn(seen, protection) | {"pattern": pattern, "protection": "fresh identifiers"}
 
     def _decode(self, codes: np.ndarray, draw: Draw) -> pd.Series:
         """A reference points to an earlier row of its batch, so the row is there and there is no loop."""
@@ -52,6 +53,17 @@ class Identifier(Invented):
 
     def invent(self, holders: np.ndarray, draw: Draw) -> pd.Series:
         return self.pattern.values(holders, salted(draw.key, self.salt), self.form.type == "text")
+
+
+def _numbered_label(seen: Observed) -> Serial | None:
+    """Keys in words, such as the names of firms, become `Firm 1`, `Firm 2`. Random letters would be unreadable."""
+    if seen.share(WORDS.fullmatch) < 0.7 or seen.share(lambda value: " " in value) < 0.2:
+        return None
+    *_, subject = "item", *(word for word in seen.header if word not in IDENTIFIERS | NUMBERED | {"name"})
+    head = subject.capitalize() + " "
+    if InTable.of(seen).taken.str.fullmatch(rf"(?i){head}\d+").any():
+        return None
+    return Serial(heads=[head], width=0, vacancy=None, stretches=[(1, 2**62)])
 
 
 def _named(seen: Observed) -> str | None:

@@ -63,6 +63,11 @@ class Operand:
     def is_rounded(self) -> bool:
         return (self.column.precision or 0) >= FINE
 
+    @property
+    def is_fine_scale(self) -> bool:
+        """Whether it is rounded, but to so many values that a step or two is little."""
+        return self.is_rounded and not self.is_year and self.distinct > FEW_VALUES
+
     def misses(self, guess: np.ndarray) -> int:
         return int((np.abs(self.numbers - guess) > self.slack).sum())
 
@@ -73,6 +78,7 @@ def arithmetic_guesses(operands: list[Operand], thorough: bool = True) -> Iterat
     with np.errstate(all="ignore"):
         guesses = [*_from_two_or_three(varied, thorough)] if len(varied) > 1 else []
         guesses += _long_sums([each for each in operands if each.distinct > 1], BLOCKS if thorough else 0)
+        guesses += _rounded_sums([each for each in varied if each.is_fine_scale]) if thorough else []
     return iter(guesses)
 
 
@@ -85,6 +91,18 @@ def _from_two_or_three(operands: list[Operand], thorough: bool) -> Iterator[Gues
     yield from _likeliest_first(guess for each in reversed(changes) for guess in each.lines())
     yield from _likeliest_first(guess for each in reversed(changes) if thorough for guess in each.powers())
     yield from _likeliest_first(guess for shape in shapes for each in changes for guess in each.products(*shape))
+
+
+def _rounded_sums(operands: list[Operand]) -> Iterator[Guess]:
+    """total = left + right, where each of the three was rounded on its own to the same decimals."""
+    for step in sorted({each.column.precision or 0 for each in operands}):
+        alike = [each for each in operands if each.column.precision == step]
+        numbers = np.stack([each.numbers for each in alike])
+        for at, total in enumerate(alike if len(alike) > 2 else []):
+            changes = Changes.of(at, alike, numbers)
+            for left, right in changes.pairs(changes.plain, 2 * changes.plain_slack, 1, 1) if changes else []:
+                test = Guess.of(total.column, total.term, Arithmetic(left=left.term, sign="+", right=right.term)).test
+                yield Guess(test.model_copy(update={"slack": 1.5 * step}))
 
 
 def _likeliest_first(guesses: Iterable[Guess]) -> list[Guess]:
@@ -137,11 +155,11 @@ class Changes:
 
     def sums(self) -> Iterator[Guess]:
         """result = left + right + constant. A difference is a sum seen from another column."""
-        for left, right in self._pairs(self.plain, self.plain_slack, 1, 1):
+        for left, right in self.pairs(self.plain, self.plain_slack, 1, 1):
             yield from _sum(self.result, [(1, left), (1, right)])
 
     def products(self, p: int, q: int) -> Iterator[Guess]:
-        for left, right in self._pairs(self.logs, self.log_slack, p, q):
+        for left, right in self.pairs(self.logs, self.log_slack, p, q):
             if any(each.is_year for each in (self.result, left, right)):
                 continue
             term = Arithmetic(left=_raised(left.term, p), sign="*" if q > 0 else "/", right=_raised(right.term, abs(q)))
@@ -152,7 +170,7 @@ class Changes:
         sources = [self.operands[at] for at in np.flatnonzero(fits) if at != self.at]
         return [each for each in sources if each.distinct <= 4 * self.result.distinct]
 
-    def _pairs(self, changes: np.ndarray, slack: np.ndarray, p: int, q: int) -> list[tuple[Operand, Operand]]:
+    def pairs(self, changes: np.ndarray, slack: np.ndarray, p: int, q: int) -> list[tuple[Operand, Operand]]:
         """The two operands whose changes, with these weights, add up to the result's in the most rows."""
         at, count = self.at, len(self.operands)
         near = np.r_[max(0, at - NEIGHBOURS) : at, at + 1 : min(count, at + NEIGHBOURS + 1)]
