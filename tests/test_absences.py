@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 
 import rowmint
+from rowmint.sources import sample
+from rowmint.table import sampling
 
 ROWS = 1200
 WORDS = ["Not applicable", "Refused", "Don't know", "60 or more", "n/a"]
@@ -55,6 +57,19 @@ def test_each_word_keeps_its_share_and_its_rows(survey, model, tmp_path):
     assert_like(fake, survey)
     assert fake.dtypes.equals(survey.dtypes) and fake.cigarettes.str.fullmatch("|".join([r"\d+", *WORDS])).all()
     assert fake.left[fake.state == "lost"].isna().mean() > 0.95
+
+
+def test_a_large_table_keeps_its_words_from_batch_to_batch(survey, monkeypatch, tmp_path):
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 600)
+    monkeypatch.setattr(sample, "BATCH_ROWS", 500)
+    monkeypatch.setattr(sampling, "BATCH_CELLS", 5000)
+    survey.to_csv(tmp_path / "survey.csv", index=False)
+    assert_like(rowmint.Synthesizer(seed=0).fit(tmp_path / "survey.csv").sample(3000), survey)
+
+
+def test_every_engine_writes_the_words(survey, hasty_engine):
+    fake = rowmint.Synthesizer(hasty_engine, seed=0).fit(survey[:300][["smokes", "cigarettes"]]).sample()
+    assert list(fake) == ["smokes", "cigarettes"] and len(set(fake.cigarettes) & set(WORDS)) > 1
 
 
 def test_the_hidden_column_is_not_described_and_holds_no_rare_word(survey, model):
