@@ -37,9 +37,8 @@ class Recognised:
         if (literal := self.seen.literal) is None:
             return self
         rows_of_blanks = literal.present[self.seen.values.isna()].value_counts()
-        return (
-            self if rows_of_blanks.min() > 2 * self.seen.present.value_counts().max() else replace(self, seen=literal)
-        )
+        most_rows = self.seen.present.value_counts().max()
+        return self if rows_of_blanks.min() > 2 * most_rows else replace(self, seen=literal)
 
     def among_people(self, clue: Clue, entity: Entity, protection: Protection, is_kept: bool) -> "Recognised":
         """The column as it is to be learnt, now that it is known who holds its values."""
