@@ -212,3 +212,10 @@ def test_words_in_an_integer_column_go_to_a_stricter_database(survey, tmp_path):
     rowmint.Synthesizer(seed=0).fit(tmp_path / "real.sqlite").sample_to(tmp_path / "fake.duckdb")
     with duckdb.connect(tmp_path / "fake.duckdb") as fake:
         assert set(WORDS) <= {word for (word,) in fake.sql("SELECT cigarettes FROM person").fetchall()}
+
+
+def test_a_row_without_a_parent_keeps_its_word(quick):
+    codes = [f"K-{at:03}" for at in range(200)]
+    fake = quick(pd.DataFrame({"code": codes, "parent": ["NA"] * 120 + codes[:40] * 2})).sample()
+    assert (fake.parent == "NA").mean() == pytest.approx(0.6, abs=0.05)
+    assert fake.parent[fake.parent != "NA"].isin(fake.code).all()

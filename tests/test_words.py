@@ -113,3 +113,11 @@ def test_a_wide_table_compares_each_text_with_its_neighbours_and_the_target(monk
     table = [Observed(at, form, pd.Series(), None, is_target=at == 19) for at, form in enumerate(forms)]
     found = find_companions(table, [seen for seen in table if not seen.is_text])
     assert [[seen.name for seen in found[name]] for name in (5, 14)] == [[3, 4, 6, 7, 19], [12, 13, 15, 16, 19]]
+
+
+def test_a_few_common_words_do_not_fill_a_column_of_rare_ones(quick):
+    letters = np.random.default_rng(0).choice(list("BCDFGKLMNPRST"), (1500, 6))
+    common = ["VEGA", "LIRA", "REGION", "ABLE", "PRIME", "DIAMOND", "PROJECT", "BAKER", "ORION"]
+    real = pd.DataFrame({"title": [*map("".join, letters), *(f"{word} {at}" for word in common for at in range(5))]})
+    words = quick(real, columns={"title": "text"}).sample().title.str.split().explode()
+    assert words.isin(common).mean() < 0.1

@@ -21,7 +21,6 @@ from rowmint.errors import RowmintError
 from rowmint.plan import Plan
 from rowmint.privacy import MIN_PEOPLE, Entity, Protection, find_entity
 from rowmint.privacy.clues import Clue
-from rowmint.privacy.entity import ASKED
 from rowmint.sources import Source
 
 
@@ -53,7 +52,7 @@ def fit_columns(
     """
     found = recognise_all(table, habits_of(table.drop(columns=plan.drop), source), source.is_text, plan)
     references = find_references(found, [*plan.keep, *plan.drop, *(plan.entity or [])])
-    found = [Recognised(each.seen, Identifier, ASKED) if each.seen.name in references else each for each in found]
+    found = [each.as_reference() if each.seen.name in references else each for each in found]
     clues = [clue_of(each.seen, each.kind) for each in found]
     entity = find_entity([clue for clue in clues if clue.name not in references], plan.entity, plan.time)
     for at in (at for at, each in enumerate(found) if each.seen.name in entity.columns and each.seen.literal):

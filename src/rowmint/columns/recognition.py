@@ -32,6 +32,9 @@ class Recognised:
     reason: str
     is_withheld: bool = False  # so few people fill it that it is written empty
 
+    def as_reference(self) -> "Recognised":
+        return Recognised(self.seen.without_blanks() or self.seen, Identifier, ASKED)
+
     def as_key(self) -> "Recognised":
         """In a key, a word such as NA is somebody's, unless it has far more rows than anyone has."""
         if (literal := self.seen.literal) is None:

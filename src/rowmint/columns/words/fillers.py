@@ -14,6 +14,7 @@ from rowmint.columns.words.tokens import CASES, Corpus, case_of
 
 UNCOMMON = 0.75  # the share of a case's words, from the least used, that stand in for rare ones
 MIN_FILLERS, SELDOM = 8, 0.02  # fewer words would be repeated too often, unless only this share of tokens needs one
+MOST_REUSE = 15  # likewise if they had to fill this many slots for each of their own uses
 MAX_NAMES = 400
 ORDINARY = 0.08  # the share of a vocabulary, at least, that is in a short list of its language's words
 UNFILLED = "\uffff"  # no character
@@ -34,8 +35,9 @@ class Fillers(BaseModel):
         for at, case in enumerate(CASES):
             words = np.flatnonzero(cases == at)
             slots = uses[[word.strip() == f"{{{case}}}" for word in corpus.vocabulary]].sum()
-            if len(words) >= (MIN_FILLERS if slots > SELDOM * uses.sum() else 1):
-                is_filler[words] = uses[words] <= np.quantile(uses[words], UNCOMMON)
+            uncommon = words[uses[words] <= np.quantile(uses[words], UNCOMMON)] if len(words) else words
+            are_enough = len(words) >= MIN_FILLERS and slots <= MOST_REUSE * uses[uncommon].sum()
+            is_filler[uncommon] = are_enough or slots <= SELDOM * uses.sum()
         features = np.c_[cases[corpus.tokens], around]
         levels = [[CASE, CLASS_BEFORE, TOPIC], [CASE, IS_LAST, TOPIC], [CASE, TOPIC], [CASE, IS_LAST], [CASE]]
         chosen = is_filler[corpus.tokens]
