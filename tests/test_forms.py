@@ -163,6 +163,10 @@ def test_one_impossible_date_is_a_stray():
         (["1.10", "1.20", "1.30"], "number"),
         (["1.1", "1.10", "1.05"], "number"),
         (["18.00.00", "09.30.15"], "clock"),
+        (["1:26.572", "12:05.010", "0:59.900"], "clock"),
+        (["01:26.5", "00:09.0"], "clock"),
+        (["9.580", "26.898", "1:00.000", "1:02:03.400"], "clock"),
+        (["1:26.572", "75.300"], "text"),
         (["1.44.22", "2.15.31"], "text"),
     ],
 )
@@ -223,3 +227,8 @@ def test_numbers_of_other_years_are_no_days():
 def test_one_number_of_another_year_is_a_stray_among_dates():
     raw = pd.Series([*DAYS.dt.strftime("%Y-%m-%d"), "11111"])
     assert infer_form(raw, Habits(), True, READERS).parse(raw).isna().tolist() == [False] * len(DAYS) + [True]
+
+
+def test_a_stopwatch_counts_minutes_and_seconds():
+    raw = pd.Series(["9.58", "1:26.50", "1:00:00.25"])
+    assert infer_form(raw, Habits(), from_file=True).parse(raw).tolist() == [9_580_000, 86_500_000, 3_600_250_000]

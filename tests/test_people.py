@@ -250,3 +250,9 @@ def test_an_ending_in_id_needs_a_spelling_and_values_that_bear_it_out(header, st
     rng = np.random.default_rng(0)
     table = pd.DataFrame({header: rng.integers(1, 60, 600) * step, "x": rng.normal(size=600)})
     assert rowmint.inspect(table)["people"]["columns"] == [header] * is_key
+
+
+def test_lap_times_do_not_order_a_drivers_rows():
+    laps = np.random.default_rng(0).uniform(10, 59, 600)
+    table = pd.DataFrame({"driver_id": np.arange(600) // 10, "best": [f"1:{each:.3f}" for each in laps]})
+    assert rowmint.inspect(table, entity="driver_id")["people"]["time"] is None

@@ -8,6 +8,7 @@ import pandas as pd
 from rowmint.columns.base import Column
 from rowmint.columns.codes import CODE_WORD, unevenness
 from rowmint.columns.datetime import Datetime
+from rowmint.columns.forms import ClockForm
 from rowmint.columns.forms.words import among
 from rowmint.columns.identifier import UUID, Identifier
 from rowmint.columns.number import Number
@@ -74,6 +75,8 @@ def _hint(seen: Observed, kind: type[Column], is_code: bool) -> Hint | None:
     subject = [word for word in words if word not in IDENTIFIERS | NUMBERED | {"name"}][-1:]
     if _is_sex(seen):
         return "sex"
+    if isinstance(seen.form, ClockForm) and seen.form.leads_with != "hours":
+        return None  # a stopwatch tells how long something took, and not when
     if kind is Datetime:
         return "calendar" if _fills_range(seen.ranked.distinct.astype(float)) else "date"
     if TIMES & set(subject):

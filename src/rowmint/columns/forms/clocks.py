@@ -17,6 +17,7 @@ CLOCK = (
     r"(?::(?P<seconds>[0-5]\d)(?:\.(?P<fraction>\d+))?)?(?P<half> ?[AaPp][Mm])?"
 )
 DOTTED = r"(?:[01]?\d|2[0-4])\.[0-5]\d\.[0-5]\d"  # without the seconds it would be a number
+LAP, SPLIT = r"[0-5]?\d:[0-5]\d\.\d+", r"[0-5]?\d\.\d+"  # a stopwatch's minutes, and the seconds that may be among them
 
 
 class ClockForm(Form):
@@ -24,6 +25,7 @@ class ClockForm(Form):
     days: bool = False  # written "2 days 03:00:00"
     padded: bool = True  # hours have a leading zero
     mark: Literal[":", "."] = ":"
+    leads_with: Literal["hours", "minutes", "seconds"] = "hours"  # larger units are left out where they are 0
     seconds: bool = True
     fraction: int = 0  # digits of a second
     halves: tuple[str, str] | None = None  # AM and PM, as written
@@ -33,11 +35,14 @@ class ClockForm(Form):
     def read(cls, words: Words, habits: Habits) -> "ClockForm | None":
         dotted = words.all_fit(DOTTED) and words.contain(r"\.0").any()  # as a version number has not
         words = words.replace(r"\.", ":") if dotted else words
+        form = cls(dtype="timedelta64[us]", mark="." if dotted else ":")
+        if words.any_contains(f"^{LAP}$"):
+            form.leads_with = "seconds" if words.any_contains(f"^{SPLIT}$") else "minutes"
+        written, words = words, form._with_hours(words)
         if not words.all_fit(CLOCK):
             return None
-        form = cls(dtype="timedelta64[us]", mark="." if dotted else ":")
         form.days, form.seconds = bool(words.contain("day").any()), bool(words.contain(r":\d\d:").any())
-        form.padded = bool(words.contain(r"^[^:]*\d\d:").all())
+        form.padded = bool(written.contain(r"^[^:]*\d\d:").all())
         form.fraction = min(6, max(map(len, re.findall(r"\.(\d+)", " ".join(words.sample))), default=0))
         for half in re.findall(" ?[AaPp][Mm]", "\n".join(words.sample))[:1]:
             form.halves = (half.replace("P", "A").replace("p", "a"), half.replace("A", "P").replace("a", "p"))
@@ -47,7 +52,7 @@ class ClockForm(Form):
         if raw.dtype.kind == "m":
             return (raw.astype("timedelta64[us]").astype("int64").astype("Int64")).mask(raw.isna())
         words, places = Words.indexed(raw)
-        words = words.replace(r"^(\d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3")
+        words = self._with_hours(words.replace(r"^(\d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3"))
         fits = words.fit(CLOCK)
         places, words = self._readable(words, places, fits, "a time such as 14:30"), words[fits]
         parts = pc.extract_regex(words.cells, f"^{CLOCK}$")
@@ -69,6 +74,12 @@ class ClockForm(Form):
     def _held(self, values: pd.Series) -> pd.Series:
         return as_times(values).dt.time if self.holder == "time" else self.typed(values)
 
+    def _with_hours(self, words: Words) -> Words:
+        if self.leads_with == "hours":
+            return words
+        words = words.replace(r"^(\d\.\d+)$", r"0\1").replace(f"^({SPLIT})$", r"0:\1")
+        return words.replace(r"^(\d:\d\d\.\d+)$", r"0\1").replace(f"^({LAP})$", r"0:\1")
+
     def _word(self, value: int) -> str:
         before, after = "-" * (value < 0), ""
         if self.days:
@@ -76,6 +87,9 @@ class ClockForm(Form):
         hours, rest = divmod(abs(value), HOUR)
         if self.halves:
             hours, after = (hours - 1) % 12 + 1, self.halves[hours >= 12]
-        seconds = f"{self.mark}{rest % MINUTE // SECOND:02}" * self.seconds
+        parts = [hours, *divmod(rest // SECOND, 60)][: 2 + self.seconds]
+        for _ in range(["hours", "minutes", "seconds"].index(self.leads_with)):
+            parts = parts if parts[0] else parts[1:]
+        clock = self.mark.join([f"{parts[0]:0{1 + self.padded}}", *(f"{part:02}" for part in parts[1:])])
         fraction = f".{rest % SECOND:06}"[: self.fraction + 1] * bool(self.fraction)
-        return f"{before}{hours:0{1 + self.padded}}{self.mark}{rest // MINUTE:02}{seconds}{fraction}{after}"
+        return f"{before}{clock}{fraction}{after}"
