@@ -219,3 +219,11 @@ def test_a_row_without_a_parent_keeps_its_word(quick):
     fake = quick(pd.DataFrame({"code": codes, "parent": ["NA"] * 120 + codes[:40] * 2})).sample()
     assert (fake.parent == "NA").mean() == pytest.approx(0.6, abs=0.05)
     assert fake.parent[fake.parent != "NA"].isin(fake.code).all()
+
+
+@pytest.mark.parametrize("draw", [False, True])
+def test_nothing_is_imputed_from_a_number_that_was_refused(draw, quick):
+    real = pd.DataFrame(np.random.default_rng(0).integers(90, size=(600, 2)), columns=["a", "b"])
+    real["total"] = (real.a + real.b).mask(real.index % 5 == 0)
+    real["a"] = real.a.astype(str).mask(real.total.isna(), "Refused")
+    assert quick(real, entity="none").impute(real, draw=draw).total.isna().equals(real.total.isna())

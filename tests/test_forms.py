@@ -230,5 +230,5 @@ def test_one_number_of_another_year_is_a_stray_among_dates():
 
 
 def test_a_stopwatch_counts_minutes_and_seconds():
-    raw = pd.Series(["9.58", "1:26.50", "1:00:00.25"])
-    assert infer_form(raw, Habits(), from_file=True).parse(raw).tolist() == [9_580_000, 86_500_000, 3_600_250_000]
+    raw = pd.Series(["9.58", "59", "1:26.50", "1:27", "1:00:00.25"])
+    assert (infer_form(raw, Habits(), from_file=True).parse(raw) / 1e6).tolist() == [9.58, 59, 86.5, 87, 3600.25]

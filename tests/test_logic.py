@@ -221,3 +221,10 @@ def test_a_sum_of_parts_that_were_each_rounded_is_kept(quick):
     fake = quick(real.round(1)).sample()
     assert (fake.total - fake.home - fake.away).abs().max() < 0.11
     assert (fake.total - fake.spent - fake.left).abs().max() < 0.11
+
+
+def test_a_sum_that_errs_on_one_side_is_no_rounded_one():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(rng.integers(300, size=(600, 2)), columns=["a", "b"])
+    real["total"] = real.a + real.b - (rng.random(600) < 0.3)
+    assert not any("==" in each for each in rowmint.inspect(real, entity="none")["relations"])

@@ -30,3 +30,10 @@ def test_no_date_falls_out_of_season(quick):
 def test_a_few_people_keep_every_month(quick):
     fake = quick(pd.DataFrame({"born": DAYS[:50]}), entity="none").sample(1000)
     assert fake.born.dt.month.nunique() == 12
+
+
+def test_the_month_does_not_blur_the_date():
+    count = (DAYS - DAYS.min()).dt.days + np.random.default_rng(0).normal(0, 20, len(DAYS)).round()
+    real = pd.DataFrame({"count": count, "day": DAYS})
+    model = rowmint.Synthesizer(seed=0, entity="none", target="day").fit(real)
+    assert (model.predict(real) - real.day).abs().mean().days < 90

@@ -12,7 +12,7 @@ from rowmint.columns.base import Column, Name
 from rowmint.columns.category import Categories, Category
 from rowmint.columns.forms import TextForm, unwrap
 from rowmint.columns.forms.dtypes import holds_text
-from rowmint.columns.forms.words import Words
+from rowmint.columns.forms.words import Words, without_blanks
 from rowmint.columns.observed import is_present
 from rowmint.columns.personal import CONTACT
 from rowmint.privacy import Protection
@@ -51,6 +51,11 @@ def absences_in(raw: pd.Series, hidden: Column) -> pd.Series:
     """The hidden category's values, from the cells of its column."""
     cells = _trimmed(raw)
     return cells.where(hidden.permits(cells))
+
+
+def has_word(raw: pd.Series) -> np.ndarray:
+    """An answer such as "89 or older" may be missing to the model, but is no gap to fill."""
+    return without_blanks(raw).notna().to_numpy() if holds_text(unwrap(raw)) else np.zeros(len(raw), bool)
 
 
 def _trimmed(raw: pd.Series) -> pd.Series:

@@ -109,16 +109,18 @@ class Datetime(Column):
         return from_local(self.form, local)
 
     def _in_months(self, counts: np.ndarray, months: np.ndarray, bins: np.ndarray) -> np.ndarray:
-        """Each place moves to the nearest that has its month and is on the timeline, unless its bin is narrow."""
+        """Each place moves to the nearest in its bin that has its month. It leaves the bin only if out of season."""
         unit, timeline = self.domain.unit, self.domain.timeline
-        own = months_of(unit_starts(counts, unit))
-        first, last = months_of(unit_starts(np.array(timeline.limits), unit))
+        low, high = (timeline.bounds[bins] + timeline.origin).astype("int64").T
+        own, first, last = (months_of(unit_starts(each, unit)) for each in (counts, low, high))
         moved = own + (months - own + 6) % 12 - 6
-        moved += 12 * (moved < first) - 12 * (moved > last)
+        moved += 12 * ((moved < first) & (moved + 12 <= last)) - 12 * ((moved > last) & (moved - 12 >= first))
+        is_in_bin = (first <= moved) & (moved <= last)
         if unit == "day":  # as far into the new month as into its own
             start, end, own_start, own_end = (month_starts(each) // DAY for each in (moved, moved + 1, own, own + 1))
             moved = start + (counts - own_start) * (end - start) // (own_end - own_start)
-        return np.where(_blurs_month(timeline, unit)[bins], moved.clip(*timeline.limits), counts)
+        may_move = is_in_bin | ((low < high) & ~np.isin(own % 12, self.domain.months))
+        return np.where(may_move, moved.clip(*timeline.limits), counts)
 
     def _on_weekdays(self, days: np.ndarray, weekdays: np.ndarray, bins: np.ndarray) -> np.ndarray:
         """Each day moves to the nearest that has its weekday and is on the timeline, unless its bin is that one day."""
@@ -194,16 +196,12 @@ def _months_to_learn(local: np.ndarray, unit: Unit, timeline: Scale, protection:
     """None where the bins show the season, or where so few people fill the months that some would be lost."""
     if unit == "microsecond":
         return []
-    is_blurred = _blurs_month(timeline, unit)[timeline.encode(_integers(count_units(local, unit)))]
+    bins = timeline.encode(_integers(count_units(local, unit)))
+    is_blurred = np.ptp(timeline.bounds, axis=1)[bins] >= (MONTH_DAYS if unit == "day" else 1)
     months = months_of(local) % 12
     is_common = protection.is_common(months, 12)
     is_worth_it = is_blurred.mean() >= BLURRED and (~is_common[months]).mean() <= MOST_IN_RARE_MONTHS
     return np.flatnonzero(is_common).tolist() if is_worth_it else []
-
-
-def _blurs_month(timeline: Scale, unit: Unit) -> np.ndarray:
-    """(bins,)"""
-    return np.ptp(timeline.bounds, axis=1) >= (MONTH_DAYS if unit == "day" else 1)
 
 
 def _unit_of(local: np.ndarray) -> Unit:

@@ -41,7 +41,7 @@ class Recognised:
             return self
         rows_of_blanks = literal.present[self.seen.values.isna()].value_counts()
         most_rows = self.seen.present.value_counts().max()
-        return self if rows_of_blanks.min() > 2 * most_rows else replace(self, seen=literal)
+        return self if rows_of_blanks[rows_of_blanks > 1].min() > 2 * most_rows else replace(self, seen=literal)
 
     def among_people(self, clue: Clue, entity: Entity, protection: Protection, is_kept: bool) -> "Recognised":
         """The column as it is to be learnt, now that it is known who holds its values."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import UNKNOWN, Column, Draw, Name
+from rowmint.columns.absences import has_word
 from rowmint.engines.base import Wanted
 from rowmint.rules.enforcement import Faults
 from rowmint.schema import Values, take
@@ -37,16 +38,19 @@ class Completion:
         """`fill_gaps` says whether a missing cell is one to fill or a fact about its row."""
         metadata = model.metadata
         self.schema, self.rules, self.engine, self.rows = metadata.schema, metadata.rules, model.engine, len(table)
-        void = self.schema.hidden if fill_gaps else ()  # why a cell was missing says nothing once it is filled
-        self.given = {name: each for name, each in metadata.parse(table).items() if name not in void}
+        self.given = metadata.parse(table)
         facts = set() if fill_gaps else {column.name for column in self.schema.columns}
         self.locks = {name: values.notna().to_numpy() | (name in facts) for name, values in self.given.items()}
+        for column in (column for column in self.schema.written if fill_gaps and column.name in table):
+            self.locks[column.name] |= has_word(table[column.name])
+            if column.why_missing is not None:  # why a cell was missing says nothing once it is filled
+                self.locks[column.why_missing] = self.locks[column.name]
         self.known = np.full((self.rows, len(self.schema.fields)), UNKNOWN, np.int32)
         self.wanted: Wanted = {}
         for name, values in self.given.items():
             column, place = self.schema.by_name[name], self.schema.places[name]
             self.known[:, place] = np.where(self.locks[name][:, None], column.encode(values), UNKNOWN)
-            if fill_gaps and column.has_missing:
+            if fill_gaps and column.has_missing and name not in self.schema.hidden:
                 sizes = [field.size for field in column.fields]
                 self.wanted |= {at: (np.arange(size) < size - 1) * 1.0 for at, size in enumerate(sizes, place.start)}
 

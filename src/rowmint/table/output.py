@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import Name
-from rowmint.columns.forms import Form, NumberForm, TextForm, unwrap
+from rowmint.columns.absences import has_word
+from rowmint.columns.forms import Form, NumberForm, TextForm
 from rowmint.columns.forms.dtypes import holds_text
-from rowmint.columns.forms.words import without_blanks
 from rowmint.schema import Schema, Values
 from rowmint.sources import Style, is_spelled, write_table
 
@@ -48,11 +48,6 @@ class Output:
             return column.cells_in(self.values, spelled)
         form = self.own_forms.get(name, column.form)
         return _merge(own, form, values, self.filled[name], spelled) if name in self.filled else own
-
-
-def has_word(cells: pd.Series) -> np.ndarray:
-    """An answer such as "89 or older" may be missing to the model, but is not to be replaced."""
-    return without_blanks(cells).notna().to_numpy() if holds_text(unwrap(cells)) else np.zeros(len(cells), bool)
 
 
 def _merge(own: pd.Series, form: Form, values: pd.Series, filled: np.ndarray, spelled: bool) -> pd.Series:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rowmint.columns import Column, Draw, Name
+from rowmint.columns.absences import has_word
 from rowmint.columns.forms import DateForm, Form, habits_of, infer_form
 from rowmint.columns.forms.dtypes import holds_text
 from rowmint.errors import RowmintError
@@ -14,7 +15,7 @@ from rowmint.schema import Values
 from rowmint.sources import Source
 from rowmint.table.completion import Completion
 from rowmint.table.model import TableModel
-from rowmint.table.output import Output, has_word
+from rowmint.table.output import Output
 
 log = logging.getLogger("rowmint")
 

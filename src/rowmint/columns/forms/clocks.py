@@ -77,8 +77,9 @@ class ClockForm(Form):
     def _with_hours(self, words: Words) -> Words:
         if self.leads_with == "hours":
             return words
-        words = words.replace(r"^(\d\.\d+)$", r"0\1").replace(f"^({SPLIT})$", r"0:\1")
-        return words.replace(r"^(\d:\d\d\.\d+)$", r"0\1").replace(f"^({LAP})$", r"0:\1")
+        for short, start in ((r"\d", "0"), (r"\d\d", "0:"), (r"\d:\d\d", "0"), (r"\d\d:\d\d", "0:")):
+            words = words.replace(rf"^({short}(?:\.\d+)?)$", rf"{start}\1")
+        return words
 
     def _word(self, value: int) -> str:
         before, after = "-" * (value < 0), ""

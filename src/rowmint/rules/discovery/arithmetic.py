@@ -8,6 +8,7 @@ import numpy as np
 
 from rowmint.columns import Column
 from rowmint.rules.discovery.guess import FINE, Guess, relative_error
+from rowmint.rules.expressions import Comparison
 from rowmint.rules.relations.base import most_errors
 from rowmint.rules.terms import Arithmetic, Fixed, Sign, Term
 
@@ -101,8 +102,11 @@ def _rounded_sums(operands: list[Operand]) -> Iterator[Guess]:
         for at, total in enumerate(alike if len(alike) > 2 else []):
             changes = Changes.of(at, alike, numbers)
             for left, right in changes.pairs(changes.plain, 2 * changes.plain_slack, 1, 1) if changes else []:
-                test = Guess.of(total.column, total.term, Arithmetic(left=left.term, sign="+", right=right.term)).test
-                yield Guess(test.model_copy(update={"slack": 1.5 * step}))
+                misses = np.round((total.numbers - left.numbers - right.numbers) / step)
+                below, exact, above = ((misses == each).sum() for each in (-1, 0, 1))
+                if exact > below + above and 3 * min(below, above) > max(below, above):  # as rounding errs
+                    added = Arithmetic(left=left.term, sign="+", right=right.term)
+                    yield Guess(Comparison(left=total.term, order="==", right=added, slack=1.5 * step))
 
 
 def _likeliest_first(guesses: Iterable[Guess]) -> list[Guess]:
