@@ -19,7 +19,8 @@ from rowmint.privacy import Protection
 
 Unit = Literal["microsecond", "day", "month", "month end"]
 MONTH_DAYS = 28  # a bin of so many days or more blurs the month
-BLURRED, MOST_IN_RARE_MONTHS = 0.25, 0.02  # shares of the rows, between which the month of the year is a field
+BLURRED = 0.25  # the share of rows in such bins from which the month of the year is a field
+MOST_IN_RARE_MONTHS = 0.02  # of the rows; a month that too few people have is written as the next
 THURSDAY = 3  # the weekday of 1 January 1970
 
 
